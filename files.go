@@ -1,0 +1,25 @@
+package winnow
+
+// FileOp is what a tool call does to a file.
+type FileOp string
+
+// The file operations.
+const (
+	FileRead FileOp = "read"
+	// FileEdit changes part of a file.
+	FileEdit FileOp = "edit"
+	// FileWrite creates, replaces or deletes a file.
+	FileWrite FileOp = "write"
+)
+
+// FileAccess is one use of a file by a tool call.
+type FileAccess struct {
+	Path string
+	Op   FileOp
+	// From and To are the lines read, inclusive and counted from 1. Zero means
+	// the start and the end.
+	From, To int
+	// Partial marks a read whose lines are unknown or filtered. It never
+	// supersedes another read.
+	Partial bool
+}

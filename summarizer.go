@@ -1,0 +1,54 @@
+package winnow
+
+import (
+	"context"
+	"time"
+)
+
+// Summarizer is a model that answers one prompt with text. It is called
+// concurrently and should return when ctx ends. Nothing that it does can harm
+// the conversation: on an error, a panic, a hang or a useless reply, the digest
+// is made without it and the report says why.
+type Summarizer interface {
+	Summarize(ctx context.Context, req SummaryRequest) (Summary, error)
+}
+
+// SummarizerFunc adapts a function to [Summarizer].
+type SummarizerFunc func(context.Context, SummaryRequest) (Summary, error)
+
+// Summarize calls f.
+func (f SummarizerFunc) Summarize(ctx context.Context, req SummaryRequest) (Summary, error) {
+	return f(ctx, req)
+}
+
+// SummaryRequest is a complete prompt, to be sent as it is and with no tools.
+type SummaryRequest struct {
+	// System and User are the texts of the two messages.
+	System, User string
+	// MaxTokens is the output limit to ask for.
+	MaxTokens int
+}
+
+// Summary is a model's reply to a [SummaryRequest].
+type Summary struct {
+	Text string
+	// CutOff says that the reply did not finish, and ToolCall that it called a
+	// tool. Either way it is not used.
+	CutOff, ToolCall bool
+}
+
+// Summarizers are the models that a strategy may use. With neither model,
+// compaction works by rule alone; with one, it stands in for the other.
+type Summarizers struct {
+	// Main serves [AutoCompact], and Cheap serves [Microcompact].
+	Main, Cheap Summarizer
+	// Window is the smaller of their windows, in tokens. Longer input is split.
+	// Zero means the conversation's window.
+	Window int
+	// Parallel is the most calls in flight at once. Zero means 4.
+	Parallel int
+	// Timeout bounds one summary, all its calls together. Zero means 2 minutes.
+	Timeout time.Duration
+	// Instructions say what every summary should attend to.
+	Instructions string
+}
