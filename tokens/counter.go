@@ -1,7 +1,36 @@
+// Package tokens counts the tokens in a text: exactly for OpenAI's encodings,
+// or by a cheap estimate. It knows nothing of messages, and works offline: the
+// vocabularies are embedded in the program.
 package tokens
+
+import "fmt"
 
 // Counter counts the tokens in a text. It must be safe for concurrent use and
 // give the same answer for the same text.
 type Counter interface {
 	Count(text string) int
+}
+
+// CounterFunc makes a [Counter] of a function, such as another model's tokenizer.
+type CounterFunc func(text string) int
+
+// Count returns f(text).
+func (f CounterFunc) Count(text string) int { return f(text) }
+
+// Named returns the counter for "o200k_base", "cl100k_base", "p50k_base",
+// "p50k_edit", "r50k_base" or "estimate".
+func Named(name string) (Counter, error) {
+	switch name {
+	case "o200k_base":
+		return O200k(), nil
+	case "cl100k_base":
+		return Cl100k(), nil
+	case "p50k_base", "p50k_edit": // These differ only in their special tokens.
+		return p50k, nil
+	case "r50k_base":
+		return r50k, nil
+	case "estimate":
+		return Estimate(), nil
+	}
+	return nil, fmt.Errorf("tokens: unknown encoding %q: want o200k_base, cl100k_base, p50k_base, p50k_edit, r50k_base or estimate", name)
 }
