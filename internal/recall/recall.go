@@ -1,0 +1,162 @@
+// Package recall is the tool through which a model reads and searches the text
+// that compaction removed.
+//
+// A reply is one header line and then the content. If there is more, the header
+// ends with "; next: " and the arguments that fetch it.
+package recall
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// The tool's definition. It is sent with every request, so it is terse, and the
+// schema keeps to the keywords that OpenAI, Anthropic and Gemini all take.
+const (
+	Name        = "winnow_recall"
+	Description = "Read text that was removed from this conversation, by its ref, or search all removed text."
+	Schema      = `{"type":"object","properties":{` +
+		`"ref":{"type":"string","description":"12 hex digits"},` +
+		`"from":{"type":"integer","description":"first line"},` +
+		`"to":{"type":"integer","description":"last line"},` +
+		`"search":{"type":"string","description":"plain text, any case"},` +
+		`"skip":{"type":"integer","description":"only as a reply gives it"}}}`
+)
+
+const (
+	// pageBytes bounds a reply's content: about 2,000 tokens, so that recalling
+	// does not undo the compaction.
+	pageBytes = 8000
+	// maxQueryBytes bounds a search, which the header has to repeat.
+	maxQueryBytes = 256
+
+	usage = `To read: {"ref":"<12 hex digits>"}, with "from" and "to" for a range of lines. ` +
+		`To search: {"search":"<text>"}, with "ref" to search one text.`
+)
+
+var refPattern = regexp.MustCompile(`^[0-9a-f]{12}$`)
+
+// Archive is one conversation's removed texts.
+type Archive interface {
+	// Get returns a text, or an error that wraps memstore.ErrNotFound.
+	Get(ctx context.Context, ref string) (string, error)
+	// Refs lists the references, sorted.
+	Refs(ctx context.Context) ([]string, error)
+}
+
+// Handle answers one call of the tool. A mistake in the arguments gets a reply
+// that says how to mend it; an error means that the archive failed or ctx ended.
+func Handle(ctx context.Context, archive Archive, arguments string) (string, error) {
+	reply, err := answer(ctx, archive, arguments)
+	if m, ok := errors.AsType[mistake](err); ok {
+		return string(m), nil
+	}
+	return reply, err
+}
+
+func answer(ctx context.Context, archive Archive, arguments string) (string, error) {
+	req, err := parse(arguments)
+	if err != nil {
+		return "", err
+	}
+	if req.Ref == "" {
+		return searchAll(ctx, archive, req)
+	}
+	text, err := get(ctx, archive, req.Ref)
+	if err != nil {
+		return "", err
+	}
+	if req.Search != "" {
+		return searchOne(text, req)
+	}
+	return read(text, req)
+}
+
+// mistake is something that the model got wrong, in words meant for the model.
+type mistake string
+
+func (m mistake) Error() string { return string(m) }
+
+func mistakef(format string, args ...any) error { return mistake(fmt.Sprintf(format, args...)) }
+
+// request is a call's arguments. Zero values mean unset, since a model that is
+// held to a strict schema fills in every field.
+type request struct {
+	Search string `json:"search,omitempty"`
+	Ref    string `json:"ref,omitempty"`
+	From   number `json:"from,omitempty"`
+	To     number `json:"to,omitempty"`
+	// Skip counts bytes into line From when reading, and hits when searching.
+	Skip number `json:"skip,omitempty"`
+}
+
+func parse(arguments string) (request, error) {
+	var req request
+	if err := json.Unmarshal([]byte(arguments), &req); err != nil {
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+			return req, mistakef("%q must be a string. %s", wrong.Field, usage)
+		}
+		if _, ok := errors.AsType[mistake](err); ok {
+			return req, err
+		}
+		return req, mistake("The arguments are not a JSON object. " + usage)
+	}
+	// Stubs say "ref 0123456789ab", and models copy both words.
+	req.Ref = strings.TrimSpace(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(req.Ref)), "ref "))
+	if req.To == -1 { // how several editor tools say "to the end"
+		req.To = 0
+	}
+	switch {
+	case req.Ref == "" && req.Search == "":
+		return req, mistake(`Give "ref" or "search". ` + usage)
+	case req.Ref != "" && !refPattern.MatchString(req.Ref):
+		return req, mistake(`"ref" must be the 12 hex digits that follow "ref" where text was removed. ` + usage)
+	case len(req.Search) > maxQueryBytes:
+		return req, mistakef(`"search" is %d bytes long, and the most is %d. Search for a part of it.`, len(req.Search), maxQueryBytes)
+	case req.From < 0 || req.To < 0 || req.Skip < 0:
+		return req, mistake(`"from", "to" and "skip" cannot be negative. Lines count from 1.`)
+	case req.To != 0 && req.To < req.From:
+		return req, mistakef(`"to" (%d) is before "from" (%d). Both are line numbers.`, req.To, req.From)
+	}
+	return req, nil
+}
+
+// next returns the end of a header that points to r.
+func (r request) next() string {
+	arguments, _ := json.Marshal(r) // strings and integers cannot fail
+	return "; next: " + string(arguments)
+}
+
+// number is an integer that may also be written as "12" or 12.0.
+type number int
+
+func (n *number) UnmarshalJSON(data []byte) error {
+	text := strings.Trim(string(data), `" `)
+	if text == "" || text == "null" {
+		return nil
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || f != math.Trunc(f) {
+		return mistake(`"from", "to" and "skip" must be whole numbers. ` + usage)
+	}
+	*n = number(min(max(f, math.MinInt32), math.MaxInt32))
+	return nil
+}
+
+// runeStart moves i back to the start of the character that it falls in. Bytes
+// that are not valid UTF-8 count as a character each.
+func runeStart(text string, i int) int {
+	for start := i - 1; start >= 0 && start > i-utf8.UTFMax; start-- {
+		if _, size := utf8.DecodeRuneInString(text[start:]); start+size > i {
+			return start
+		}
+	}
+	return i
+}
