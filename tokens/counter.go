@@ -19,6 +19,10 @@ func (f CounterFunc) Count(text string) int { return f(text) }
 
 // Named returns the counter for "o200k_base", "cl100k_base", "p50k_base",
 // "p50k_edit", "r50k_base" or "estimate".
+//
+// The p50k and r50k encodings are counted by tiktoken-go, far more slowly. To
+// keep that linear, a run of over 1,024 bytes of letters, digits, white space
+// or symbols is counted in parts, which can be a token or two off at each cut.
 func Named(name string) (Counter, error) {
 	switch name {
 	case "o200k_base":

@@ -2,45 +2,69 @@ package tokens
 
 import (
 	"sync"
+	"unicode"
 
 	"github.com/pkoukk/tiktoken-go"
 	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
-const gpt2Pattern = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
+// legacyPattern splits text for all the encodings older than cl100k_base.
+const legacyPattern = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 
-var (
-	p50k   = newLegacy("p50k_base", gpt2Pattern)
-	r50k   = newLegacy("r50k_base", gpt2Pattern)
-	cl100k = newLegacy("cl100k_base", `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`)
-	o200k  = newLegacy("o200k_base", `[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`)
-)
+// maxRun is the longest run of one kind of character, in bytes, that
+// tiktoken-go is given: its time grows with the square of a run's length.
+const maxRun = 1024
 
-// O200k returns the exact counter for o200k_base.
-func O200k() Counter { return o200k }
+var p50k, r50k = newLegacy("p50k_base"), newLegacy("r50k_base")
 
-// Cl100k returns the exact counter for cl100k_base.
-func Cl100k() Counter { return cl100k }
-
+// legacy counts with tiktoken-go.
 type legacy struct {
-	load func() (*tiktoken.Tiktoken, error)
+	encoder func() (*tiktoken.Tiktoken, error)
 }
 
-func newLegacy(name, pattern string) *legacy {
+// newLegacy avoids tiktoken.GetEncoding, which downloads the vocabulary unless
+// a loader is set for the whole process.
+func newLegacy(name string) *legacy {
 	return &legacy{sync.OnceValues(func() (*tiktoken.Tiktoken, error) {
 		ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(name + ".tiktoken")
 		if err != nil {
 			return nil, err
 		}
-		core, err := tiktoken.NewCoreBPE(ranks, nil, pattern)
-		return tiktoken.NewTiktoken(core, nil, nil), err
+		core, err := tiktoken.NewCoreBPE(ranks, nil, legacyPattern)
+		if err != nil {
+			return nil, err
+		}
+		return tiktoken.NewTiktoken(core, nil, nil), nil
 	})}
 }
 
 func (l *legacy) Count(text string) int {
-	enc, err := l.load()
+	encoder, err := l.encoder()
 	if err != nil {
+		// Only a build with damaged embedded files gets here. No text has more
+		// tokens than bytes, so what fits by this count does fit.
 		return len(text)
 	}
-	return len(enc.EncodeOrdinary(text))
+	count := 0
+	for text != "" {
+		cut := longRunCut(text)
+		count += len(encoder.EncodeOrdinary(text[:cut]))
+		text = text[cut:]
+	}
+	return count
+}
+
+// longRunCut returns the offset at which a run first exceeds maxRun, or len(text).
+func longRunCut(text string) int {
+	type runKind struct{ letter, number, space bool }
+	var run runKind
+	start := 0
+	for i, r := range text {
+		if k := (runKind{unicode.IsLetter(r), unicode.IsNumber(r), unicode.IsSpace(r)}); k != run {
+			run, start = k, i
+		} else if i-start >= maxRun {
+			return i
+		}
+	}
+	return len(text)
 }

@@ -1,0 +1,118 @@
+package bpe
+
+import "strings"
+
+// o200kPieceEnd returns the end of the piece that begins at text[start]. It
+// does the work of this expression, where U is [\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}],
+// L is [\p{Ll}\p{Lm}\p{Lo}\p{M}] and C is a contraction:
+//
+//	[^\r\n\p{L}\p{N}]?U*L+C? | [^\r\n\p{L}\p{N}]?U+L*C? | \p{N}{1,3} |
+//	[ ]?[^\s\p{L}\p{N}]+[\r\n/]* | \s*[\r\n]+ | \s+(?!\S) | \s+
+func o200kPieceEnd(text string, start int) int {
+	first, next := classAt(text, start)
+	switch {
+	case first&(letter|mark) != 0:
+		return casedWordEnd(text, start)
+	case first == number:
+		return numberEnd(text, next)
+	}
+	second, _ := classAt(text, next)
+	switch {
+	case first != newline && second&(letter|mark) != 0:
+		return casedWordEnd(text, next)
+	case first == symbol, text[start] == ' ' && second == symbol:
+		end := skip(text, next, symbol|mark)
+		for end < len(text) && (text[end] == '\n' || text[end] == '\r' || text[end] == '/') {
+			end++
+		}
+		return end
+	}
+	return spaceEnd(text, start)
+}
+
+// cl100kPieceEnd is the same for this expression:
+//
+//	C | [^\r\n\p{L}\p{N}]?\p{L}+ | \p{N}{1,3} |
+//	[ ]?[^\s\p{L}\p{N}]+[\r\n]* | \s*[\r\n]+ | \s+(?!\S) | \s+
+func cl100kPieceEnd(text string, start int) int {
+	if end := contractionEnd(text, start); end > start {
+		return end
+	}
+	first, next := classAt(text, start)
+	switch {
+	case first&letter != 0:
+		return skip(text, next, letter)
+	case first == number:
+		return numberEnd(text, next)
+	}
+	second, _ := classAt(text, next)
+	switch {
+	case first != newline && second&letter != 0:
+		return skip(text, next, letter)
+	case first&(symbol|mark) != 0, text[start] == ' ' && second&(symbol|mark) != 0:
+		return skip(text, skip(text, next, symbol|mark), newline)
+	}
+	return spaceEnd(text, start)
+}
+
+// casedWordEnd takes capitals, then small letters, then a contraction. Marks
+// and letters without case pass for both.
+func casedWordEnd(text string, i int) int {
+	lastCaseless := 0
+	c, next := classAt(text, i)
+	for ; c&(upper|caseless|mark) != 0; c, next = classAt(text, i) {
+		if i = next; c != upper {
+			lastCaseless = i
+		}
+	}
+	if c == lower {
+		i = skip(text, next, lower|caseless|mark)
+	} else if lastCaseless > 0 {
+		i = lastCaseless // A word that can end in a small letter does.
+	}
+	return contractionEnd(text, i)
+}
+
+// contractionEnd returns i if there is no contraction at text[i]. Case is
+// ignored by Unicode's folding, as OpenAI's tiktoken does it, so the long s
+// (U+017F) is an s. tiktoken-go compares lower case instead, and misses it.
+func contractionEnd(text string, i int) int {
+	if i >= len(text) || text[i] != '\'' {
+		return i
+	}
+	rest := text[i+1:]
+	for _, suffix := range [...]string{"s", "t", "m", "d", "re", "ve", "ll", "ſ"} {
+		if len(rest) >= len(suffix) && strings.EqualFold(rest[:len(suffix)], suffix) {
+			return i + 1 + len(suffix)
+		}
+	}
+	return i
+}
+
+// numberEnd takes up to two more digits after a first one.
+func numberEnd(text string, i int) int {
+	for range 2 {
+		if c, next := classAt(text, i); c == number {
+			i = next
+		}
+	}
+	return i
+}
+
+// spaceEnd takes white space up to its last line break. If it has none, the
+// last of several blanks is left to lead the next piece.
+func spaceEnd(text string, start int) int {
+	i, last, lineEnd := start, start, start
+	for c, next := classAt(text, i); c&space != 0; c, next = classAt(text, i) {
+		if last, i = i, next; c == newline {
+			lineEnd = i
+		}
+	}
+	switch {
+	case lineEnd > start:
+		return lineEnd
+	case last > start && i < len(text):
+		return last
+	}
+	return i
+}
