@@ -1,0 +1,212 @@
+// Package strict is a stand-in for a model provider, for tests on loopback. It
+// speaks Anthropic Messages, OpenAI Chat Completions, OpenAI Responses and Gemini
+// generateContent, streamed and not, and refuses what they are known to refuse.
+//
+// It is written from the providers' documentation and error reports. It shares
+// no code with Winnow and counts tokens by a rule of its own, so that a mistake
+// in one does not excuse the same mistake in the other.
+package strict
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Provider plays one conversation of a [Script]. It is an [http.Handler].
+type Provider struct {
+	script Script
+
+	mu       sync.Mutex
+	log      Log
+	previous []block // the last request accepted, which is what a cache would hold
+	awaited  []call  // the calls of the last reply
+}
+
+// Log is what a [Provider] has seen.
+type Log struct {
+	// Replies counts the requests accepted, but for Summaries, which offer no tools.
+	Replies, Summaries int
+	// Rewrites counts the accepted requests that did not extend the one before.
+	Rewrites int
+	// Peak is the largest prompt accepted, in tokens.
+	Peak       int
+	Rejections []Rejection
+}
+
+// Rejection is a request that was refused.
+type Rejection struct {
+	// Step is the number of replies that came before it.
+	Step int
+	// Message is the error that the client was given.
+	Message string
+	Body    string
+}
+
+// format is one provider's API.
+type format interface {
+	// read checks a request against the provider's rules.
+	read(body object) (request, error)
+	// overflow returns the provider's error, or nil if the request fits.
+	overflow(input, reserve, window int) error
+	refusal(err error) object
+	reply(req request, t turn, u usage) object
+	// events splits a reply into a stream.
+	events(req request, reply object) []event
+}
+
+// request is what the formats have in common.
+type request struct {
+	body    object
+	reserve int
+	system  []string // the texts of the system prompt
+	opening []string // the user's texts before the first reply
+	results []string // the outputs of the calls of the last reply
+	blocks  []block  // the whole prompt, in order
+	// prefix and lastSeal are what a new thinking block is bound to.
+	prefix, lastSeal string
+}
+
+// block is a piece of a prompt.
+type block struct {
+	identity string
+	tokens   int
+}
+
+// add appends a block, for which the texts are charged.
+func (r *request) add(identity any, texts ...string) {
+	r.blocks = append(r.blocks, block{encode(identity), framing + Count(strings.Join(texts, " "))})
+}
+
+// usage is in tokens. Cached is part of input, and reasoning is not part of output.
+type usage struct{ input, cached, output, reasoning int }
+
+// event is a server-sent event. The name may be empty.
+type event struct{ name, data string }
+
+// New returns a provider at the start of its script.
+func New(script Script) *Provider { return &Provider{script: script} }
+
+// Log returns what the provider has seen so far.
+func (p *Provider) Log() Log {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	log := p.log
+	log.Rejections = slices.Clone(log.Rejections)
+	return log
+}
+
+// ServeHTTP answers in the format that the end of the path names.
+func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f := formatOf(r.URL.Path)
+	if f == nil {
+		http.NotFound(w, r)
+		return
+	}
+	raw, err := io.ReadAll(r.Body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+
+	p.mu.Lock()
+	req, reply, err := p.answer(f, raw)
+	if err != nil {
+		p.log.Rejections = append(p.log.Rejections, Rejection{p.log.Replies, err.Error(), string(raw)})
+	}
+	p.mu.Unlock()
+
+	w.Header().Set("Content-Type", "application/json")
+	switch {
+	case err != nil:
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprint(w, encode(f.refusal(err)))
+	case req.body["stream"] == true || strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		stream(w, f.events(req, reply))
+	default:
+		fmt.Fprint(w, encode(reply))
+	}
+}
+
+func formatOf(path string) format {
+	switch {
+	case strings.HasSuffix(path, "/messages"):
+		return anthropic{}
+	case strings.HasSuffix(path, "/chat/completions"):
+		return chat{}
+	case strings.HasSuffix(path, "/responses"):
+		return responses{}
+	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
+		return gemini{}
+	}
+	return nil
+}
+
+func stream(w http.ResponseWriter, events []event) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, e := range events {
+		if e.name != "" {
+			fmt.Fprintf(w, "event: %s\n", e.name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", e.data)
+		if http.NewResponseController(w).Flush() != nil {
+			return
+		}
+	}
+}
+
+// answer moves the script on by one step, unless it refuses the request.
+func (p *Provider) answer(f format, raw []byte) (request, object, error) {
+	var body object
+	if err := json.Unmarshal(raw, &body); err != nil {
+		return request{}, nil, fmt.Errorf("the body is not a JSON object: %w", err)
+	}
+	req, err := f.read(body)
+	if err != nil {
+		return req, nil, err
+	}
+	req.body = body
+	u := usage{input: total(req.blocks)}
+	if err := f.overflow(u.input, req.reserve, p.script.Window); err != nil {
+		return req, nil, err
+	}
+
+	t := turn{text: Summary}
+	if len(body.list("tools")) == 0 {
+		p.log.Summaries++
+	} else {
+		if err := p.script.check(req, p.awaited); err != nil {
+			return req, nil, err
+		}
+		shared := sharedPrefix(p.previous, req.blocks)
+		if len(shared) < len(p.previous) {
+			p.log.Rewrites++
+		}
+		u.cached = total(shared)
+		p.log.Replies++
+		t = p.script.turn(p.log.Replies)
+		p.previous, p.awaited = req.blocks, t.calls
+	}
+	p.log.Peak = max(p.log.Peak, u.input)
+	u.output, u.reasoning = t.tokens(), Count(t.reasoning)
+	return req, f.reply(req, t, u), nil
+}
+
+func sharedPrefix(a, b []block) []block {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return a[:n]
+}
+
+func total(blocks []block) (tokens int) {
+	for _, b := range blocks {
+		tokens += b.tokens
+	}
+	return tokens
+}
