@@ -1,0 +1,152 @@
+package rawjson
+
+import (
+	"iter"
+	"math"
+	"strconv"
+)
+
+// document is a valid JSON value and its index: a node for each value and key,
+// in the order of the text.
+type document struct {
+	text  string
+	nodes []node
+}
+
+type node struct {
+	start, end int32 // in the text
+	next       int32 // the first node that is not inside this one
+}
+
+// Value is a valid, immutable JSON value. The zero Value is one that is absent.
+// Asking a value for what its type lacks gives a zero result.
+type Value struct {
+	doc *document
+	at  int32
+}
+
+func (v Value) node() node { return v.doc.nodes[v.at] }
+
+func (v Value) first() byte {
+	if v.doc == nil {
+		return 0
+	}
+	return v.doc.text[v.node().start]
+}
+
+// Raw returns the value as it was written.
+func (v Value) Raw() string {
+	if v.doc == nil {
+		return ""
+	}
+	n := v.node()
+	return v.doc.text[n.start:n.end]
+}
+
+// Present reports whether there is a value other than null.
+func (v Value) Present() bool { return v.doc != nil && v.first() != 'n' }
+
+// IsObject reports whether the value is an object.
+func (v Value) IsObject() bool { return v.first() == '{' }
+
+// IsArray reports whether the value is an array.
+func (v Value) IsArray() bool { return v.first() == '[' }
+
+// IsString reports whether the value is a string.
+func (v Value) IsString() bool { return v.first() == '"' }
+
+// IsTrue reports whether the value is true.
+func (v Value) IsTrue() bool { return v.first() == 't' }
+
+// Text returns a string's content, with U+FFFD for what is not valid Unicode.
+func (v Value) Text() string {
+	if !v.IsString() {
+		return ""
+	}
+	return unquote(v.Raw())
+}
+
+// Count returns a number's whole part, held between 0 and [math.MaxInt32] so
+// that counts can be added.
+func (v Value) Count() int {
+	if v.first()-'0' > 9 {
+		return 0
+	}
+	f, _ := strconv.ParseFloat(v.Raw(), 64) // out of range gives +Inf
+	return int(min(f, math.MaxInt32))
+}
+
+// Get returns the member with the first of the keys that is present. Of members
+// with one key the last counts, as it does for most parsers.
+func (v Value) Get(keys ...string) (found Value) {
+	if !v.IsObject() {
+		return Value{}
+	}
+	nodes := v.doc.nodes
+	for _, key := range keys {
+		for at := v.at + 1; at < nodes[v.at].next; at = nodes[at+1].next {
+			if (Value{v.doc, at}).Is(key) {
+				found = Value{v.doc, at + 1}
+			}
+		}
+		if found.Present() {
+			break
+		}
+	}
+	return found
+}
+
+// Is reports whether the value is the given string.
+func (v Value) Is(text string) bool {
+	raw := v.Raw()
+	if len(raw) < len(text)+2 || raw[0] != '"' {
+		return false
+	}
+	for i := 1; i < len(raw)-1; i++ {
+		if raw[i] == '\\' {
+			return unquote(raw) == text
+		}
+		if i > len(text) || raw[i] != text[i-1] {
+			return false
+		}
+	}
+	return true
+}
+
+// Members yields an object's keys and values, in order.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		if !v.IsObject() {
+			return
+		}
+		for at := v.at + 1; at < v.node().next; at = v.doc.nodes[at+1].next {
+			if !yield(Value{v.doc, at}.Text(), Value{v.doc, at + 1}) {
+				return
+			}
+		}
+	}
+}
+
+// Elements yields an array's values. An object stands for a list of itself
+// alone, as it does in the JSON form of protocol buffers.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if v.IsObject() {
+			yield(v)
+		} else if v.IsArray() {
+			for at := v.at + 1; at < v.node().next; at = v.doc.nodes[at].next {
+				if !yield(Value{v.doc, at}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Len returns the number of values that Elements yields.
+func (v Value) Len() (n int) {
+	for range v.Elements() {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,159 @@
+// Package wire reads and writes providers' request bodies, and reads usage and
+// refusals from their replies. It knows four formats, named by [winnow.Provider]:
+// OpenAI Chat Completions, OpenAI Responses, Anthropic Messages and Gemini
+// generateContent. It does not translate between them.
+//
+// [Decode] turns a body into a [winnow.Prompt], and [Body.Encode] puts messages
+// back. What was not changed goes out as the bytes that came in, and what was
+// changed keeps the fields that this package does not know.
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+// MaxBytes is the largest body that is accepted. A body may also hold no more
+// than [winnow.MaxMessages] messages, nor be nested more than 1,000 deep.
+const MaxBytes = 128 << 20
+
+// Options say how to read a body. The zero value and nil both work.
+type Options struct {
+	// Format is the body's format. If empty, it is detected.
+	Format winnow.Provider
+	// Model stands in when the body names none, as Gemini's do not.
+	Model string
+	// Classify marks messages, adding to the default: in a history with no tool
+	// calls, a user message that answers a fenced shell command is tool output.
+	// It is called for every message of every body, with that default applied.
+	Classify func(index int, m winnow.Message) Marks
+}
+
+// Body is a decoded request body. It never changes, and is safe for concurrent use.
+type Body struct {
+	// Prompt has one message for each entry of the body's list. The Data of its
+	// messages and parts leads back to their bytes: leave it in place.
+	Prompt winnow.Prompt
+
+	opts   Options
+	format *format
+	input  []byte
+	layout
+	header winnow.Prompt // what the fields outside the list say
+	items  []*item
+}
+
+// Decode reads a request body.
+//
+// The Body keeps the slice, for Encode to copy from or to return: do not change
+// it until the last Encode. Prompt and Next do not depend on it.
+func Decode(body []byte, opts *Options) (*Body, error) {
+	var empty Body
+	if opts != nil {
+		empty.opts = *opts
+	}
+	return empty.Next(body)
+}
+
+// Next reads a later request of the same conversation. The result is that of
+// [Decode] with the same options, for any body; but messages whose bytes and
+// position are unchanged are only compared, and their strings are shared.
+func (b *Body) Next(body []byte) (*Body, error) {
+	next := &Body{opts: b.opts, input: body}
+	if err := next.read(b); err != nil {
+		return nil, fmt.Errorf("wire: %w", err)
+	}
+	return next, nil
+}
+
+func (b *Body) read(prev *Body) (err error) {
+	if len(b.input) > MaxBytes {
+		return fmt.Errorf("the body has %d bytes, over the limit of %d MiB", len(b.input), MaxBytes>>20)
+	}
+	lists := []string{"messages", "input", "contents"}
+	if b.opts.Format != "" {
+		if b.format, err = formatOf(b.opts.Format); err != nil {
+			return err
+		}
+		lists = []string{b.format.list}
+	}
+	if b.layout, err = split(b.input, lists, &prev.layout); err != nil {
+		return err
+	}
+	if b.format == nil {
+		if b.format, err = detect(&b.layout, b.opts.Model); err != nil {
+			return err
+		}
+	}
+	if b.bare && !b.format.bare(b.entries[0].value) {
+		return fmt.Errorf("%q at byte %d is not a list", b.list, b.entries[0].start)
+	}
+	if err := b.readItems(prev); err != nil {
+		return err
+	}
+	if b.header = prev.header; b.format != prev.format || !slices.EqualFunc(b.fields, prev.fields, field.equal) {
+		b.header = b.format.header(b.fields)
+		b.header.Provider = b.format.name
+		b.header.Model = cmp.Or(b.fields.get("model").Text(), b.opts.Model)
+	}
+	b.Prompt = b.header
+	b.Prompt.Tools = slices.Clone(b.header.Tools)
+	b.Prompt.Remote = b.header.Remote || slices.ContainsFunc(b.items, func(it *item) bool { return it.remote })
+	b.Prompt.Messages = messagesOf(b.items)
+	b.classify()
+	return nil
+}
+
+func (b *Body) readItems(prev *Body) error {
+	b.items = make([]*item, len(b.entries))
+	for i, e := range b.entries {
+		if b.format == prev.format && b.bare == prev.bare && i < len(prev.items) && prev.items[i].value == e.value {
+			b.items[i] = prev.items[i]
+			continue
+		}
+		it := &item{format: b.format, index: i, value: e.value}
+		err := errors.New("it is not an object")
+		if b.bare || e.value.IsObject() {
+			err = b.format.read(it)
+		}
+		if err != nil {
+			return fmt.Errorf("message %d at byte %d is not %s: %w", i, e.start, b.format.name, err)
+		}
+		b.items[i] = it.seal()
+	}
+	return nil
+}
+
+// format is what is particular to one provider's bodies.
+type format struct {
+	name winnow.Provider
+	// list is the key of the messages, and bare says what may stand for a list of one.
+	list string
+	bare func(rawjson.Value) bool
+	// header reads the fields outside the list.
+	header func(fields) winnow.Prompt
+	// read fills in an item's role and blocks from its value.
+	read func(*item) error
+	// write adds a changed or new message to the list.
+	write func(*writer, draft)
+	// tool returns the definition of a function tool.
+	tool func(t winnow.Tool) *rawjson.Object
+	// usage updates u from a reply's usage object.
+	usage func(u *winnow.Usage, v rawjson.Value)
+}
+
+func formatOf(name winnow.Provider) (*format, error) {
+	for _, f := range []*format{chat, responses, anthropic, gemini} {
+		if f.name == name {
+			return f, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown format %q: want %s, %s, %s or %s", name, chat.name, responses.name, anthropic.name, gemini.name)
+}
+
+func never(rawjson.Value) bool { return false }

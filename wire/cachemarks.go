@@ -1,0 +1,181 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+const (
+	cacheKey = "cache_control"
+	// maxMarks is Anthropic's limit for a request, the automatic mark included.
+	maxMarks = 4
+)
+
+// marksOf returns the cache marks in a block's content, then its own.
+func marksOf(v rawjson.Value) (marks []rawjson.Value) {
+	for inner := range v.Get(contentKey).Elements() {
+		if mark := inner.Get(cacheKey); mark.Present() {
+			marks = append(marks, mark)
+		}
+	}
+	if mark := v.Get(cacheKey); mark.Present() {
+		marks = append(marks, mark)
+	}
+	return marks
+}
+
+// withMark returns a block with the given mark as its only one, or with none for "".
+func withMark(raw, mark string) string {
+	v, err := rawjson.Parse(raw)
+	if err != nil {
+		return raw // an edit made it too deep to index
+	}
+	o := v.Edit()
+	if content := v.Get(contentKey); content.IsArray() {
+		var blocks []string
+		for inner := range content.Elements() {
+			if inner.Get(cacheKey).Present() {
+				blocks = append(blocks, inner.Edit().Delete(cacheKey).String())
+			} else {
+				blocks = append(blocks, inner.Raw())
+			}
+		}
+		o.Set(contentKey, rawjson.List(blocks...))
+	}
+	if mark == "" {
+		return o.Delete(cacheKey).String()
+	}
+	return o.Set(cacheKey, mark).String()
+}
+
+// slot is a part about to be written, as far as cache marks care.
+type slot struct {
+	spot
+	from     *block // nil unless it is from this body
+	marks    []rawjson.Value
+	markable bool
+	changed  bool
+}
+
+// planMarks says which parts must be written with another cache mark than they
+// came with, and which mark that is: "" for none.
+func (b *Body) planMarks(messages []winnow.Message) map[spot]string {
+	slots, last := b.slots(messages)
+	var marked []*block
+	for _, it := range b.items[:last+1] {
+		for i := range it.blocks {
+			if it.blocks[i].marks != nil {
+				marked = append(marked, &it.blocks[i])
+			}
+		}
+	}
+	for _, from := range marked[max(len(marked)-maxMarks, 0):] {
+		b.rehome(from, slots)
+	}
+	b.legalize(slots)
+	plan := map[spot]string{}
+	for _, s := range slots {
+		if s.changed {
+			plan[s.spot] = ""
+			if len(s.marks) > 0 {
+				plan[s.spot] = s.marks[len(s.marks)-1].Raw()
+			}
+		}
+	}
+	return plan
+}
+
+// slots also returns the index of the last of the body's messages that is still
+// there. Those after it were not removed, but are yet to be sent.
+func (b *Body) slots(messages []winnow.Message) (slots []slot, last int) {
+	owns := func(it *item) bool { return it != nil && it.index < len(b.items) && b.items[it.index] == it }
+	slots, last = make([]slot, 0, 2*len(messages)), -1
+	for i := range messages {
+		if it := b.format.itemOf(&messages[i]); owns(it) {
+			last = max(last, it.index)
+		}
+		for j := range messages[i].Parts {
+			p := &messages[i].Parts[j]
+			s := slot{spot: spot{i, j}, markable: markable(p)}
+			if from := b.format.blockOf(p); from != nil {
+				// Cutting a result may take the block that had the mark, so the result gets it.
+				if s.marks = from.marks; s.marks != nil && !from.matches(p) {
+					s.marks, s.changed = s.marks[len(s.marks)-1:], true
+				}
+				if s.changed && !s.markable {
+					s.marks = nil
+				} else if owns(from.item) {
+					s.from, last = from, max(last, from.item.index)
+				}
+			}
+			slots = append(slots, s)
+		}
+	}
+	return slots, last
+}
+
+func markable(p *winnow.Part) bool {
+	switch p.Kind {
+	case winnow.KindText:
+		return !blank(p.Text)
+	case winnow.KindMedia:
+		return len(p.Media) > 0
+	}
+	return p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
+}
+
+// rehome gives a block's mark, if the block is gone, to the last part before the
+// gap, so that the mark covers as much as it can of what it covered.
+func (b *Body) rehome(lost *block, slots []slot) {
+	gap := len(slots)
+	for i, s := range slices.Backward(slots) {
+		if s.from == lost {
+			return
+		}
+		// Compaction moves system messages forward, so they do not show where the gap is.
+		if s.from != nil && s.from.item.role != winnow.RoleSystem &&
+			(s.from.item.index > lost.item.index || s.from.item == lost.item && s.from.index > lost.index) {
+			gap = i
+		}
+	}
+	for i := gap - 1; i >= 0; i-- {
+		if s := &slots[i]; s.markable {
+			// The last block is the automatic mark's, if there is one.
+			if len(s.marks) == 0 && (i < len(slots)-1 || !b.fields.get(cacheKey).Present()) {
+				s.marks, s.changed = lost.marks[len(lost.marks)-1:], true
+			}
+			return
+		}
+	}
+}
+
+// legalize restores the provider's rules where rearranging broke them: it drops
+// the oldest marks over the limit, and any one-hour mark behind a shorter one.
+func (b *Body) legalize(slots []slot) {
+	isLong := func(mark rawjson.Value) bool { return mark.Get("ttl").Is("1h") }
+	count, short := 0, false
+	if b.fields.get(cacheKey).Present() {
+		count++
+	}
+	for _, key := range []string{"tools", "system"} {
+		for v := range b.fields.get(key).Elements() {
+			count += len(marksOf(v))
+		}
+	}
+	for i := range slots {
+		s := &slots[i]
+		if short && slices.ContainsFunc(s.marks, isLong) {
+			s.marks, s.changed = nil, true
+		}
+		short = short || len(s.marks) > 0 && !isLong(s.marks[len(s.marks)-1])
+		count += len(s.marks)
+	}
+	for i := 0; count > maxMarks && i < len(slots); i++ {
+		if s := &slots[i]; len(s.marks) > 0 {
+			count -= len(s.marks)
+			s.marks, s.changed = nil, true
+		}
+	}
+}

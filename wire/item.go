@@ -1,0 +1,147 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+// item is a message as it was decoded, and is that message's Data. Callers get
+// copies of its values, so comparing with it finds every edit, even one made in place.
+type item struct {
+	format *format
+	index  int
+	value  rawjson.Value
+	role   winnow.Role
+	blocks []block
+	remote bool // it refers to something that the server holds
+	calls  bool // it has a call or a result
+	fenced bool // it is a reply with a fenced shell command
+}
+
+// block is a part as it was decoded, and is that part's Data.
+type block struct {
+	item  *item
+	index int
+	value rawjson.Value
+	// key is the member of the message that holds it, or wholeItem.
+	key   string
+	part  winnow.Part
+	marks []rawjson.Value // Anthropic's cache marks on it and inside it
+}
+
+const (
+	contentKey = "content"
+	// wholeItem is the key of a part that is an entry of the list by itself.
+	wholeItem = ""
+)
+
+func (it *item) add(key string, v rawjson.Value, p winnow.Part) {
+	it.blocks = append(it.blocks, block{item: it, index: len(it.blocks), value: v, key: key, part: p})
+}
+
+// addContent adds the parts of content that is a string or a list of blocks.
+func (it *item) addContent(key string, read func(rawjson.Value) winnow.Part) error {
+	content := it.value.Get(key)
+	switch {
+	case content.IsString():
+		it.add(key, content, textPart(content))
+	case content.Present() && !content.IsArray() && !content.IsObject():
+		return fmt.Errorf("its %q is neither a string nor a list", key)
+	}
+	it.blocks = slices.Grow(it.blocks, content.Len())
+	for v := range content.Elements() {
+		if !v.IsObject() {
+			return fmt.Errorf("part %d is not an object", len(it.blocks))
+		}
+		it.add(key, v, read(v))
+	}
+	return nil
+}
+
+// setRole reads the role, which must be one of those that the format knows.
+func (it *item) setRole(known ...string) error {
+	name := it.value.Get("role").Text()
+	if !slices.Contains(known, name) {
+		return fmt.Errorf("its role is %.40q, not one of %q", name, known)
+	}
+	switch name {
+	case "system", "developer":
+		it.role = winnow.RoleSystem
+	case "assistant", "model":
+		it.role = winnow.RoleAssistant
+	case "tool", "function":
+		it.role = winnow.RoleTool
+	default:
+		it.role = winnow.RoleUser
+	}
+	return nil
+}
+
+// seal finishes an item, which does not change afterwards.
+func (it *item) seal() *item {
+	for i := range it.blocks {
+		p := &it.blocks[i].part
+		p.Data = &it.blocks[i]
+		it.calls = it.calls || p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
+		it.fenced = it.fenced || it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && hasShellFence(p.Text)
+	}
+	return it
+}
+
+func messagesOf(items []*item) []winnow.Message {
+	total := 0
+	for _, it := range items {
+		total += len(it.blocks)
+	}
+	messages, parts := make([]winnow.Message, len(items)), make([]winnow.Part, total)
+	for i, it := range items {
+		m, n := &messages[i], len(it.blocks)
+		m.Role, m.Data, m.Parts, parts = it.role, it, parts[:n:n], parts[n:]
+		for j := range it.blocks {
+			if m.Parts[j] = it.blocks[j].part; m.Parts[j].Media != nil {
+				m.Parts[j].Media = slices.Clone(m.Parts[j].Media)
+			}
+		}
+	}
+	return messages
+}
+
+// itemOf returns what m was decoded from, if that was in this format.
+func (f *format) itemOf(m *winnow.Message) *item {
+	if it, ok := m.Data.(*item); ok && it.format == f {
+		return it
+	}
+	return nil
+}
+
+// blockOf returns what p was decoded from, if that was in this format and of this kind.
+func (f *format) blockOf(p *winnow.Part) *block {
+	if b, ok := p.Data.(*block); ok && b.item.format == f && b.part.Kind == p.Kind {
+		return b
+	}
+	return nil
+}
+
+// matches reports whether m still says what the item does.
+func (it *item) matches(m *winnow.Message) bool {
+	if it == nil || m.Role != it.role || len(m.Parts) != len(it.blocks) {
+		return false
+	}
+	for i := range m.Parts {
+		p, b := &m.Parts[i], &it.blocks[i]
+		if from, ok := p.Data.(*block); ok && from != b || !b.matches(p) {
+			return false
+		}
+	}
+	return true
+}
+
+// matches compares what a body can hold, which leaves out marks and references.
+func (b *block) matches(p *winnow.Part) bool {
+	q := &b.part
+	return p.Kind == q.Kind && p.Text == q.Text && p.ID == q.ID && p.Name == q.Name &&
+		p.Signature == q.Signature && p.Error == q.Error && slices.Equal(p.Media, q.Media)
+}

@@ -1,0 +1,116 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+// layout is a body taken apart, before its format is known. Each value has its
+// own copy of its bytes, so one that is carried from body to body keeps no
+// earlier body alive.
+type layout struct {
+	fields  fields // all but the list
+	list    string // the list's key
+	entries []entry
+	bare    bool // a single value stands for the list
+	// from and to enclose the entries, or are where they would go.
+	from, to int
+}
+
+type field struct {
+	key   string
+	value rawjson.Value
+}
+
+func (f field) equal(g field) bool { return f.key == g.key && f.value.Raw() == g.value.Raw() }
+
+type fields []field
+
+// get returns the field with the first of the keys that is present.
+func (fs fields) get(keys ...string) rawjson.Value {
+	for _, key := range keys {
+		for _, f := range slices.Backward(fs) {
+			if f.key == key && f.value.Present() {
+				return f.value
+			}
+		}
+	}
+	return rawjson.Value{}
+}
+
+// entry is one value of the list.
+type entry struct {
+	value rawjson.Value
+	start int
+	shape shape
+}
+
+func (e entry) end() int { return e.start + len(e.value.Raw()) }
+
+// split validates a body and takes it apart. Its list has one of the given keys.
+// Values that are where they were in prev are taken from there.
+func split(body []byte, lists []string, prev *layout) (layout, error) {
+	l := layout{entries: make([]entry, 0, len(prev.entries)+8)}
+	s := rawjson.NewScanner(body)
+	err := s.Object(func(key string) (err error) {
+		if slices.Contains(lists, key) {
+			return l.readList(s, key, prev)
+		}
+		f := field{key: key}
+		if at := len(l.fields); at < len(prev.fields) && s.Skip(prev.fields[at].value) {
+			f.value = prev.fields[at].value
+		} else {
+			f.value, err = s.Value()
+		}
+		l.fields = append(l.fields, f)
+		return err
+	})
+	if err == nil {
+		err = s.End()
+	}
+	if err == nil && l.list == "" {
+		err = fmt.Errorf("unknown format: the body has no field among %q", lists)
+	}
+	return l, err
+}
+
+func (l *layout) readList(s *rawjson.Scanner, key string, prev *layout) (err error) {
+	l.bare = s.Peek() != '['
+	if l.list != "" {
+		return fmt.Errorf("%q at byte %d is a second list of messages, after %q", key, s.Offset(), l.list)
+	}
+	l.list, l.from, l.to = key, s.Offset()+1, s.Offset()+1
+	if prev.bare {
+		prev = &layout{} // its entry was checked at another depth
+	}
+	if l.bare {
+		err = l.readEntry(s, nil)
+	} else {
+		err = s.Array(func() error { return l.readEntry(s, prev.entries) })
+	}
+	if n := len(l.entries); n > 0 {
+		l.from, l.to = l.entries[0].start, l.entries[n-1].end()
+	}
+	return err
+}
+
+func (l *layout) readEntry(s *rawjson.Scanner, prev []entry) error {
+	s.Peek()
+	i, start := len(l.entries), s.Offset()
+	if i == winnow.MaxMessages {
+		return fmt.Errorf("message %d at byte %d is over the limit of %d messages", i, start, winnow.MaxMessages)
+	}
+	if i < len(prev) && s.Skip(prev[i].value) {
+		l.entries = append(l.entries, entry{prev[i].value, start, prev[i].shape})
+		return nil
+	}
+	v, err := s.Value()
+	if err != nil {
+		return fmt.Errorf("message %d: %w", i, err)
+	}
+	l.entries = append(l.entries, entry{v, start, shapeOf(v)})
+	return nil
+}
