@@ -142,8 +142,8 @@ func writeChat(w *writer, d draft) {
 			setChatMember(w, o, d.base, key, parts)
 		}
 	}
-	if members[contentKey] == nil && members[callsKey] == nil && members[legacyCallKey] == nil && (d.item == nil || !d.holds(contentKey, nil)) {
-		o.SetText(contentKey, "") // null is allowed only beside calls
+	if len(members) == 1 && members[reasoningKey] != nil {
+		o.SetText(contentKey, "") // reasoning alone does not excuse a null
 	}
 	w.add(d.item, o.String())
 }

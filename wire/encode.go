@@ -144,6 +144,8 @@ func (w *writer) pieces() []piece {
 		case p.intact:
 		case p.Signature != "" && p.Signature == p.was.Signature && (p.Text != p.was.Text || p.Kind == winnow.KindOpaque):
 			w.fail(p, "a signed part must be kept whole or removed")
+		case p.Kind == winnow.KindOpaque && len(p.Media) > 0:
+			w.fail(p, "an opaque part that holds media must be kept whole or removed")
 		case p.Kind == winnow.KindText && blank(p.Text), p.Kind == winnow.KindMedia && len(p.Media) == 0:
 			continue
 		case !slices.Contains([]winnow.Kind{

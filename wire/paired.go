@@ -62,10 +62,8 @@ func readOutput(typ string, v rawjson.Value) (p winnow.Part) {
 	case typ == searchOutput:
 		tools := v.Get("tools")
 		p.Text = arguments(tools)
-		for t := range tools.Elements() {
-			if t.Get("name").Is(standInTool) && tools.Len() == 1 {
-				p.Text = t.Get("description").Text()
-			}
+		if all := slices.Collect(tools.Elements()); len(all) == 1 && all[0].Get("name").Is(standInTool) {
+			p.Text = all[0].Get("description").Text()
 		}
 	case typ == computerOutput && output.IsObject():
 		shot := mediaAt(output.Get("image_url", "file_id").Text(), anyImage)

@@ -18,21 +18,23 @@ func ParseUsage(format winnow.Provider, reply []byte) (winnow.Usage, bool) {
 // decompressed, in chunks of any size. It holds at most 64 KiB, however long the
 // reply, and is not safe for concurrent use.
 type UsageReader struct {
-	// Format is the reply's format. With an unknown one, no usage is found.
-	Format winnow.Provider
-
+	format *format // nil if unknown
 	usage  winnow.Usage
 	events events
 	finder finder
 }
 
-// NewUsageReader returns a reader for one reply in the given format.
-func NewUsageReader(format winnow.Provider) *UsageReader { return &UsageReader{Format: format} }
+// NewUsageReader returns a reader for one reply in the given format. In an
+// unknown format it finds nothing.
+func NewUsageReader(format winnow.Provider) *UsageReader {
+	f, _ := formatOf(format)
+	return &UsageReader{format: f}
+}
 
 // Write implements [io.Writer]. It never fails.
 func (r *UsageReader) Write(p []byte) (int, error) {
-	if f, err := formatOf(r.Format); err == nil {
-		r.events.feed(p, &r.finder, func(v rawjson.Value) { f.usage(&r.usage, v) })
+	if r.format != nil {
+		r.events.feed(p, &r.finder, func(v rawjson.Value) { r.format.usage(&r.usage, v) })
 	}
 	return len(p), nil
 }
@@ -68,17 +70,23 @@ func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
 		*u = winnow.Usage{}
 		return
 	}
-	fresh := u.Input - u.CacheRead - u.CacheWrite
-	input, read, write := v.Get("input_tokens"), v.Get("cache_read_input_tokens"), v.Get("cache_creation_input_tokens")
-	if input.Count() > 0 || read.Count() > 0 || write.Count() > 0 {
-		for figure, given := range map[*int]rawjson.Value{&fresh: input, &u.CacheRead: read, &u.CacheWrite: write} {
-			if given.Present() {
-				*figure = given.Count()
-			}
+	update(&u.Output, v.Get("output_tokens"))
+	// A stream's last event totals the calls of a server tool loop; its first had the prompt alone.
+	for _, uses := range v.Get("server_tool_use").Members() {
+		if uses.Count() > 0 && u.Input > 0 {
+			return
 		}
 	}
-	u.Input = fresh + u.CacheRead + u.CacheWrite
-	update(&u.Output, v.Get("output_tokens"))
+	given := func(key string, otherwise int) int {
+		if n := v.Get(key); n.Present() {
+			return n.Count()
+		}
+		return otherwise
+	}
+	read, write := given("cache_read_input_tokens", u.CacheRead), given("cache_creation_input_tokens", u.CacheWrite)
+	if input := given("input_tokens", u.Input-u.CacheRead-u.CacheWrite) + read + write; input > 0 {
+		u.Input, u.CacheRead, u.CacheWrite = input, read, write
+	}
 }
 
 // openAIUsage reads both of OpenAI's formats, in which the details are parts of the prompt.

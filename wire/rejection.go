@@ -1,0 +1,152 @@
+package wire
+
+import (
+	"math"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+// maxComplaint bounds the text that is searched, in bytes. Errors say why at the start.
+const maxComplaint = 16 << 10
+
+// ParseRejection reports whether a reply refuses a request for a cause that
+// [winnow.Conversation.Recover] can mend. It knows the wording of the four
+// providers and of the common compatible servers and proxies. Throttling is no
+// such cause, whatever it says of tokens.
+//
+// The reply is the response's body, or the text of an SDK's error. status is
+// the HTTP status, or 0 if it is unknown. With a status of success, only an error
+// event or Anthropic's stop reason model_context_window_exceeded counts.
+func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
+	switch status {
+	case http.StatusTooManyRequests, http.StatusUnauthorized, http.StatusForbidden:
+		return winnow.Rejection{}, false
+	}
+	text := complaint(status, reply)
+	if throttled.MatchString(text) {
+		return winnow.Rejection{}, false
+	}
+	for _, w := range wordings {
+		if w.sign.MatchString(text) {
+			size := figure(w.size, text)
+			if size == 0 && w.cause == winnow.TooManyTokens {
+				size = max(figure(requested, text)-figure(requestedOutput, text), 0)
+			}
+			return winnow.Rejection{Cause: w.cause, Size: size, Limit: figure(w.limit, text)}, true
+		}
+	}
+	if status == http.StatusRequestEntityTooLarge {
+		return winnow.Rejection{Cause: winnow.TooManyBytes}, true
+	}
+	return winnow.Rejection{}, false
+}
+
+// anyOf matches any of the patterns, in which # stands for a number to capture.
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(strings.Join(patterns, "|"), "#", `(\d+(?:,\d{3})*)`))
+}
+
+var (
+	throttled = anyOf(`rate[ _-]?limit`, `throttl`, `too many requests`, `per (?:min|hour|day)`, `please wait`, `resource_exhausted`, `quota\b`)
+	// Some servers count the output asked for in the size that they give.
+	requested       = anyOf(`you requested (?:about )?# tokens`, `requested a total of # tokens`)
+	requestedOutput = anyOf(`# (?:tokens )?(?:in|for) the (?:completion|output)`)
+)
+
+var wordings = []struct {
+	cause             winnow.Cause
+	sign, size, limit *regexp.Regexp
+}{{
+	cause: winnow.StaleReasoning,
+	sign: anyOf(`invalid .?(?:signature|data).? in .?(?:redacted_)?thinking`, `bound to a different conversation`,
+		`invalid_encrypted_content`, `encrypted content.{0,80} could not be (?:verified|decrypted)`,
+		`(?:invalid|corrupted) thought[ _]signature`, `thought[ _]signature is (?:not valid|invalid)`),
+}, {
+	cause: winnow.TooManyImages,
+	sign:  anyOf(`too many images`, `too much media`, `images, exceeding the maximum`, `at most \d+ image`, `maximum number of images`),
+	size:  anyOf(`# images(?: >|,)`, `images and documents: #`, `images in request: #`),
+	limit: anyOf(`> #`, `maximum of #`, `at most #`, `max(?:imum)?(?: allowed)?(?::| is) #`, `number of images \(#`),
+}, {
+	cause: winnow.TooManyTokens,
+	sign: anyOf(`(?:prompt|input) (?:is )?too long`, `context[_ ](?:length|window)[_ ]exceeded`, `too_many_prompt_tokens`,
+		`exceeds? (?:the )?(?:available |model's )?context (?:limit|window|size|length)`, `maximum (?:context|prompt) length`,
+		`input token count.{0,20} exceeds`, `reduce the length of the messages`, `(?:longer|greater) than the (?:model's )?context length`,
+		`prompt token count of \d+ exceeds`, `exceeded model token limit`, `context window exceeds limit`,
+		`range of input length should be`, `total length of all messages is too long`),
+	size: anyOf(`too long: # tokens`, `context limit: #`, `resulted in # tokens`, `# input tokens`, `input token count (?:\(|is )#`,
+		`(?:request|prompt) contains # tokens`, `(?:input|request) \(# tokens\)`, `prompt token count of #`, `n_prompt_tokens\W+#`, `n_keep: #`),
+	limit: anyOf(`> # maximum`, `\+ \d+ > #`, `(?:context|prompt) length (?:is |of |\()#`, `context size \(#`, `tokens allowed \(?#`,
+		`# maximum context length`, `limit of #`, `token limit: #`, `should be \[\d+, ?#`, `n_ctx\W+#`),
+}, {
+	cause: winnow.TooManyBytes,
+	sign:  anyOf(`request_too_large`, `(?:entity|payload|content|body) too large`, `payload size exceeds`, `status(?: ?code)?\W{1,3}413\b`, `error 413\b`),
+	limit: anyOf(`limit: # bytes`),
+}}
+
+// figure returns the first number that the pattern captures, or 0.
+func figure(pattern *regexp.Regexp, text string) int {
+	if pattern == nil {
+		return 0
+	}
+	match := pattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0
+	}
+	n, err := strconv.Atoi(strings.ReplaceAll(strings.Join(match[1:], ""), ",", ""))
+	if err != nil || n > math.MaxInt32 {
+		return 0
+	}
+	return n
+}
+
+// complaint returns what the server itself says, in lower case. Of JSON it takes
+// only the error's fields, because other fields may quote the conversation.
+func complaint(status int, reply []byte) string {
+	var said strings.Builder
+	text := string(reply)
+	if v, err := rawjson.Parse(text); err == nil {
+		collect(&said, v)
+	} else if status/100 != 2 {
+		said.WriteString(text)
+	} else {
+		for line := range strings.Lines(text) {
+			if data, ok := strings.CutPrefix(line, dataField); ok && (strings.Contains(data, `"error"`) || strings.Contains(data, `"stop_reason"`)) {
+				event, _ := rawjson.Parse(data) // absent if broken
+				collect(&said, event)
+			}
+		}
+	}
+	text = said.String()
+	// JSON quoted in an error's text still has its escapes.
+	return strings.NewReplacer(`\u003e`, ">", `\u0027`, "'", `\u0060`, "`").Replace(strings.ToLower(text[:min(len(text), maxComplaint)]))
+}
+
+func collect(said *strings.Builder, v rawjson.Value) {
+	if v.IsString() {
+		said.WriteString(v.Text() + "\n")
+	}
+	for element := range v.Elements() {
+		if !element.IsObject() {
+			collect(said, element)
+		}
+		for key, value := range element.Members() {
+			switch strings.ToLower(key) {
+			case "error", "errors", "message", "msg", "detail", "code", "type", "status", "stop_reason":
+				collect(said, value)
+			case "metadata":
+				collect(said, value.Get("raw")) // a gateway's copy of the provider's error
+			case "response":
+				collect(said, value.Get("error"))
+			case "delta":
+				collect(said, value.Get("stop_reason"))
+			case "n_prompt_tokens", "n_ctx":
+				said.WriteString(key + "=" + strconv.Itoa(value.Count()) + "\n")
+			}
+		}
+	}
+}
