@@ -3,14 +3,17 @@ package bpe
 import (
 	"bufio"
 	"bytes"
-	"encoding/base64"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
-// loadVocabulary reads an embedded file of so many tokens and bytes. Each line
-// is a token in base64, a space and its rank; ranks rise from line to line.
+// loadVocabulary reads the embedded file of an encoding that has so many tokens,
+// of size bytes in all. It streams the file, since touching new memory is a
+// large part of the time that loading takes.
 func loadVocabulary(name string, tokens, size int) (*vocabulary, error) {
 	file, err := assets.Assets.Open(name + ".tiktoken")
 	if err != nil {
@@ -18,32 +21,75 @@ func loadVocabulary(name string, tokens, size int) (*vocabulary, error) {
 	}
 	defer file.Close()
 
-	buckets := tokens / 4 // Half full, one bucket in twenty spills.
-	v := &vocabulary{
-		text:  make([]byte, 0, size+keyBytes),
-		tags:  make([]uint64, buckets),
-		slots: make([]uint32, 8*buckets),
+	list := tokenList{text: make([]byte, 0, size+keyBytes), lengths: make([]uint8, 0, tokens)}
+	if err := list.read(file); err != nil {
+		return nil, fmt.Errorf("%s, line %d: %w", name, len(list.lengths)+1, err)
 	}
-	for i := range v.pairs {
-		v.pairs[i] = noRank
+	if len(list.lengths) != tokens || len(list.text) != size {
+		return nil, fmt.Errorf("%s has %d tokens in %d bytes, want %d in %d", name, len(list.lengths), len(list.text), tokens, size)
 	}
-	lengths := make([]uint8, 0, tokens)
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		line := lines.Bytes()
-		start := len(v.text)
-		if v.text, err = base64.StdEncoding.AppendDecode(v.text, line[:max(bytes.IndexByte(line, ' '), 0)]); err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", name, len(lengths)+1, err)
+	return newVocabulary(list), nil
+}
+
+// tokenList is tokens end to end, lowest rank first.
+type tokenList struct {
+	text    []byte
+	lengths []uint8
+}
+
+// read appends the lines of a file, each a token in base64, a space and its
+// rank. Ranks count up from 0, so they need no parsing.
+func (l *tokenList) read(file io.Reader) error {
+	r := bufio.NewReaderSize(file, 16<<10)
+	for {
+		chunk, err := r.Peek(r.Size())
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
 		}
-		lengths = append(lengths, uint8(len(v.text)-start))
+		if len(chunk) == 0 {
+			return nil
+		}
+		lines := chunk[:bytes.LastIndexByte(chunk, '\n')+1]
+		if len(lines) == 0 || !l.decode(lines) {
+			return errors.New("not a token and its rank")
+		}
+		_, _ = r.Discard(len(lines)) // They are buffered.
 	}
-	if len(lengths) != tokens || len(v.text) != size {
-		return nil, fmt.Errorf("%s has %d tokens in %d bytes, want %d in %d", name, len(lengths), len(v.text), tokens, size)
+}
+
+// sextets[i][c] is what the base64 character c adds as the ith of four: its
+// bits of the three decoded bytes, and below them 1 if it is padding.
+var sextets = func() (table [4][256]uint32) {
+	for i := range table {
+		for value, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
+			table[i][c] = uint32(value) << (26 - 6*i)
+		}
+		table[i]['='] = 1
 	}
-	v.text = append(v.text, make([]byte, keyBytes)...)
-	start := 0
-	for _, n := range lengths {
-		v.index(start, int(n))
-		start += int(n)
+	return table
+}()
+
+// decode appends whole lines. On tokens this short, encoding/base64 and
+// bufio.Scanner would between them take longer than all the rest of loading.
+func (l *tokenList) decode(lines []byte) (ok bool) {
+	text, end := l.text[:cap(l.text)], len(l.text)
+	digits, limit := 1, 10
+	for i := 0; i < len(lines); i++ {
+		start := end
+		for ; i+4 <= len(lines) && lines[i] != ' ' && end+4 <= len(text); i += 4 {
+			q := (*[4]byte)(lines[i : i+4])
+			group := sextets[0][q[0]] + sextets[1][q[1]] + sextets[2][q[2]] + sextets[3][q[3]]
+			binary.BigEndian.PutUint32(text[end:end+4], group)
+			end += 3 - int(group&3)
+		}
+		for len(l.lengths) >= limit {
+			digits, limit = digits+1, limit*10
+		}
+		if i += 1 + digits; i >= len(lines) || lines[i] != '\n' || end-start > maxToken {
+			return false
+		}
+		l.lengths = append(l.lengths, uint8(end-start))
 	}
-	return v, nil
+	l.text = text[:end]
+	return true
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // maxShort is the longest piece, in bytes, for which scanning for the lowest
-// rank beats keeping a tree. Its boundaries must fit in a word.
+// rank beats keeping a tree. It is less than blockBytes.
 const maxShort = 48
 
 // merge returns the number of tokens in a piece that is not itself a token.
@@ -16,17 +16,17 @@ func (v *vocabulary) merge(piece string) int {
 	if len(piece) > maxShort {
 		return v.mergeLong(piece)
 	}
-	var padded [64 + keyBytes]byte
-	n := copy(padded[:], piece)
+	var b block
+	n := copy(b[:], piece)
 
 	// joins[i] is rank<<8 | i for the part that starts at i joined to the next.
 	const none = uint32(noRank) << 8
-	var joins [64]uint32
+	var joins [blockBytes]uint32
 	for i := range n - 1 {
 		joins[i] = uint32(v.pairs[uint16(piece[i])|uint16(piece[i+1])<<8])<<8 | uint32(i)
 	}
 	join := func(start, end int) uint32 {
-		return uint32(v.rank(readKey(padded[start&63:], end-start), piece[start:end]))<<8 | uint32(start)
+		return uint32(v.rank(b.key(start, end-start), piece[start:end]))<<8 | uint32(start)
 	}
 
 	bounds := uint64(1)<<(n+1) - 1 // Bit i is set if a part starts or ends at i.

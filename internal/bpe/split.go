@@ -2,17 +2,32 @@ package bpe
 
 import "strings"
 
-// o200kPieceEnd returns the end of the piece that begins at text[start]. It
-// does the work of this expression, where U is [\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}],
-// L is [\p{Ll}\p{Lm}\p{Lo}\p{M}] and C is a contraction:
+// pattern names the regular expression by which an encoding splits text.
+type pattern uint8
+
+const (
+	o200k pattern = iota
+	cl100k
+)
+
+// pieceLength returns the length of the first piece of a text that is not empty.
+func (p pattern) pieceLength(text string) int {
+	if p == o200k {
+		return o200kPieceEnd(text)
+	}
+	return cl100kPieceEnd(text)
+}
+
+// o200kPieceEnd does the work of this expression, where C is a contraction, U is
+// [\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}] and L is [\p{Ll}\p{Lm}\p{Lo}\p{M}]:
 //
 //	[^\r\n\p{L}\p{N}]?U*L+C? | [^\r\n\p{L}\p{N}]?U+L*C? | \p{N}{1,3} |
 //	[ ]?[^\s\p{L}\p{N}]+[\r\n/]* | \s*[\r\n]+ | \s+(?!\S) | \s+
-func o200kPieceEnd(text string, start int) int {
-	first, next := classAt(text, start)
+func o200kPieceEnd(text string) int {
+	first, next := classAt(text, 0)
 	switch {
 	case first&(letter|mark) != 0:
-		return casedWordEnd(text, start)
+		return casedWordEnd(text, 0)
 	case first == number:
 		return numberEnd(text, next)
 	}
@@ -20,25 +35,25 @@ func o200kPieceEnd(text string, start int) int {
 	switch {
 	case first != newline && second&(letter|mark) != 0:
 		return casedWordEnd(text, next)
-	case first == symbol, text[start] == ' ' && second == symbol:
+	case first == symbol, text[0] == ' ' && second == symbol:
 		end := skip(text, next, symbol|mark)
 		for end < len(text) && (text[end] == '\n' || text[end] == '\r' || text[end] == '/') {
 			end++
 		}
 		return end
 	}
-	return spaceEnd(text, start)
+	return spaceEnd(text)
 }
 
 // cl100kPieceEnd is the same for this expression:
 //
 //	C | [^\r\n\p{L}\p{N}]?\p{L}+ | \p{N}{1,3} |
 //	[ ]?[^\s\p{L}\p{N}]+[\r\n]* | \s*[\r\n]+ | \s+(?!\S) | \s+
-func cl100kPieceEnd(text string, start int) int {
-	if end := contractionEnd(text, start); end > start {
+func cl100kPieceEnd(text string) int {
+	if end := contractionEnd(text, 0); end > 0 {
 		return end
 	}
-	first, next := classAt(text, start)
+	first, next := classAt(text, 0)
 	switch {
 	case first&letter != 0:
 		return skip(text, next, letter)
@@ -49,10 +64,10 @@ func cl100kPieceEnd(text string, start int) int {
 	switch {
 	case first != newline && second&letter != 0:
 		return skip(text, next, letter)
-	case first&(symbol|mark) != 0, text[start] == ' ' && second&(symbol|mark) != 0:
+	case first&(symbol|mark) != 0, text[0] == ' ' && second&(symbol|mark) != 0:
 		return skip(text, skip(text, next, symbol|mark), newline)
 	}
-	return spaceEnd(text, start)
+	return spaceEnd(text)
 }
 
 // casedWordEnd takes capitals, then small letters, then a contraction. Marks
@@ -101,17 +116,17 @@ func numberEnd(text string, i int) int {
 
 // spaceEnd takes white space up to its last line break. If it has none, the
 // last of several blanks is left to lead the next piece.
-func spaceEnd(text string, start int) int {
-	i, last, lineEnd := start, start, start
+func spaceEnd(text string) int {
+	var i, last, lineEnd int
 	for c, next := classAt(text, i); c&space != 0; c, next = classAt(text, i) {
 		if last, i = i, next; c == newline {
 			lineEnd = i
 		}
 	}
 	switch {
-	case lineEnd > start:
+	case lineEnd > 0:
 		return lineEnd
-	case last > start && i < len(text):
+	case last > 0 && i < len(text):
 		return last
 	}
 	return i

@@ -33,7 +33,8 @@ type vocabulary struct {
 	// common tokens are added early, so they share cache lines.
 	slots []uint32
 
-	pairs [1 << 16]rank // the tokens of two bytes, where every merge begins
+	common commonSet
+	pairs  [1 << 16]rank // the tokens of two bytes, where every merge begins
 }
 
 // keyBytes is how much of a token is hashed and compared as two words. Few are longer.
@@ -51,19 +52,19 @@ var keyMasks = func() (masks [keyBytes + 1]key) {
 }()
 
 // readKey returns the key of b[:n]. It reads keyBytes, whatever n is.
-func readKey(b []byte, n int) key {
+func readKey(b *[keyBytes]byte, n int) key {
 	mask := &keyMasks[min(n, keyBytes)]
-	return key{binary.LittleEndian.Uint64(b) & mask.lo, binary.LittleEndian.Uint64(b[8:]) & mask.hi}
+	return key{binary.LittleEndian.Uint64(b[:]) & mask.lo, binary.LittleEndian.Uint64(b[8:]) & mask.hi}
 }
 
 // keyOf returns the key of text[start:end].
 func keyOf(text string, start, end int) key {
 	if start+keyBytes <= len(text) {
-		return readKey([]byte(text[start:start+keyBytes]), end-start)
+		return readKey((*[keyBytes]byte)([]byte(text[start:start+keyBytes])), end-start)
 	}
 	var padded [keyBytes]byte
 	copy(padded[:], text[start:])
-	return readKey(padded[:], end-start)
+	return readKey(&padded, end-start)
 }
 
 // hash needs no seed: no input can lengthen a probe in a table that never changes.
@@ -85,7 +86,7 @@ func (v *vocabulary) rank(k key, token string) rank {
 		for match := (diff - ones) &^ diff & highs; match != 0; match &= match - 1 {
 			slot := v.slots[bits.TrailingZeros64(match)>>3*len(v.tags)+bucket]
 			r, n := int(slot>>8), int(slot&0xff)
-			if n == len(token) && readKey(v.text[r:r+keyBytes], n) == k && (n <= keyBytes || string(v.text[r:r+n]) == token) {
+			if n == len(token) && readKey((*[keyBytes]byte)(v.text[r:r+keyBytes]), n) == k && (n <= keyBytes || string(v.text[r:r+n]) == token) {
 				return rank(r)
 			}
 		}
@@ -98,17 +99,35 @@ func (v *vocabulary) rank(k key, token string) rank {
 	}
 }
 
-// index enters the token text[r:r+n] in the table.
-func (v *vocabulary) index(r, n int) {
-	k := readKey(v.text[r:r+keyBytes], n)
-	if n == 2 {
-		v.pairs[uint16(k.lo)] = rank(r)
+func newVocabulary(list tokenList) *vocabulary {
+	buckets := len(list.lengths) / 4 // Half full, one bucket in twenty spills.
+	v := &vocabulary{
+		text:  append(list.text, make([]byte, keyBytes)...),
+		tags:  make([]uint64, buckets),
+		slots: make([]uint32, 8*buckets),
 	}
-	bucket, tag := v.home(k.hash(n))
-	for v.tags[bucket]>>63 != 0 {
-		bucket = (bucket + 1) % len(v.tags)
+	// A new page that is read before it is written faults twice.
+	clear(v.tags)
+	v.common.reset()
+	for i := range v.pairs {
+		v.pairs[i] = noRank
 	}
-	free := bits.Len64(v.tags[bucket]) / 8
-	v.tags[bucket] |= tag << (8 * free)
-	v.slots[free*len(v.tags)+bucket] = uint32(r<<8 | n)
+	r := 0
+	for _, length := range list.lengths {
+		n := int(length)
+		k := readKey((*[keyBytes]byte)(v.text[r:r+keyBytes]), n)
+		v.common.add(k, n)
+		if n == 2 {
+			v.pairs[uint16(k.lo)] = rank(r)
+		}
+		bucket, tag := v.home(k.hash(n))
+		for v.tags[bucket]>>63 != 0 {
+			bucket = (bucket + 1) % buckets
+		}
+		free := bits.Len64(v.tags[bucket]) / 8
+		v.tags[bucket] |= tag << (8 * free & 63)
+		v.slots[free*buckets+bucket] = uint32(r<<8 | n)
+		r += n
+	}
+	return v
 }

@@ -1,9 +1,7 @@
 package bpe
 
-const (
-	// windowBytes of a long piece are merged at a time, on the stack.
-	windowBytes = 8 * maxToken
-)
+// windowBytes of a long piece are merged at a time, on the stack.
+const windowBytes = 8 * maxToken
 
 // mergeLong counts a piece of any length in linear time, a window at a time.
 //
@@ -19,7 +17,7 @@ func (v *vocabulary) mergeLong(piece string) int {
 	)
 	count, ok := window{tree[:], links[:]}.slide(v, piece)
 	for size := 4 * windowBytes; !ok; size *= 4 {
-		// No text is known to need a wider window, but none is known not to.
+		// No text is known to need a wider window, but exactness does not rest on that.
 		count, ok = newWindow(size).slide(v, piece)
 	}
 	return count
