@@ -23,19 +23,21 @@ var (
 const (
 	defaultMaxBytes = 64 << 20
 	// entryBytes is charged for each text on top of its length. It covers the
-	// entry, its list element and its slot in a map at the map's emptiest.
-	entryBytes = 256
+	// entry, its list element and its slots in both maps, which churn leaves sparse.
+	entryBytes = 384
 )
 
 // Store keeps conversations in memory. The bound is on all archives together;
 // state is outside it and stays until it is deleted. The zero value is ready to
 // use, with the default bound. Nothing here waits, so contexts are not consulted.
 type Store struct {
-	mu       sync.Mutex
-	maxBytes int
-	used     int
-	states   map[string][]byte
-	entries  map[key]*list.Element
+	// MaxBytes is the bound, as for [New]. It must not change once the store is in use.
+	MaxBytes int
+
+	mu      sync.Mutex
+	used    int
+	states  map[string][]byte
+	entries map[key]*list.Element
 	// newest has each archive's last entry, from which the others are chained, so
 	// that listing or deleting one archive does not walk them all.
 	newest map[string]*entry
@@ -54,7 +56,7 @@ func cost(k key, text string) int { return entryBytes + len(k.id) + len(k.ref) +
 
 // New returns a store whose archives hold at most maxBytes, bookkeeping
 // included. Zero or less means 64 MiB.
-func New(maxBytes int) *Store { return &Store{maxBytes: maxBytes} }
+func New(maxBytes int) *Store { return &Store{MaxBytes: maxBytes} }
 
 // Load returns the state last saved, or nil if there is none.
 func (s *Store) Load(_ context.Context, id string) ([]byte, error) {
@@ -84,7 +86,7 @@ func (s *Store) Swap(_ context.Context, id string, old, next []byte) error {
 // Put archives texts, and evicts those put longest ago to make room. A batch
 // that is larger than the bound is refused whole, and evicts nothing.
 func (s *Store) Put(_ context.Context, id string, texts map[string]string) error {
-	limit := s.maxBytes
+	limit := s.MaxBytes
 	if limit <= 0 {
 		limit = defaultMaxBytes
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -18,7 +19,10 @@ const (
 	hitsPerText = 5
 )
 
-// searchAll searches every text, and reads no further than the page needs.
+// mediaPattern matches archived media, whose base64 holds any short word by chance.
+var mediaPattern = regexp.MustCompile(`^data:[^,\n]{0,255};base64,`)
+
+// searchAll searches every text but media, and reads no further than the page needs.
 func searchAll(ctx context.Context, archive Archive, req request) (string, error) {
 	refs, err := archive.Refs(ctx)
 	if err != nil {
@@ -38,6 +42,9 @@ func searchAll(ctx context.Context, archive Archive, req request) (string, error
 		}
 		if err != nil {
 			return "", err
+		}
+		if mediaPattern.MatchString(text) {
+			continue
 		}
 		found := 0
 		for h := range hits(text, req.Search, 1) {
@@ -147,7 +154,9 @@ func hits(text, query string, first int) iter.Seq[hit] {
 			if at < 0 {
 				return
 			}
-			for at += from; at >= lineEnd; number++ {
+			at += from
+			for at >= lineEnd {
+				number++
 				lineStart, lineEnd = lineEnd, lineEnd+afterLines(text[lineEnd:], 1)
 			}
 			line, column := strings.TrimSuffix(text[lineStart:lineEnd], "\n"), at-lineStart

@@ -1,0 +1,14 @@
+//go:build !windows && !(unix && !aix && (!solaris || illumos))
+
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// tryLock fails where there is no flock, so that the rest of the package still builds there.
+func tryLock(path string) (*os.File, error) {
+	return nil, &fs.PathError{Op: "lock", Path: path, Err: errors.ErrUnsupported}
+}

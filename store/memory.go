@@ -1,0 +1,58 @@
+// Package store has two ready implementations of [winnow.Store]: [Memory], for
+// conversations that last no longer than the process, and [Folder], for those
+// that resume after a restart.
+//
+// Replicas on several machines can share the store in the module
+// github.com/winnow/winnow/integrations/redis. Package storetest checks a
+// store of your own.
+package store
+
+import (
+	"context"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/memstore"
+)
+
+// Memory keeps conversations in memory, with one bound on all their archives.
+// Past it, the texts that were put longest ago are evicted. State is outside the
+// bound and is never evicted: call Delete when a conversation is over.
+// The zero value is ready to use, with a bound of 64 MiB.
+type Memory struct{ store memstore.Store }
+
+var _ winnow.Store = (*Memory)(nil)
+
+// NewMemory returns a store whose archives hold at most maxBytes, bookkeeping
+// included. Zero or less means 64 MiB.
+func NewMemory(maxBytes int) *Memory { return &Memory{memstore.Store{MaxBytes: maxBytes}} }
+
+// Load implements [winnow.Store].
+func (m *Memory) Load(ctx context.Context, id string) ([]byte, error) {
+	return m.store.Load(ctx, id)
+}
+
+// Swap implements [winnow.Store].
+func (m *Memory) Swap(ctx context.Context, id string, old, next []byte) error {
+	return m.store.Swap(ctx, id, old, next)
+}
+
+// Put implements [winnow.Store]. A batch that is larger than the bound is
+// refused whole, and evicts nothing.
+func (m *Memory) Put(ctx context.Context, id string, texts map[string]string) error {
+	return m.store.Put(ctx, id, texts)
+}
+
+// Get implements [winnow.Store].
+func (m *Memory) Get(ctx context.Context, id, ref string) (string, error) {
+	return m.store.Get(ctx, id, ref)
+}
+
+// Refs implements [winnow.Store].
+func (m *Memory) Refs(ctx context.Context, id string) ([]string, error) {
+	return m.store.Refs(ctx, id)
+}
+
+// Delete implements [winnow.Store].
+func (m *Memory) Delete(ctx context.Context, id string) error {
+	return m.store.Delete(ctx, id)
+}

@@ -1,0 +1,200 @@
+// Package storetest checks that an implementation of [winnow.Store] keeps the
+// interface's contract. The built-in stores pass the same check.
+package storetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow/winnow"
+)
+
+// Check runs s through the contract, and returns an error that names each rule
+// it broke. The store must be an empty one made for the test, with room for
+// 4 MiB: Check writes and deletes under many ids, the empty one among them.
+func Check(ctx context.Context, s winnow.Store) error {
+	var broken []error
+	for _, rule := range rules {
+		p := &probe{ctx: ctx, store: s}
+		rule.check(p)
+		for _, id := range ids {
+			p.delete(id)
+		}
+		if p.err != nil {
+			broken = append(broken, fmt.Errorf("%s: %w", rule.name, p.err))
+		}
+	}
+	return errors.Join(broken...)
+}
+
+var rules = []struct {
+	name  string
+	check func(*probe)
+}{
+	{"an unknown id is empty", unknownID},
+	{"Swap compares before it saves", swapCompares},
+	{"bytes come back unchanged", bytesUnchanged},
+	{"the archive adds up", archiveAddsUp},
+	{"an unknown reference is not found", unknownRef},
+	{"ids are kept apart", idsApart},
+	{"Delete removes everything", deleteRemoves},
+	{"the caller's data is not held", dataNotHeld},
+	{"concurrent Swaps lose no update", concurrentSwaps},
+	{"concurrent Puts lose no text", concurrentPuts},
+}
+
+const (
+	id                  = "conversation"
+	refA, refB, refC    = "0123456789ab", "a00000000000", "ffffffffffff"
+	writers, writesEach = 8, 10
+)
+
+// ids differ in ways that paths, keys, escapes and collations tend to lose.
+var ids = []string{
+	id, "Conversation", id + " ", id + ".", id + "\x00", id + "\n", id + ":state", id + "/" + refA,
+	"", ".", "..", "../" + id, "a/b", `a\b`, "a_b", "a%2Fb", "a b", "a+b", "*", "{a}", "{}", "NUL",
+	"\u00e9", "e\u0301", "\xfe", "\xff", strings.Repeat("x", 1000) + "1", strings.Repeat("x", 1000) + "2",
+}
+
+func unknownID(p *probe) {
+	p.wantState(id, "")
+	p.wantArchive(id, nil)
+	p.wantMissing(id, refA)
+	p.delete(id)
+}
+
+func swapCompares(p *probe) {
+	p.wantConflict(id, "never saved", "one")
+	p.wantState(id, "")
+	p.swap(id, "", "one")
+	p.wantConflict(id, "", "two")
+	p.wantConflict(id, "on", "two")
+	p.wantState(id, "one")
+	p.swap(id, "one", "two")
+	p.wantConflict(id, "one", "two")
+	p.swap(id, "two", "two")
+	p.wantState(id, "two")
+}
+
+func bytesUnchanged(p *probe) {
+	const odd = " \x00\xff\xc3 é 世界\r\n\"\\ \n"
+	large := strings.Repeat(odd, 1<<20/len(odd))
+	p.swap(id, "", large)
+	p.wantState(id, large)
+	p.swap(id, large, odd)
+	p.wantState(id, odd)
+	texts := map[string]string{refA: odd, refB: "", refC: large}
+	p.put(id, texts)
+	p.wantArchive(id, texts)
+}
+
+func archiveAddsUp(p *probe) {
+	p.put(id, nil)
+	p.put(id, map[string]string{refC: "c", refA: "a"})
+	p.wantState(id, "")
+	p.swap(id, "", "state")
+	p.put(id, map[string]string{refB: "b", refA: "a"})
+	p.wantArchive(id, map[string]string{refA: "a", refB: "b", refC: "c"})
+	p.wantState(id, "state")
+}
+
+func unknownRef(p *probe) {
+	p.swap(id, "", "state")
+	p.put(id, map[string]string{refA: "a"})
+	for _, ref := range []string{refB, refA[:6], "", "state", "*", "./" + refA} {
+		p.wantMissing(id, ref)
+	}
+}
+
+func idsApart(p *probe) {
+	own := func(i int) map[string]string {
+		return map[string]string{refA: strconv.Itoa(i), fmt.Sprintf("%012x", i): "own"}
+	}
+	for i, id := range ids {
+		p.swap(id, "", strconv.Itoa(i))
+		p.put(id, own(i))
+	}
+	for i, id := range ids {
+		p.wantState(id, strconv.Itoa(i))
+		p.wantArchive(id, own(i))
+		p.delete(id)
+	}
+}
+
+func deleteRemoves(p *probe) {
+	p.swap(id, "", "one")
+	p.put(id, map[string]string{refA: "a"})
+	p.delete(id)
+	unknownID(p)
+	p.wantConflict(id, "one", "two")
+	p.swap(id, "", "anew")
+	p.wantArchive(id, nil)
+}
+
+func dataNotHeld(p *probe) {
+	next := []byte("state")
+	p.ok("Swap", id, p.store.Swap(p.ctx, id, nil, next))
+	clear(next)
+	loaded, err := p.store.Load(p.ctx, id)
+	p.ok("Load", id, err)
+	clear(loaded)
+	p.wantState(id, "state")
+
+	texts := map[string]string{refA: "a"}
+	p.put(id, texts)
+	texts[refA], texts[refB] = "changed", "added"
+	p.wantArchive(id, map[string]string{refA: "a"})
+}
+
+// concurrentSwaps has writers count up together. The state is long, to give a
+// torn read a chance to show.
+func concurrentSwaps(p *probe) {
+	const unit = 1024
+	state := func(count int) []byte { return bytes.Repeat([]byte{byte(count)}, count*unit) }
+	group, ctx := errgroup.WithContext(p.ctx)
+	for range writers {
+		group.Go(func() error {
+			// A conflict means that another writer won, and they can win only so often.
+			for done, tries := 0, 0; done < writesEach; tries++ {
+				if tries == writers*writesEach {
+					return errors.New("more conflicts than there were other writes")
+				}
+				old, err := p.store.Load(ctx, id)
+				if err != nil {
+					return err
+				}
+				count := len(old) / unit
+				if !bytes.Equal(old, state(count)) {
+					return errors.New("loaded a state that no writer saved")
+				}
+				if err := p.store.Swap(ctx, id, old, state(count+1)); err == nil {
+					done++
+				} else if !errors.Is(err, winnow.ErrConflict) {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	p.ok("Load and Swap", id, group.Wait())
+	p.wantState(id, string(state(writers*writesEach)))
+}
+
+func concurrentPuts(p *probe) {
+	all := map[string]string{}
+	var group errgroup.Group
+	for i := range writers {
+		texts := map[string]string{refC: "shared", fmt.Sprintf("%012x", i): strconv.Itoa(i)}
+		maps.Copy(all, texts)
+		group.Go(func() error { return p.store.Put(p.ctx, id, texts) })
+	}
+	p.ok("Put", id, group.Wait())
+	p.wantArchive(id, all)
+}
