@@ -1,0 +1,141 @@
+package wire_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
+)
+
+// compact does at random what compaction and repair do to messages.
+func compact(r *rand.Rand, messages []winnow.Message) (out []winnow.Message) {
+	for _, m := range messages {
+		var parts []winnow.Part
+		for _, p := range m.Parts {
+			switch roll := r.IntN(8); {
+			case roll == 0:
+				continue
+			case p.Signature != "":
+			case roll == 1 && p.Kind == winnow.KindResult:
+				p.Media = nil
+			case roll <= 4 && p.Kind == winnow.KindResult:
+				p.Text, p.Media = []string{"[cut \"é\"]\n\x00", `{"a":1}`, "[]", ""}[r.IntN(4)], nil
+			case roll == 1 && p.Kind == winnow.KindText:
+				p.Text = "[cut]"
+			case roll == 1 && p.Kind == winnow.KindMedia:
+				p = textPart("[image]")
+			}
+			parts = append(parts, p)
+		}
+		if m.Role == winnow.RoleUser && r.IntN(4) == 0 {
+			parts = append(parts, textPart("<digest>"))
+		}
+		switch m.Parts = parts; {
+		case len(parts) == 0:
+		case m.Role == winnow.RoleUser && len(out) > 0 && out[len(out)-1].Role == winnow.RoleUser && r.IntN(2) == 0:
+			out[len(out)-1].Parts = append(out[len(out)-1].Parts, parts...)
+		default:
+			out = append(out, m)
+		}
+	}
+	return out
+}
+
+// requireFedBack checks that messages say the same once encoded and decoded again.
+func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message) {
+	back := decode(t, b.Prompt.Provider, encode(t, b, messages))
+	require.Equal(t, describe(messages), describe(back.Prompt.Messages))
+}
+
+func TestCompactedMessagesFeedBack(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format winnow.Provider) {
+		for seed := range uint64(200) {
+			r, b := rand.New(rand.NewPCG(seed, 0)), decode(t, format, fixture(t, format))
+			for range 3 {
+				messages := compact(r, b.Prompt.Messages)
+				requireFedBack(t, b, messages)
+				out := encode(t, b, messages)
+				require.LessOrEqual(t, strings.Count(out, "cache_control"), 3)
+				b = decode(t, format, out)
+			}
+		}
+	})
+}
+
+// requireNextIsDecode also checks that both fail alike.
+func requireNextIsDecode(t require.TestingT, prev *wire.Body, body []byte, opts *wire.Options) *wire.Body {
+	want, wantErr := wire.Decode(body, opts)
+	got, err := prev.Next(body)
+	if wantErr != nil {
+		require.EqualError(t, err, wantErr.Error())
+		return prev
+	}
+	require.NoError(t, err)
+	require.Equal(t, values(want.Prompt), values(got.Prompt))
+	require.Equal(t, string(body), encode(t, got, got.Prompt.Messages))
+	half := len(want.Prompt.Messages) / 2
+	require.Equal(t, encode(t, want, want.Prompt.Messages[half:]), encode(t, got, got.Prompt.Messages[half:]))
+	return got
+}
+
+func TestNextEqualsDecode(t *testing.T) {
+	var sources []*wire.Body
+	for _, format := range formats {
+		sources = append(sources, decode(t, format, fixture(t, format)))
+	}
+	sources = append(sources, decode(t, "", marked(`"max_tokens":1,`, "a b c:5m")), decode(t, "", marked(`"max_tokens":12,"n":1,`, "a b c d e:5m")))
+	rapid.Check(t, func(t *rapid.T) {
+		b := decode(t, "", `{"input":"hi"}`)
+		source := rapid.IntRange(0, len(sources)-1)
+		from := sources[source.Draw(t, "source")]
+		for range 8 {
+			messages := from.Prompt.Messages[:rapid.IntRange(0, len(from.Prompt.Messages)).Draw(t, "prefix")]
+			body := []byte(encode(t, from, messages))
+			switch rapid.IntRange(0, 5).Draw(t, "change") {
+			case 0:
+				from = sources[source.Draw(t, "source")]
+			case 1:
+				body = []byte(encode(t, from, compact(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), messages)))
+			case 2:
+				at := rapid.IntRange(0, len(body)-1).Draw(t, "damage")
+				body = slices.Delete(body, at, at+1)
+			case 3:
+				body = bytes.Replace(body, []byte("{"), []byte(`{"stream":true,`), 1)
+			}
+			b = requireNextIsDecode(t, b, body, nil)
+		}
+	})
+}
+
+func FuzzDecode(f *testing.F) {
+	var earlier []*wire.Body
+	for i, format := range formats {
+		f.Add(fixture(f, format), uint8(i), uint64(i))
+		earlier = append(earlier, decode(f, format, fixture(f, format)))
+	}
+	f.Add([]byte(`{"input":"hi"}`), uint8(1), uint64(0))
+	f.Add([]byte(marked("", "a:1h T c:5m d")), uint8(2), uint64(0))
+	f.Fuzz(func(t *testing.T, body []byte, pick uint8, seed uint64) {
+		_, _ = wire.Decode(body, nil)
+		prev := earlier[int(pick)%len(earlier)]
+		b := requireNextIsDecode(t, prev, body, &wire.Options{Format: prev.Prompt.Provider})
+		if b == prev {
+			return
+		}
+		require.True(t, json.Valid(body))
+		decode(t, b.Prompt.Provider, encode(t, b, compact(rand.New(rand.NewPCG(seed, 0)), b.Prompt.Messages)))
+
+		// In another format the messages count as made by hand, and may be refused.
+		if out, err := earlier[seed%4].Encode(b.Prompt.Messages); err == nil {
+			require.True(t, json.Valid(out))
+		}
+	})
+}
