@@ -4,7 +4,7 @@
 // Each benchmark has a sub-benchmark for each implementation, which benchstat
 // sets side by side:
 //
-//	WINNOW_CORPUS=/path/to/corpus go test -run '^$' -bench . -count 6 >bench.txt
+//	WINNOW_CORPUS=/path/to/corpus go test -run '^$' -bench . -cpu 1 -count 6 >bench.txt
 //	benchstat -col /impl bench.txt
 //
 // Those that read the corpus are skipped without WINNOW_CORPUS.

@@ -8,7 +8,9 @@ import "github.com/winnow/winnow/internal/bpe"
 //
 // Counting takes linear time, and allocates nothing if the text is UTF-8. Each
 // byte that is not counts as U+FFFD, which is what encoding/json sends for it.
-// Special tokens, such as <|endoftext|>, count as ordinary text.
+// Special tokens, such as <|endoftext|>, count as ordinary text. Letters
+// are those of package unicode, so text in characters newer than its tables can
+// count slightly differently from OpenAI's own tokenizer.
 func O200k() Counter { return bpe.O200k }
 
 // Cl100k returns the exact counter for cl100k_base, the encoding of GPT-4 and

@@ -252,10 +252,14 @@ func TestDamagedVocabularyIsRefused(t *testing.T) {
 }
 
 // OpenAI's tiktoken ignores case by Unicode's folding, so "'ſ" is a contraction.
-// tiktoken-go does not see one. The counts are those of OpenAI's tiktoken.
+// tiktoken-go does not see one. The count of 2 is that of OpenAI's tiktoken.
 func TestLongSMakesAContraction(t *testing.T) {
 	loadClasses()
 	assert.Equal(t, len("it'ſ"), o200k.pieceLength("it'ſelf"))
 	assert.Equal(t, len("'ſ"), cl100k.pieceLength("'ſelf"))
-	//LONGS
+	assert.Equal(t, 2, O200k.Count(" I'ſ"))
+
+	reference, err := subjects[0].reference()
+	require.NoError(t, err)
+	assert.Len(t, reference.EncodeOrdinary(" I'ſ"), 3, "tiktoken-go now agrees: check need not pass over this case")
 }
