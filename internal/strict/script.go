@@ -26,8 +26,8 @@ type Script struct {
 	Window int
 	// Steps is the number of replies that call tools. Every fifth makes three calls.
 	Steps int
-	// System and Task must be in every request word for word, as a text of the
-	// system prompt and as a text that the user sent before the first reply.
+	// System and Task must be in every request word for word, in the system
+	// prompt and in what the user sent before the first reply.
 	System, Task string
 }
 
@@ -83,10 +83,10 @@ func (t turn) tokens() int {
 // check refuses a request that a real provider would take, but that has lost
 // what the model needs to go on.
 func (s Script) check(req request, awaited []call) error {
-	if s.System != "" && !slices.Contains(req.system, s.System) {
+	if !strings.Contains(strings.Join(req.system, ""), s.System) {
 		return errors.New("the system prompt is missing or changed")
 	}
-	if s.Task != "" && !slices.Contains(req.opening, s.Task) {
+	if !strings.Contains(strings.Join(req.opening, ""), s.Task) {
 		return errors.New("the first user input is missing or changed")
 	}
 	for _, c := range awaited {
