@@ -1,0 +1,87 @@
+package summary
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/winnow/winnow"
+)
+
+// maxTokenBytes is far more than a token of prose takes. A reply that is too long
+// even at this rate is refused without being read.
+const maxTokenBytes = 64
+
+// accept returns a reply as a block of notes, or says why it is of no use. Source
+// is the size in tokens of the text that it would replace.
+func (w *writer) accept(reply winnow.Summary, mark string, source int) (block, error) {
+	switch huge := len(reply.Text)/maxTokenBytes > w.longestReply(); {
+	case reply.ToolCall:
+		return block{}, errors.New("the reply is a tool call, not a summary")
+	case reply.CutOff:
+		return block{}, errors.New("the summary was cut off")
+	case huge:
+		return block{}, fmt.Errorf("the summary is too long: %d bytes, where %d tokens were asked for", len(reply.Text), w.MaxTokens)
+	}
+	text := unframe(strings.ToValidUTF8(reply.Text, "\uFFFD"), mark)
+	b := w.block(notes, redact(strings.TrimSpace(text)))
+	b.source = source
+	switch {
+	case isBlank(b.text):
+		return block{}, errors.New("the summary is blank")
+	case isToolCall(b.text):
+		return block{}, errors.New("the reply is a tool call written as text, not a summary")
+	case b.tokens >= source:
+		return block{}, fmt.Errorf("the summary is no smaller than its input: %d tokens for %d", b.tokens, source)
+	case b.tokens > w.longestReply():
+		return block{}, fmt.Errorf("the summary is too long: %d tokens, where %d were asked for", b.tokens, w.MaxTokens)
+	}
+	return b, nil
+}
+
+// unframe removes the prompt's tags, which models like to put around a reply.
+func unframe(text, mark string) string {
+	for _, k := range []kind{task, notes, transcript, current} {
+		tag := string(k) + "-" + mark + ">"
+		text = strings.NewReplacer("<"+tag, "", "</"+tag, "").Replace(text)
+	}
+	return text
+}
+
+// filler is what an empty form is made of.
+var filler = map[string]bool{
+	"goal": true, "constraints": true, "decisions": true, "done": true, "cancelled": true, "open": true,
+	"none": true, "nothing": true, "null": true, "n": true, "a": true,
+}
+
+// isBlank reports whether a text has no words beyond the headings and "none".
+func isBlank(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if !filler[strings.ToLower(word)] {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	// callStart matches a line that opens a call in the syntax of some model's
+	// template, which a server passes on as text when it was offered no tools.
+	callStart = regexp.MustCompile(`(?im)^\s*(?:` +
+		`<(?:\w+:)?(?:tool_calls?|tool_use|tool_code|function_calls?|function=|invoke )|` +
+		`<[|｜](?:tool|python_tag|DSML)|\[TOOL_(?:CALLS|REQUEST)\]|` +
+		"```(?:tool_\\w+|\\w*bash\\w*|sh|shell)\\s|" +
+		`(?:\[\s*)?\{\s*"(?:name|tool|tool_name|tool_calls|function|function_?call|type|id|command)"\s*:)`)
+	heading = regexp.MustCompile(`(?im)^\W*(?:goal|constraints|decisions|done|cancell?ed|open)[*_ ]*(?::|$)`)
+)
+
+// maxLeadIn is the length in bytes of the sentence or two that announce a call.
+const maxLeadIn = 200
+
+// isToolCall reports whether a text is a call, rather than notes that quote one.
+func isToolCall(text string) bool {
+	at := callStart.FindStringIndex(text)
+	return at != nil && at[0] <= maxLeadIn && !heading.MatchString(text)
+}
