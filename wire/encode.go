@@ -18,6 +18,7 @@ import (
 // A message becomes several entries where the format needs it, such as one for
 // each result. New blank text, and a message left with nothing, are not written.
 // Anthropic's cache marks on what was removed move to the nearest block before.
+// Gemini's list has no system role, so a new system message is the user's there.
 //
 // It is an error to change a signed part's text and keep its signature, or to
 // give a call arguments that the provider could not parse.

@@ -40,6 +40,10 @@ func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 			return winnow.Rejection{Cause: w.cause, Size: size, Limit: figure(w.limit, text)}, true
 		}
 	}
+	if strings.Contains(text, "many-image requests") {
+		// Anthropic takes large images only in a request that has at most 20.
+		return winnow.Rejection{Cause: winnow.TooManyImages, Limit: 20}, true
+	}
 	if status == http.StatusRequestEntityTooLarge {
 		return winnow.Rejection{Cause: winnow.TooManyBytes}, true
 	}

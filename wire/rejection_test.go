@@ -62,6 +62,7 @@ var wordings = []struct {
 	{"Too much media: 0 document pages + 104 images > 100", images(104, 100)},
 	{"too many images and documents: 120 + 0 > 100", images(120, 100)},
 	{"Request contains 52 images, exceeding the maximum of 50 allowed per request", images(52, 50)},
+	{"At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels", images(0, 20)},
 	{"At most 4 image(s) may be provided in one request.", images(0, 4)},
 
 	{"messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.", stale},

@@ -99,7 +99,7 @@ func (s *Scanner) Object(member func(key string) error) error {
 		if err := s.quoted(); err != nil {
 			return err
 		}
-		key := unquote(string(s.buf[start:s.pos]))
+		key := unescape(string(s.buf[start+1 : s.pos-1]))
 		if err := s.consume(':'); err != nil {
 			return err
 		}
@@ -228,11 +228,12 @@ func (s *Scanner) quoted() error {
 	for {
 		s.pos = plainEnd(s.buf, s.pos)
 		switch {
+		case s.pos+1 < len(s.buf) && s.buf[s.pos] == '\\' && escaped[s.buf[s.pos+1]] != 0:
+			s.pos += 2
 		case s.accept(`"`):
 			return nil
 		case !s.accept(`\`):
 			return s.expected("the rest of a string")
-		case s.accept(`n"t\r/bf`):
 		case !s.accept("u"):
 			return s.expected("an escape")
 		default:

@@ -8,8 +8,11 @@ import (
 	"unicode/utf8"
 )
 
-// The bytes that have a short escape, and their letters.
-const escapable, escapeLetters = "\n\"\t\\\r\b\f/", `n"t\rbf/`
+// escaped gives the byte that a short escape's letter stands for, and letters the reverse.
+var (
+	escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+	letters = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
+)
 
 func validUTF8(s string) string {
 	if utf8.ValidString(s) {
@@ -18,9 +21,10 @@ func validUTF8(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-// unquote decodes a valid JSON string. Without escapes, it shares raw's memory.
-func unquote(raw string) string {
-	rest := validUTF8(raw[1 : len(raw)-1])
+// unescape decodes what stands between the quotes of a valid JSON string.
+// Without escapes, the result shares its memory.
+func unescape(inner string) string {
+	rest := validUTF8(inner)
 	i := strings.IndexByte(rest, '\\')
 	if i < 0 {
 		return rest
@@ -30,7 +34,7 @@ func unquote(raw string) string {
 	for ; i >= 0; i = strings.IndexByte(rest, '\\') {
 		b.WriteString(rest[:i])
 		if letter := rest[i+1]; letter != 'u' {
-			b.WriteByte(escapable[strings.IndexByte(escapeLetters, letter)])
+			b.WriteByte(escaped[letter])
 			rest = rest[i+2:]
 			continue
 		}
@@ -66,8 +70,8 @@ func appendQuoted(out []byte, text string) []byte {
 			continue
 		}
 		out, done = append(out, text[done:i]...), i+1
-		if at := strings.IndexByte(escapable, c); at >= 0 {
-			out = append(out, '\\', escapeLetters[at])
+		if letters[c] != 0 {
+			out = append(out, '\\', letters[c])
 		} else {
 			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}

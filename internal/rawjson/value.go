@@ -63,7 +63,8 @@ func (v Value) Text() string {
 	if !v.IsString() {
 		return ""
 	}
-	return unquote(v.Raw())
+	raw := v.Raw()
+	return unescape(raw[1 : len(raw)-1])
 }
 
 // Count returns a number's whole part, held between 0 and [math.MaxInt32] so
@@ -82,10 +83,10 @@ func (v Value) Get(keys ...string) (found Value) {
 	if !v.IsObject() {
 		return Value{}
 	}
-	nodes := v.doc.nodes
+	text, nodes := v.doc.text, v.doc.nodes
 	for _, key := range keys {
 		for at := v.at + 1; at < nodes[v.at].next; at = nodes[at+1].next {
-			if (Value{v.doc, at}).Is(key) {
+			if spells(text[nodes[at].start+1:nodes[at].end-1], key) {
 				found = Value{v.doc, at + 1}
 			}
 		}
@@ -99,14 +100,20 @@ func (v Value) Get(keys ...string) (found Value) {
 // Is reports whether the value is the given string.
 func (v Value) Is(text string) bool {
 	raw := v.Raw()
-	if len(raw) < len(text)+2 || raw[0] != '"' {
+	return raw != "" && raw[0] == '"' && spells(raw[1:len(raw)-1], text)
+}
+
+// spells reports whether what stands between a string's quotes means text. It
+// decodes only if the two agree up to an escape.
+func spells(inner, text string) bool {
+	if len(inner) < len(text) {
 		return false
 	}
-	for i := 1; i < len(raw)-1; i++ {
-		if raw[i] == '\\' {
-			return unquote(raw) == text
+	for i := range len(inner) {
+		if inner[i] == '\\' {
+			return unescape(inner) == text
 		}
-		if i > len(text) || raw[i] != text[i-1] {
+		if i == len(text) || inner[i] != text[i] {
 			return false
 		}
 	}
