@@ -1,5 +1,7 @@
 package winnow
 
+import "github.com/winnow/winnow/internal/access"
+
 // FileOp is what a tool call does to a file.
 type FileOp string
 
@@ -22,4 +24,12 @@ type FileAccess struct {
 	// Partial marks a read whose lines are unknown or filtered. It never
 	// supersedes another read.
 	Partial bool
+}
+
+func usualFiles(call Part) []FileAccess {
+	var files []FileAccess
+	for _, a := range access.Of(call.Name, call.Text) {
+		files = append(files, FileAccess{Path: a.Path, Op: FileOp(a.Op), From: a.From, To: a.To, Partial: a.Partial})
+	}
+	return files
 }

@@ -1,5 +1,7 @@
 package winnow
 
+import "strings"
+
 // Provider names an API, and with it a wire format and the rules for a history.
 type Provider string
 
@@ -35,6 +37,13 @@ type Prompt struct {
 	// Remote says that the server holds the earlier history, as it does with
 	// previous_response_id. The messages are then measured and left alone.
 	Remote bool
+}
+
+func (p *Prompt) provider() Provider {
+	if p.Provider == "" && strings.Contains(p.Model, "claude") {
+		return Anthropic
+	}
+	return p.Provider
 }
 
 // Tool is a tool's definition.

@@ -2,6 +2,8 @@ package winnow
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -51,4 +53,55 @@ type Summarizers struct {
 	Timeout time.Duration
 	// Instructions say what every summary should attend to.
 	Instructions string
+}
+
+func (s Summarizers) any() bool { return s.Main != nil || s.Cheap != nil }
+
+// each returns s with every model replaced by a function of it.
+func (s Summarizers) each(replace func(Summarizer) SummarizerFunc) Summarizers {
+	for _, model := range []*Summarizer{&s.Main, &s.Cheap} {
+		if *model != nil {
+			*model = replace(*model)
+		}
+	}
+	return s
+}
+
+// probe returns summarizers that only note that they were wanted.
+func (s Summarizers) probe(wanted *atomic.Bool) Summarizers {
+	return s.each(func(Summarizer) SummarizerFunc {
+		return func(context.Context, SummaryRequest) (Summary, error) {
+			wanted.Store(true)
+			return Summary{}, errNotNow
+		}
+	})
+}
+
+// recorded returns summarizers that remember their replies, and others that give
+// those replies again without calling a model.
+func (s Summarizers) recorded() (record, replay Summarizers) {
+	var mu sync.Mutex
+	replies := map[SummaryRequest]Summary{}
+	record = s.each(func(model Summarizer) SummarizerFunc {
+		return func(ctx context.Context, req SummaryRequest) (Summary, error) {
+			reply, err := model.Summarize(ctx, req)
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				replies[req] = reply
+			}
+			return reply, err
+		}
+	})
+	replay = s.each(func(Summarizer) SummarizerFunc {
+		return func(_ context.Context, req SummaryRequest) (Summary, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if reply, ok := replies[req]; ok {
+				return reply, nil
+			}
+			return Summary{}, errNotNow
+		}
+	})
+	return record, replay
 }

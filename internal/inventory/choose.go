@@ -1,0 +1,224 @@
+package inventory
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/winnow/winnow/internal/digest"
+)
+
+// The shares, in percent, of the room that the user's words and the summary leave.
+var (
+	logShare     = int(T("logShare", 10))
+	fileShare    = int(T("fileShare", 10))
+	excerptShare = int(T("excerptShare", 45))
+)
+
+// Digest returns the digest with its log and sources chosen to bring it to at
+// most room tokens, unless its other sections are more than that already.
+func (inv *Inventory) Digest(room int) digest.Digest {
+	d := inv.digest
+	log := d.Log
+	d.Log, d.Sources = nil, nil
+	for _, q := range d.User {
+		inv.show(q.Text)
+	}
+	inv.show(d.Summary)
+	// The frame and the headings are paid for even if there is nothing else yet.
+	const framing = 60
+	free := max(room-inv.count(d.String())-framing, room/5)
+
+	var spent int
+	d.Log, spent = inv.chooseLog(log, free*logShare/100)
+	for _, entry := range d.Log {
+		inv.show(entry)
+	}
+	spent += inv.chooseFiles(free * fileShare / 100)
+	spent += inv.chooseExcerpts(free * excerptShare / 100)
+	spent += inv.chooseNames(free - spent)
+	inv.chooseExcerpts(free - spent)
+
+	for _, s := range inv.sources {
+		if s.chosen {
+			s.Wrote, s.Saw = s.joined(true), s.joined(false)
+			d.Sources = append(d.Sources, s.Source)
+		}
+	}
+	slices.SortStableFunc(d.Sources, func(a, b digest.Source) int { return cmp.Compare(b.Step, a.Step) })
+	return d
+}
+
+// opening returns the tokens that it costs to list a source that is not listed yet.
+func (inv *Inventory) opening(s *source) int {
+	if s.chosen {
+		return 0
+	}
+	if s.cost == 0 {
+		const labels = 6
+		s.cost = inv.count(s.Heading()) + labels
+	}
+	return s.cost
+}
+
+func (inv *Inventory) open(s *source) {
+	if !s.chosen {
+		s.chosen = true
+		inv.show(s.Title)
+	}
+}
+
+// ranked sorts items by score, highest first, and leaves out those that score nothing.
+func ranked[T any](items []T, score func(T) float64) []T {
+	type scored struct {
+		at    int
+		score float64
+	}
+	order := make([]scored, 0, len(items))
+	for i, item := range items {
+		if s := score(item); s > 0 {
+			order = append(order, scored{i, s})
+		}
+	}
+	slices.SortFunc(order, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), b.at-a.at) })
+	out := make([]T, len(order))
+	for i, s := range order {
+		out[i] = items[s.at]
+	}
+	return out
+}
+
+// chooseFiles lists the files most worked on, whether or not anything of them is kept.
+func (inv *Inventory) chooseFiles(room int) (spent int) {
+	for _, s := range ranked(inv.sources, func(s *source) float64 {
+		if s.Step == 0 {
+			return 0
+		}
+		return inv.warmth(s)
+	}) {
+		if cost := inv.opening(s); spent+cost <= room {
+			spent += cost
+			inv.open(s)
+		}
+	}
+	return spent
+}
+
+func (inv *Inventory) chooseExcerpts(room int) (spent int) {
+	const least = 12 // tokens; less is not worth a search for something that fits
+	if room < least {
+		return 0
+	}
+	repeats := map[string]int{}
+	for _, x := range inv.excerpts {
+		for _, line := range x.lines {
+			repeats[keyOf(line)]++
+		}
+	}
+	candidates := ranked(inv.excerpts, func(x *excerpt) float64 {
+		if x.chosen || len(x.lines) == 0 {
+			return 0
+		}
+		bytes := 8
+		for _, line := range x.lines {
+			bytes += len(strings.TrimSpace(line)) + 6
+		}
+		return inv.value(x, repeats) / float64(bytes)
+	})
+	for _, x := range candidates {
+		if room-spent < least {
+			break
+		}
+		all, fresh := 0, 0
+		for _, line := range x.lines {
+			if key := keyOf(line); key != "" {
+				if all++; !inv.shown[key] {
+					fresh++
+				}
+			}
+		}
+		if fresh == 0 || float64(fresh) < freshShare*float64(all) {
+			continue
+		}
+		text := strings.Join(x.lines, "\n")
+		if cost := inv.count(text) + 2 + inv.opening(x.source); spent+cost <= room {
+			spent, x.chosen = spent+cost, true
+			inv.open(x.source)
+			inv.show(text)
+		}
+	}
+	return spent
+}
+
+var freshShare = T("freshShare", 0.4)
+
+// joined returns the chosen excerpts of one kind, with neighbours run together.
+func (s *source) joined(wrote bool) []string {
+	var runs [][]string
+	var last *excerpt
+	for _, x := range s.excerpts {
+		if !x.chosen || x.wrote != wrote {
+			continue
+		}
+		if last == nil || x.follows != last {
+			runs = append(runs, nil)
+		} else {
+			runs[len(runs)-1] = append(runs[len(runs)-1], make([]string, min(x.gap, 2))...)
+		}
+		runs[len(runs)-1], last = append(runs[len(runs)-1], x.lines...), x
+	}
+	var out []string
+	for _, lines := range runs {
+		out = append(out, strings.Join(lines, "\n"))
+	}
+	return out
+}
+
+var (
+	sizePow  = T("sizePow", 3)
+	openNeed = T("openNeed", 4)
+)
+
+func (inv *Inventory) chooseNames(room int) (spent int) {
+	candidates := ranked(inv.ordered, func(n *name) float64 {
+		if n.shown || n.source == nil {
+			return 0
+		}
+		return inv.worth(n) / (sizePow + float64(len(n.text))/4)
+	})
+	// A source's heading costs as much as several names, so its first few wait under
+	// the conversation's until there are enough to pay for it.
+	talk := inv.source(talkTitle, false, 0)
+	waiting := map[*source][]*name{}
+	var chosen []*name
+	spent = inv.opening(talk)
+	for _, n := range candidates {
+		cost := inv.count(" " + n.text)
+		if n.shown {
+			continue
+		}
+		if spent+cost > room {
+			break
+		}
+		spent, chosen = spent+cost, append(chosen, n)
+		if s := n.source; !s.chosen && s != talk {
+			waiting[s] = append(waiting[s], n)
+			if cost := inv.opening(s); float64(len(waiting[s]))*openNeed >= float64(cost) && spent+cost <= room {
+				spent += cost
+				inv.open(s)
+			}
+		}
+	}
+	for _, n := range chosen {
+		s := n.source
+		if !s.chosen {
+			s = talk
+		}
+		if s.chosen = true; n.used > 0 {
+			s.Used = append(s.Used, n.text)
+		} else {
+			s.Seen = append(s.Seen, n.text)
+		}
+	}
+	return spent
+}

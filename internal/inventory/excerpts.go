@@ -1,0 +1,141 @@
+package inventory
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// excerpt is a short run of lines, the unit in which text is kept or forgotten.
+// An edit quotes neighbouring lines, and a reader needs them together too.
+type excerpt struct {
+	source *source
+	lines  []string
+	step   int
+	wrote  bool
+	// follows is the excerpt that ends just before this one starts, if any, and
+	// gap the blank lines between them.
+	follows *excerpt
+	gap     int
+	chosen  bool
+}
+
+var (
+	// An excerpt ends at a blank line, or at this many lines.
+	excerptLines = int(T("excerptLines", 8))
+)
+
+const (
+	// Lines under leastLine bytes, such as a lone brace, say nothing of their own.
+	// Those over mostLine are data rather than text to edit.
+	leastLine, mostLine = 16, 400
+)
+
+// withoutGutter removes the line number that many tools put before each line.
+func withoutGutter(line string) string {
+	rest := strings.TrimLeft(line, " ")
+	after := strings.TrimLeft(rest, "0123456789")
+	if len(after) < len(rest) {
+		for _, mark := range []string{"\t", "→", "| ", "|", ":"} {
+			if text, ok := strings.CutPrefix(after, mark); ok && (mark != ":" || text == "" || classOf(text[0]) != digit) {
+				return text
+			}
+		}
+	}
+	return line
+}
+
+// keyOf returns what identifies a line, or "" for one too short to.
+func keyOf(line string) string {
+	if line = strings.TrimSpace(line); len(line) >= leastLine {
+		return line
+	}
+	return ""
+}
+
+func (inv *Inventory) addExcerpts(s *source, text string, step int, wrote bool) {
+	var current, last *excerpt
+	blanks := 0
+	for line := range strings.Lines(text) {
+		if !wrote {
+			line = withoutGutter(line)
+		}
+		switch line = strings.TrimRight(line, "\r\n"); {
+		case len(line) > mostLine:
+			current, last = nil, nil
+		case strings.TrimSpace(line) == "":
+			current, blanks = nil, blanks+1
+		default:
+			if current == nil || len(current.lines) == excerptLines {
+				current = &excerpt{source: s, step: step, wrote: wrote, follows: last, gap: blanks}
+				s.excerpts, inv.excerpts = append(s.excerpts, current), append(inv.excerpts, current)
+			}
+			current.lines, last, blanks = append(current.lines, line), current, 0
+		}
+	}
+}
+
+// forget drops the excerpts that an edit has made wrong. Their other lines stay,
+// as the next edit is often close by.
+func (s *source) forget(e edit) {
+	if e.whole {
+		for _, x := range s.excerpts {
+			x.lines = nil
+		}
+		s.excerpts = nil
+		return
+	}
+	replaced := map[string]bool{}
+	for line := range strings.Lines(e.before) {
+		replaced[keyOf(line)] = true
+	}
+	for line := range strings.Lines(e.after) {
+		delete(replaced, keyOf(line))
+	}
+	delete(replaced, "")
+	if len(replaced) == 0 {
+		return
+	}
+	for _, x := range s.excerpts {
+		for i, line := range x.lines {
+			if replaced[keyOf(line)] {
+				x.lines[i] = "…"
+			}
+		}
+		x.lines = slices.CompactFunc(x.lines, func(a, b string) bool { return a == "…" && b == "…" })
+	}
+}
+
+var (
+	wroteW    = T("wroteW", 2)
+	coldW     = T("coldW", 0.03)
+	cmdWroteW = T("cmdWroteW", 0.3)
+	lineLife  = T("lineLife", 80)
+	nameLineW = T("nameLineW", 1)
+	useLife   = T("useLife", 30)
+	repeatW   = T("repeatW", 0.7)
+)
+
+// value is how likely the agent is to quote the excerpt's new lines, on no
+// particular scale. repeats counts the excerpts that hold each line.
+func (inv *Inventory) value(x *excerpt, repeats map[string]int) float64 {
+	lines, focus := 0.0, 0.0
+	for _, line := range x.lines {
+		if key := keyOf(line); key != "" && !inv.shown[key] {
+			lines += math.Pow(float64(repeats[key]), repeatW)
+		}
+		eachName(line, func(word string, _ bool) {
+			if n := inv.names[word]; n != nil && n.used > 0 {
+				focus += inv.fade(n.usedAt, useLife)
+			}
+		})
+	}
+	place := coldW + inv.warmth(x.source)
+	switch {
+	case x.wrote && x.source.File:
+		place *= wroteW
+	case x.wrote:
+		place = cmdWroteW
+	}
+	return lines * place * inv.fade(x.step, lineLife) * (1 + nameLineW*math.Sqrt(focus/float64(len(x.lines))))
+}

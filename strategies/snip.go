@@ -1,0 +1,124 @@
+package strategies
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/inventory"
+)
+
+// unusedSteps is how many steps a file goes untouched before its reads are stale.
+const unusedSteps = 20
+
+// read returns the files of a call that only read, and succeeded.
+func (e *exchange) read() ([]winnow.FileAccess, bool) {
+	changes := slices.ContainsFunc(e.files, func(a winnow.FileAccess) bool { return a.Op != winnow.FileRead })
+	return e.files, len(e.files) > 0 && !changes && !e.output.Error
+}
+
+// future is what later steps did with a file.
+type future struct {
+	changed bool
+	// step is the last that touched it.
+	step int
+	// reads are those that the history still holds whole.
+	reads []laterRead
+}
+
+type laterRead struct {
+	winnow.FileAccess
+	bytes int
+}
+
+// covers reports whether the later read shows all that an earlier one of so many
+// bytes did. One that is far shorter is a notice, such as "file unchanged".
+func (r laterRead) covers(a winnow.FileAccess, bytes int) bool {
+	return !r.Partial && max(r.From, 1) <= max(a.From, 1) && (r.To == 0 || a.To != 0 && a.To <= r.To) && r.bytes >= bytes*4/5
+}
+
+// keptReads bounds the later reads of one file that are compared with each earlier one.
+const keptReads = 32
+
+// snip is Snip.
+func (l *ladder) snip() {
+	files := map[string]*future{}
+	l.eachOutput(0, func(step int, at winnow.Output, e *exchange) {
+		if reads, ok := e.read(); ok && !l.isRecent(step) {
+			why := ""
+			for _, a := range reads {
+				if why = files[a.Path].stale(a, len(l.output(at).Text), step, len(l.live)-1); why == "" {
+					break
+				}
+			}
+			if why != "" {
+				l.stubRead(at, e, why)
+			}
+		}
+		for _, a := range e.files {
+			if files[a.Path] == nil {
+				files[a.Path] = &future{step: step}
+			}
+			switch f, p := files[a.Path], l.output(at); {
+			case p.Error:
+			case a.Op != winnow.FileRead:
+				f.changed = true
+			case p.Ref == "" && len(f.reads) < keptReads:
+				f.reads = append(f.reads, laterRead{a, len(p.Text)})
+			}
+		}
+	})
+}
+
+// stale says why a read at a step is out of date at step now, or returns "".
+func (f *future) stale(a winnow.FileAccess, bytes, step, now int) string {
+	if f == nil {
+		f = &future{step: step}
+	}
+	switch {
+	case slices.ContainsFunc(f.reads, func(r laterRead) bool { return r.covers(a, bytes) }):
+		return "read again later"
+	case f.changed:
+		return "changed since"
+	case now-f.step >= unusedSteps:
+		return "long unused"
+	}
+	return ""
+}
+
+// collapse is ContextCollapse.
+func (l *ladder) collapse() {
+	l.eachOutput(1, func(_ int, at winnow.Output, e *exchange) {
+		if _, ok := e.read(); ok {
+			l.stubRead(at, e, "collapsed into the digest")
+		}
+	})
+}
+
+// stubRead replaces a read with its paths, ranges and hash.
+func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
+	var paths []string
+	for _, a := range e.files {
+		paths = append(paths, a.Path+", lines "+inventory.Range(a))
+	}
+	note := fmt.Sprintf("read of %s removed, %s", clip.Line(strings.Join(paths, "; "), 300), why)
+	if mark := l.mark(e.output); strings.HasPrefix(mark, "hash") {
+		note += "; " + mark
+	}
+	e.cut = l.cut(at, "", note, "") || e.cut
+}
+
+// mark identifies an output's content. An archive reference is its hash already.
+func (l *ladder) mark(p winnow.Part) string {
+	if ref := l.Keep(p); ref != "" {
+		return "ref " + ref
+	}
+	if p.Ref != "" {
+		return "hash " + p.Ref
+	}
+	sum := sha256.Sum256([]byte(p.Text))
+	return fmt.Sprintf("hash %x", sum[:6])
+}
