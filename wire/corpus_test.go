@@ -54,7 +54,9 @@ func TestCorpusIsDetectedAndLossless(t *testing.T) {
 			b, err := wire.Decode(body, nil)
 			require.NoError(t, err, name)
 			require.Equal(t, format, b.Prompt.Provider, name)
-			require.True(t, string(body) == encode(t, b, b.Prompt.Messages), name)
+			out, err := b.Encode(b.Prompt.Messages)
+			require.NoError(t, err, name)
+			require.True(t, bytes.Equal(body, out), name)
 
 			// Without their Data the messages are put together again from their parts.
 			messages := clone(b.Prompt.Messages)

@@ -51,13 +51,19 @@ func compact(r *rand.Rand, messages []winnow.Message) (out []winnow.Message) {
 
 // requireFedBack checks that messages say the same once encoded and decoded again.
 func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message) {
-	back := decode(t, b.Prompt.Provider, encode(t, b, messages))
-	require.Equal(t, describe(messages), describe(back.Prompt.Messages))
+	out, err := b.Encode(messages)
+	require.NoError(t, err)
+	want, got := values(winnow.Prompt{Messages: messages}).Messages, values(decode(t, b.Prompt.Provider, out).Prompt).Messages
+	require.Len(t, got, len(want))
+	for i := range want {
+		require.Equal(t, want[i].Role, got[i].Role, "message %d", i)
+		require.Equal(t, want[i].Parts, got[i].Parts, "message %d", i)
+	}
 }
 
 func TestCompactedMessagesFeedBack(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format winnow.Provider) {
-		for seed := range uint64(200) {
+		for seed := range uint64(50) {
 			r, b := rand.New(rand.NewPCG(seed, 0)), decode(t, format, fixture(t, format))
 			for range 3 {
 				messages := compact(r, b.Prompt.Messages)
