@@ -63,35 +63,51 @@ var maskBits = func() (table [256]uint64) {
 	return table
 }()
 
-// masks fills in each mask, as a little-endian word, a byte at a time.
-func (b *block) masks(masks *[8][8]byte) {
-	t := &maskBits
-	for i := range 8 {
-		s := (*[8]byte)(b[8*i:])
-		m := t[s[0]] + 2*t[s[1]] + 4*(t[s[2]]+2*t[s[3]]) + 16*(t[s[4]]+2*t[s[5]]+4*(t[s[6]]+2*t[s[7]]))
-		masks[0][i], masks[1][i], masks[2][i], masks[3][i] = byte(m), byte(m>>8), byte(m>>16), byte(m>>24)
-		masks[4][i], masks[5][i], masks[6][i], masks[7][i] = byte(m>>32), byte(m>>40), byte(m>>48), byte(m>>56)
+// masks sorts the bytes of the block into the eight masks.
+func (b *block) masks(m *[8]uint64) {
+	// Byte j of word i is byte i of mask j, so the words need transposing.
+	m[0], m[1], m[2], m[3] = sort8(b[0:8]), sort8(b[8:16]), sort8(b[16:24]), sort8(b[24:32])
+	m[4], m[5], m[6], m[7] = sort8(b[32:40]), sort8(b[40:48]), sort8(b[48:56]), sort8(b[56:64])
+	for i := range 4 {
+		swap(&m[i], &m[i+4], 32, 0x00000000ffffffff)
 	}
+	for i := 0; i < 8; i += 4 {
+		swap(&m[i], &m[i+2], 16, 0x0000ffff0000ffff)
+		swap(&m[i+1], &m[i+3], 16, 0x0000ffff0000ffff)
+		swap(&m[i], &m[i+1], 8, 0x00ff00ff00ff00ff)
+		swap(&m[i+2], &m[i+3], 8, 0x00ff00ff00ff00ff)
+	}
+}
+
+// sort8 returns a byte of each mask, for eight bytes of text.
+func sort8(s []byte) uint64 {
+	t := &maskBits
+	return t[s[0]] + 2*(t[s[1]]+2*(t[s[2]]+2*(t[s[3]]+2*(t[s[4]]+2*(t[s[5]]+2*(t[s[6]]+2*t[s[7]]))))))
+}
+
+// swap exchanges the bits of b that are in mask with those of a that lie shift above.
+func swap(a, b *uint64, shift int, mask uint64) {
+	diff := (*a>>shift ^ *b) & mask
+	*a, *b = *a^diff<<shift, *b^diff
 }
 
 // starts returns where pieces start in a block that itself starts one. It looks
 // no further than stop: the first byte outside ASCII or possible contraction, or
 // the end of the block. The piece at the last start may go on beyond that.
 func (b *block) starts(p pattern) (starts uint64, stop int) {
-	var masks [8][8]byte
+	var masks [8]uint64
 	b.masks(&masks)
-	mask := func(m int) uint64 { return binary.LittleEndian.Uint64(masks[m][:]) }
-	lowers, uppers, digits := mask(lowerMask), mask(upperMask), mask(digitMask)
-	newlines, blanks := mask(newlineMask), mask(blankMask)
+	lowers, uppers, digits := masks[lowerMask], masks[upperMask], masks[digitMask]
+	newlines, blanks := masks[newlineMask], masks[blankMask]
 	letters := lowers | uppers
 	symbols := ^(letters | digits | newlines | blanks)
 
 	// The last byte may be a quote whose letter is in the next block.
-	stops, contractions, trailing := lowers&uppers, mask(quoteMask)&(letters>>1|1<<63), newlines
+	stops, contractions, trailing := lowers&uppers, masks[quoteMask]&(letters>>1|1<<63), newlines
 	if p == o200k {
 		starts = uppers & (lowers << 1)
 		contractions &= letters << 1
-		trailing |= mask(slashMask)
+		trailing |= masks[slashMask]
 	}
 	stops |= contractions
 	known := (stops - 1) &^ stops
@@ -101,7 +117,7 @@ func (b *block) starts(p pattern) (starts uint64, stop int) {
 	breaks := newlines & (symbols << 1)
 	tails := (trailing+breaks)&trailing ^ trailing | breaks
 	symbols &^= tails
-	symbolStarts := firsts(symbols) &^ (mask(spaceMask) << 1)
+	symbolStarts := firsts(symbols) &^ (masks[spaceMask] << 1)
 	starts |= symbolStarts
 
 	// A word takes one blank or one lone symbol before it.

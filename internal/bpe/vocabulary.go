@@ -73,6 +73,11 @@ func (k key) hash(length int) uint64 {
 	return hi ^ lo
 }
 
+// keyAt returns the key of the token that has rank r and n bytes.
+func (v *vocabulary) keyAt(r, n int) key {
+	return readKey((*[keyBytes]byte)(v.text[r:r+keyBytes]), n)
+}
+
 func (v *vocabulary) home(hash uint64) (bucket int, tag uint64) {
 	return int(hash >> 32 * uint64(len(v.tags)) >> 32), hash&0x7f | 0x80
 }
@@ -83,10 +88,11 @@ func (v *vocabulary) rank(k key, token string) rank {
 	for {
 		tags := v.tags[bucket]
 		diff := tags ^ tag*ones
+		// This finds the zero bytes of diff, and now and then one that is not.
 		for match := (diff - ones) &^ diff & highs; match != 0; match &= match - 1 {
 			slot := v.slots[bits.TrailingZeros64(match)>>3*len(v.tags)+bucket]
 			r, n := int(slot>>8), int(slot&0xff)
-			if n == len(token) && readKey((*[keyBytes]byte)(v.text[r:r+keyBytes]), n) == k && (n <= keyBytes || string(v.text[r:r+n]) == token) {
+			if n == len(token) && v.keyAt(r, n) == k && (n <= keyBytes || string(v.text[r:r+n]) == token) {
 				return rank(r)
 			}
 		}
@@ -115,7 +121,7 @@ func newVocabulary(list tokenList) *vocabulary {
 	r := 0
 	for _, length := range list.lengths {
 		n := int(length)
-		k := readKey((*[keyBytes]byte)(v.text[r:r+keyBytes]), n)
+		k := v.keyAt(r, n)
 		v.common.add(k, n)
 		if n == 2 {
 			v.pairs[uint16(k.lo)] = rank(r)
