@@ -1,0 +1,109 @@
+// Winnow counts, compacts and replays the conversations that agents send to models.
+//
+// Usage:
+//
+//	winnow count|compact|replay [flags] FILE
+//
+// Run "winnow help" for the flags.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/transcript"
+)
+
+const (
+	exitFailed   = 1
+	exitUsage    = 2
+	exitTooLarge = 3
+)
+
+func main() {
+	c := &command{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.Getenv,
+		stdoutIsTerminal: isTerminal(os.Stdout), stderrIsTerminal: isTerminal(os.Stderr),
+	}
+	os.Exit(c.run(context.Background(), os.Args[1:]))
+}
+
+// command is one run of the program: its surroundings, then what its flags chose.
+type command struct {
+	stdin                              io.Reader
+	stdout, stderr                     io.Writer
+	stdoutIsTerminal, stderrIsTerminal bool
+	getenv                             func(string) string
+
+	config
+}
+
+// run returns the exit status.
+func (c *command) run(ctx context.Context, args []string) int {
+	if len(args) == 0 {
+		fmt.Fprint(c.stderr, usage)
+		return exitUsage
+	}
+	switch err := c.parse(args, c.getenv); {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Fprint(c.stdout, usage)
+		return 0
+	case err != nil:
+		c.say("%s", cause(err))
+		fmt.Fprintln(c.stderr, `Run "winnow help" for usage.`)
+		return exitUsage
+	}
+	verbs := map[string]func(context.Context) error{"count": c.count, "compact": c.compact, "replay": c.replay}
+	err := verbs[c.verb](ctx)
+	if err == nil {
+		return 0
+	}
+	c.say("%s", cause(err))
+	if _, ok := errors.AsType[*winnow.TooLargeError](err); ok {
+		return exitTooLarge
+	}
+	return exitFailed
+}
+
+// read reads the conversation in a file, or on standard input for "-".
+func (c *command) read(path string) (*transcript.File, error) {
+	in := c.stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, inFile(path, err)
+		}
+		defer file.Close()
+		in = file
+	}
+	file, err := transcript.Read(in, c.format)
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	if reserve := c.settings.Prompt(file.Body).Reserve; reserve >= c.settings.Window {
+		return nil, inFile(path, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window",
+			reserve, c.settings.Window))
+	}
+	return file, nil
+}
+
+// inFile puts a file's name before an error, once.
+func inFile(path string, err error) error {
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	return fmt.Errorf("%s: %w", nameOf(path), err)
+}
+
+func nameOf(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
