@@ -1,6 +1,9 @@
 package strict
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // anthropic is the Messages API.
 type anthropic struct{}
@@ -17,13 +20,11 @@ func (anthropic) read(body object) (request, error) {
 	if err != nil {
 		return req, err
 	}
-	for _, err := range []error{
+	if err := cmp.Or(
 		checkCacheMarks(body, messages), checkRoles(messages), checkText(messages),
 		checkToolUse(messages), checkServerTools(messages), checkManualThinking(body, messages),
-	} {
-		if err != nil {
-			return req, err
-		}
+	); err != nil {
+		return req, err
 	}
 
 	// The prefix leaves thinking out, which may be removed from the front. Each

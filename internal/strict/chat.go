@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,14 +16,10 @@ type chat struct{}
 func (chat) read(body object) (request, error) {
 	req := request{reserve: max(body.num("max_tokens"), body.num("max_completion_tokens"))}
 	messages := body.list("messages")
-	for _, err := range []error{checkChatPairs(messages), checkChatRoles(messages)} {
-		if err != nil {
-			return req, err
-		}
+	if err := cmp.Or(checkChatPairs(messages), checkChatRoles(messages)); err != nil {
+		return req, err
 	}
-	for _, tool := range body.list("tools") {
-		req.add(tool, encode(tool))
-	}
+	req.add(body["tools"], encode(body["tools"]))
 	replied := false
 	for i, m := range messages {
 		if err := checkChatContent(m, returnsReasoning(body)); err != nil {

@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 )
@@ -14,14 +15,10 @@ func (gemini) read(body object) (request, error) {
 		system:  texts(body.obj("systemInstruction").list("parts")),
 	}
 	contents := body.list("contents")
-	for _, err := range []error{checkTurns(contents), checkSignatures(contents)} {
-		if err != nil {
-			return req, err
-		}
+	if err := cmp.Or(checkTurns(contents), checkSignatures(contents)); err != nil {
+		return req, err
 	}
-	for _, tool := range body.list("tools") {
-		req.add(tool, encode(tool))
-	}
+	req.add(body["tools"], encode(body["tools"]))
 	req.add(req.system, req.system...)
 	replied := false
 	for i, c := range contents {

@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,14 +21,10 @@ func (responses) read(body object) (request, error) {
 	if len(items) == 0 {
 		return req, refuse("Missing required parameter: 'input'.")
 	}
-	for _, err := range []error{checkOutputs(items), checkReasoningItems(items)} {
-		if err != nil {
-			return req, err
-		}
+	if err := cmp.Or(checkOutputs(items), checkReasoningItems(items)); err != nil {
+		return req, err
 	}
-	for _, tool := range body.list("tools") {
-		req.add(tool, encode(tool))
-	}
+	req.add(body["tools"], encode(body["tools"]))
 	req.add(req.system, req.system...)
 	replied := false
 	for i, item := range items {
