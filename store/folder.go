@@ -206,7 +206,7 @@ func readState(dir string) ([]byte, error) {
 		return nil, unlessMissing(err)
 	}
 	if len(state) == 0 { // never written so, and must not pass for a new conversation
-		return nil, fmt.Errorf("%s is damaged: it is empty", path)
+		return nil, fmt.Errorf("%s is empty: %w", path, winnow.ErrState)
 	}
 	return state, nil
 }

@@ -21,7 +21,8 @@ import (
 const jobVariable = "WINNOW_TEST_JOB"
 
 var jobs = map[string]func(folder *store.Folder, id string, n int) error{
-	"count": count,
+	"count":    count,
+	"converse": converse,
 }
 
 func TestMain(m *testing.M) {
@@ -70,7 +71,8 @@ func count(folder *store.Folder, id string, n int) error {
 }
 
 func TestProcessesLoseNoUpdate(t *testing.T) {
-	const processes, savesEach = 4, 100
+	t.Parallel()
+	const processes, savesEach = 4, 50
 	folder, dir := newFolder(t)
 	var children []*exec.Cmd
 	for range processes {

@@ -59,6 +59,7 @@ func TestMemoryHasOneBoundForAllConversations(t *testing.T) {
 }
 
 func TestFolderConforms(t *testing.T) {
+	t.Parallel()
 	folder, dir := newFolder(t)
 	require.NoError(t, storetest.Check(t.Context(), folder))
 	assert.Empty(t, find(t, dir, ""), "left after every conversation was deleted")
@@ -157,8 +158,8 @@ func TestAnEmptiedStateIsNotTakenForANewConversation(t *testing.T) {
 	require.NoError(t, os.Truncate(path, 0))
 
 	_, err := folder.Load(t.Context(), "c")
-	assert.ErrorContains(t, err, path+" is damaged")
-	assert.ErrorContains(t, folder.Swap(t.Context(), "c", nil, []byte("new")), "is damaged")
+	assert.ErrorContains(t, err, path+" is empty")
+	assert.ErrorIs(t, folder.Swap(t.Context(), "c", nil, []byte("new")), winnow.ErrState)
 	require.NoError(t, folder.Delete(t.Context(), "c"))
 	save(t, folder, "c")
 }
