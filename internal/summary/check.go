@@ -11,19 +11,21 @@ import (
 )
 
 // maxTokenBytes is far more than a token of prose takes. A reply that is too long
-// even at this rate is refused without being read.
+// even at this rate is measured first, to spare it the slower checks.
 const maxTokenBytes = 64
 
 // accept returns a reply as a block of notes, or says why it is of no use. Source
 // is the size in tokens of the text that it would replace.
 func (w *writer) accept(reply winnow.Summary, mark string, source int) (block, error) {
-	switch huge := len(reply.Text)/maxTokenBytes > w.longestReply(); {
+	switch {
 	case reply.ToolCall:
 		return block{}, errors.New("the reply is a tool call, not a summary")
 	case reply.CutOff:
 		return block{}, errors.New("the summary was cut off")
-	case huge:
-		return block{}, fmt.Errorf("the summary is too long: %d bytes, where %d tokens were asked for", len(reply.Text), w.MaxTokens)
+	case len(reply.Text)/maxTokenBytes > w.longestReply():
+		if err := w.checkSize(w.Count(reply.Text), source); err != nil {
+			return block{}, err
+		}
 	}
 	text := unframe(strings.ToValidUTF8(reply.Text, "\uFFFD"), mark)
 	b := w.block(notes, redact(strings.TrimSpace(text)))
@@ -33,12 +35,21 @@ func (w *writer) accept(reply winnow.Summary, mark string, source int) (block, e
 		return block{}, errors.New("the summary is blank")
 	case isToolCall(b.text):
 		return block{}, errors.New("the reply is a tool call written as text, not a summary")
-	case b.tokens >= source:
-		return block{}, fmt.Errorf("the summary is no smaller than its input: %d tokens for %d", b.tokens, source)
-	case b.tokens > w.longestReply():
-		return block{}, fmt.Errorf("the summary is too long: %d tokens, where %d were asked for", b.tokens, w.MaxTokens)
+	}
+	if err := w.checkSize(b.tokens, source); err != nil {
+		return block{}, err
 	}
 	return b, nil
+}
+
+func (w *writer) checkSize(tokens, source int) error {
+	switch {
+	case tokens >= source:
+		return fmt.Errorf("the summary is no smaller than its input: %d tokens for %d", tokens, source)
+	case tokens > w.longestReply():
+		return fmt.Errorf("the summary is too long: %d tokens, where %d were asked for", tokens, w.MaxTokens)
+	}
+	return nil
 }
 
 // unframe removes the prompt's tags, which models like to put around a reply.

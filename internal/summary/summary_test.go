@@ -195,8 +195,8 @@ func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
 			{Text: "```json\n{\n  \"name\": \"read\", \"arguments\": {}}\n```"},
 			{Text: "THOUGHT: Check it.\n\n```bash\ncat a\n```"},
 		},
-		"no smaller": {{Text: strings.Repeat("word ", 410)}},
-		"too long":   {{Text: strings.Repeat("word ", 250)}, {Text: strings.Repeat("word ", 1<<20)}},
+		"no smaller": {{Text: strings.Repeat("word ", 410)}, {Text: strings.Repeat("word ", 1<<20)}},
+		"too long":   {{Text: strings.Repeat("word ", 250)}},
 	} {
 		for _, reply := range replies {
 			m := saying(reply)
