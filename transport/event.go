@@ -1,0 +1,57 @@
+package transport
+
+import (
+	"errors"
+
+	"github.com/winnow/winnow"
+)
+
+// Kind says what an [Event] is about.
+type Kind string
+
+// The kinds of event. Every model request has one of the first three.
+const (
+	// Fitted means that the request fits. Report says whether it was compacted.
+	Fitted Kind = "fitted"
+	// TooLarge means that the request goes out as small as it could be made, for
+	// the provider to judge. Err is a [*winnow.TooLargeError].
+	TooLarge Kind = "too-large"
+	// Passed means that the request goes out unchanged, because of Err.
+	Passed Kind = "passed"
+	// Recovered means that the provider refused the request and it was mended.
+	// If the refusal came inside a successful reply, that reply is the caller's,
+	// and it is the next request that gains.
+	Recovered Kind = "recovered"
+	// Refused means that the provider's refusal stands, because of Err.
+	Refused Kind = "refused"
+	// Observed means that a reply gave its Usage. If Err is set, it was not used.
+	Observed Kind = "observed"
+)
+
+// Event is one thing that happened to a model request. It holds no credentials.
+type Event struct {
+	Kind Kind
+	// ID is the one given to [WithID], if any.
+	ID     string
+	Format winnow.Provider
+	Model  string
+
+	// Report is set for [Fitted], [TooLarge] and [Recovered].
+	Report winnow.Report
+	// Rejection is set for [Recovered] and [Refused].
+	Rejection winnow.Rejection
+	// Usage is set for [Observed].
+	Usage winnow.Usage
+	Err   error
+}
+
+var (
+	// ErrRemote is why a request is [Passed] when the server holds its history, as
+	// with previous_response_id or cached content.
+	ErrRemote = errors.New("transport: the server holds the history")
+	// ErrNoConversation says that a context has no id, or has not yet been used for
+	// a model request through this transport.
+	ErrNoConversation = errors.New("transport: no request has been made with this context's id")
+	// ErrClosed says that the transport has been closed.
+	ErrClosed = errors.New("transport: closed")
+)

@@ -1,0 +1,184 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
+)
+
+// Transport is an [http.RoundTripper] that keeps model requests within their
+// windows. One serves any number of conversations, and is safe for concurrent
+// use. Make it with [New].
+type Transport struct {
+	opts  Options
+	table *table
+	// summaryWindow is SummaryModel's, or 0 if that is not known.
+	summaryWindow int
+}
+
+// New returns a transport. It starts no goroutine and does no I/O.
+func New(opts Options) (*Transport, error) {
+	opts.setDefaults()
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	t := &Transport{opts: opts, table: newTable(&opts)}
+	if opts.SummaryModel != "" {
+		t.summaryWindow = opts.window(opts.SummaryModel)
+	}
+	return t, nil
+}
+
+// Client returns a client that uses the transport, to hand to an SDK.
+func (t *Transport) Client() *http.Client { return &http.Client{Transport: t} }
+
+// Close lets go of all that is in memory. Model requests fail with [ErrClosed]
+// from then on, and those in progress finish. It leaves Base and any Store alone.
+func (t *Transport) Close() error {
+	t.table.close()
+	return nil
+}
+
+// Conversation returns the conversation of the latest request made with ctx, which
+// must come from [WithID] or derive from a context that does. An id is unique only
+// to a caller, so before the first request the error is [ErrNoConversation].
+//
+// Ask for it at each use and do not keep it: it is replaced when the window
+// changes, or after it has been evicted.
+func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, error) {
+	at := nameIn(ctx).last.Load()
+	if at == nil || at.id == "" || at.transport != t {
+		return nil, ErrNoConversation
+	}
+	s, conversation, err := t.table.acquire(*at, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	t.table.release(s, nil, false)
+	return conversation, nil
+}
+
+// RoundTrip implements [http.RoundTripper]. If the provider's refusal cannot be
+// mended, the response is the provider's last, intact. Of the compressions that a
+// fitted request accepts for its reply, only gzip is passed on.
+func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	r, ok := routeOf(req)
+	if !ok {
+		return t.opts.Base.RoundTrip(req)
+	}
+	ctx := req.Context()
+	pass := func(out *http.Request, why error) (*http.Response, error) {
+		t.emit(Event{Kind: Passed, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
+		return t.opts.Base.RoundTrip(out)
+	}
+	if why := unreadable(req); why != nil {
+		return pass(req, why)
+	}
+	body, err := readBody(req)
+	if err == nil && len(body) > wire.MaxBytes {
+		out := req.Clone(ctx)
+		out.Body = rejoin(body, nil, req.Body)
+		return pass(out, errOversize)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	at := address{transport: t, scope: t.scopeOf(req), overHTTP: true}
+	c, err := t.fit(context.WithValue(ctx, originKey{}, origin{req, r.format}), at, r, body)
+	if err != nil {
+		return nil, err
+	}
+	return t.send(req, c)
+}
+
+// send sends a call's body in place of req's, until it is accepted or past mending.
+func (t *Transport) send(req *http.Request, c *Call) (*http.Response, error) {
+	ctx := req.Context()
+	for {
+		out := req.Clone(ctx)
+		setBody(out, c.Body)
+		if c.Event.Kind == Passed {
+			return t.opts.Base.RoundTrip(out)
+		}
+		narrowEncodings(out.Header)
+		if key := out.Header.Get("Idempotency-Key"); key != "" && c.retries > 0 {
+			// With the same key, a server may repeat its refusal.
+			out.Header.Set("Idempotency-Key", key+"-"+strconv.Itoa(c.retries))
+		}
+		resp, err := t.opts.Base.RoundTrip(out)
+		switch {
+		case err != nil:
+			return nil, err
+		case resp.Body == nil:
+			return resp, nil
+		case resp.StatusCode/100 == 2:
+			resp.Body = watch(ctx, c, resp)
+			return resp, nil
+		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):
+			return resp, nil
+		}
+		_ = resp.Body.Close() // it has said all that it had to
+	}
+}
+
+var errOversize = fmt.Errorf("transport: the body is over the limit of %d MiB", wire.MaxBytes>>20)
+
+// unreadable returns why req's body must be left alone, as far as its header tells.
+func unreadable(req *http.Request) error {
+	h := req.Header
+	switch encoding := h.Get("Content-Encoding"); {
+	case req.Body == nil || req.Body == http.NoBody:
+		return errors.New("transport: the request has no body")
+	case encoding != "" && !strings.EqualFold(encoding, "identity"):
+		return fmt.Errorf("transport: the body is compressed with %.20q", encoding)
+	case req.ContentLength > wire.MaxBytes:
+		return errOversize
+	case strings.HasPrefix(h.Get("Authorization"), "AWS4-") || h.Get("Content-Digest") != "" || h.Get("Content-Md5") != "":
+		return errors.New("transport: the body is signed; sign it in Options.Base instead")
+	}
+	return nil
+}
+
+// readBody reads and closes req's body. If that is over [wire.MaxBytes], it stops
+// one byte past the limit and leaves it open.
+func readBody(req *http.Request) ([]byte, error) {
+	ctx := req.Context()
+	// Closing is the only way to end a read that is waiting.
+	stop := context.AfterFunc(ctx, func() { _ = req.Body.Close() })
+	// A length that is only claimed gets no more room than this in advance.
+	const trusted = 16 << 20
+	b := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), trusted)+bytes.MinRead))
+	_, err := b.ReadFrom(io.LimitReader(req.Body, wire.MaxBytes+1))
+	if !stop() {
+		return nil, ctx.Err()
+	}
+	if err != nil || b.Len() <= wire.MaxBytes {
+		_ = req.Body.Close() // as in net/http, only reading can fail a request
+	}
+	if err != nil {
+		return nil, fmt.Errorf("transport: reading the request's body: %w", err)
+	}
+	return b.Bytes(), nil
+}
+
+// setBody gives a request of our own a body that can be sent again.
+func setBody(req *http.Request, body []byte) {
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	req.Header.Del("Content-Length")
+}
+
+func (t *Transport) emit(e Event) {
+	if t.opts.OnEvent != nil {
+		t.opts.OnEvent(e)
+	}
+}
