@@ -138,7 +138,17 @@ func TestCorpusCountsAsInReference(t *testing.T) {
 	})
 }
 
+// loadAll keeps loading out of the first fuzz input, which would look like a hang.
+func loadAll(f *testing.F) {
+	for _, s := range subjects {
+		_, err := s.reference()
+		require.NoError(f, err)
+		s.Count("")
+	}
+}
+
 func FuzzCount(f *testing.F) {
+	loadAll(f)
 	rng := rand.New(rand.NewPCG(2, 2))
 	for range 40 {
 		f.Add(randomText(rng, allFragments, rng.IntN(150)))
@@ -152,6 +162,7 @@ func FuzzCount(f *testing.F) {
 
 // FuzzFragments spells its text in fragments, which mutating bytes seldom finds.
 func FuzzFragments(f *testing.F) {
+	loadAll(f)
 	f.Add([]byte("each byte picks a fragment"))
 	f.Fuzz(func(t *testing.T, picks []byte) {
 		for _, fragments := range [][]string{asciiFragments, allFragments} {
