@@ -35,7 +35,7 @@ func (c *command) compact(ctx context.Context) error {
 func (c *command) report(r winnow.Report) error {
 	var warnings []string
 	for _, w := range r.Warnings {
-		warnings = append(warnings, cause(w))
+		warnings = append(warnings, w.Error())
 	}
 	if c.json {
 		return printJSON(c.stderr, struct {

@@ -121,8 +121,8 @@ func (c *config) check() error {
 		return errors.New("--emit and --html are for replay")
 	case c.emit && c.html != "":
 		return errors.New("--emit and --html cannot be used together")
-	case c.html == "-":
-		return errors.New("--html needs the name of a file")
+	case c.html == "-" || isJSON(c.html): // as in "replay --html *.json", which would overwrite a transcript
+		return fmt.Errorf("--html needs the name of the page to write, not %q", c.html)
 	case len(c.paths) == 0:
 		return fmt.Errorf("%s needs a FILE, or - for standard input", name)
 	case len(c.paths) > 1 && !c.compares():

@@ -55,7 +55,7 @@ func (c *command) run(ctx context.Context, args []string) int {
 		fmt.Fprint(c.stdout, usage)
 		return 0
 	case err != nil:
-		c.say("%s", cause(err))
+		c.say("%s", err)
 		fmt.Fprintln(c.stderr, `Run "winnow help" for usage.`)
 		return exitUsage
 	}
@@ -64,7 +64,7 @@ func (c *command) run(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	c.say("%s", cause(err))
+	c.say("%s", err)
 	if _, ok := errors.AsType[*winnow.TooLargeError](err); ok {
 		return exitTooLarge
 	}

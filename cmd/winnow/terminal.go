@@ -47,12 +47,10 @@ func plainJSON(raw []byte) []byte {
 	return out
 }
 
-// cause returns an error's text without the library's name, which is also the command's.
-func cause(err error) string { return strings.ReplaceAll(err.Error(), "winnow: ", "") }
-
-// say prints a line on standard error.
+// say prints a line on standard error. The library's errors start with its name,
+// which is also the command's, and once is enough.
 func (c *command) say(format string, args ...any) {
-	fmt.Fprintln(c.stderr, "winnow:", plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.stderr, "winnow:", plain(strings.ReplaceAll(fmt.Sprintf(format, args...), "winnow: ", "")))
 }
 
 // printBody prints a request: exactly to a file or a pipe, and safely to a terminal.
