@@ -4,7 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"hash/crc32"
+	"math"
 	"math/rand/v2"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -37,10 +40,48 @@ func promptAt(turn int) winnow.Prompt {
 	return winnow.Prompt{Messages: history}
 }
 
-// converse takes turns from the given one until it is killed, and prints each
-// that it finishes. It would stop by itself if the test were gone, on the broken pipe.
+// doomed kills its process at a random moment of a random save. The parent
+// could not aim so well: nearly all of a save is the wait for the disk, and the
+// moments that matter come before it.
+type doomed struct {
+	winnow.Store
+	random    *rand.Rand
+	savesLeft int
+	lastTook  time.Duration
+}
+
+func (d *doomed) Put(ctx context.Context, id string, texts map[string]string) error {
+	defer d.saving()()
+	return d.Store.Put(ctx, id, texts)
+}
+
+func (d *doomed) Swap(ctx context.Context, id string, old, next []byte) error {
+	defer d.saving()()
+	return d.Store.Swap(ctx, id, old, next)
+}
+
+func (d *doomed) saving() (done func()) {
+	if d.savesLeft--; d.savesLeft == 0 {
+		// As often in the first 1% of a save as in the last 90%.
+		delay := time.Duration(float64(d.lastTook) * math.Pow(1000, -d.random.Float64()))
+		self, _ := os.FindProcess(os.Getpid())
+		running := make(chan struct{})
+		go func() {
+			close(running)
+			for start := time.Now(); time.Since(start) < delay; { //nolint:revive // timers are too coarse
+			}
+			_ = self.Kill()
+		}()
+		<-running
+	}
+	start := time.Now()
+	return func() { d.lastTook = time.Since(start) }
+}
+
+// converse takes turns from the given one until it is killed, and prints each that it finishes.
 func converse(folder *store.Folder, id string, turn int) error {
-	conv, err := open(folder, id)
+	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(id))), uint64(turn)))
+	conv, err := open(&doomed{Store: folder, random: random, savesLeft: 2 + random.IntN(2)}, id)
 	for ; err == nil; turn++ {
 		if _, err = conv.Fit(context.Background(), promptAt(turn)); err == nil {
 			_, err = fmt.Println(turn)
@@ -52,7 +93,7 @@ func converse(folder *store.Folder, id string, turn int) error {
 func TestAKilledProcessAlwaysResumesFromAWholeState(t *testing.T) {
 	t.Parallel()
 	const conversations, killsEach = 40, 5
-	ctx, random := t.Context(), rand.New(rand.NewPCG(1, 2))
+	ctx := t.Context()
 	folder, dir := newFolder(t)
 
 	undisturbed, err := open(nil, "")
@@ -64,13 +105,11 @@ func TestAKilledProcessAlwaysResumesFromAWholeState(t *testing.T) {
 		id, turn := strconv.Itoa(i), 0
 		for range killsEach {
 			child, finished := startChild(t, "converse", dir, id, turn)
-			require.True(t, finished.Scan(), "the child did not resume")
-			time.Sleep(time.Duration(random.Int64N(int64(5 * time.Millisecond))))
-			require.NoError(t, child.Process.Kill())
-			for turn++; finished.Scan(); {
+			for finished.Scan() {
 				turn++
 			}
 			require.Error(t, child.Wait())
+			require.NotEqual(t, exitFailed, child.ProcessState.ExitCode(), "the child failed before it was killed")
 			midWrite += len(find(t, dir, "tmp"))
 
 			// The turn that was cut short is taken again, whether or not it was saved.

@@ -20,6 +20,9 @@ import (
 // jobVariable makes the test binary a child process that does the job it names.
 const jobVariable = "WINNOW_TEST_JOB"
 
+// exitFailed is a panic's exit code too, and on no system a killed process's.
+const exitFailed = 2
+
 var jobs = map[string]func(folder *store.Folder, id string, n int) error{
 	"count":    count,
 	"converse": converse,
@@ -37,7 +40,7 @@ func TestMain(m *testing.M) {
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		os.Exit(exitFailed)
 	}
 }
 

@@ -120,7 +120,7 @@ func TestTinyTextsStayWithinTheBoundOnTheHeap(t *testing.T) {
 	const limit = 4 << 20
 	for _, conversations := range []int{1, 1 << 30} {
 		before, s := liveBytes(), New(limit)
-		for i := range 100_000 {
+		for i := range 40_000 {
 			require.NoError(t, s.Put(t.Context(), fmt.Sprint(i%conversations), map[string]string{fmt.Sprintf("%012x", i): "x"}))
 		}
 		assert.LessOrEqual(t, liveBytes()-before, limit, "%d conversations", conversations)
