@@ -39,7 +39,7 @@ function plot(chart, calls, top, margin) {
   const x = (call) => +(left + (right - left) * call / calls).toFixed(2);
   const y = (tokens) => +(bottom - (bottom - 12) * tokens / top).toFixed(2);
   chart.replaceChildren();
-  for (const n of ticks(top, 5)) {
+  for (const n of ticks(top, 6)) {
     chart.append(
       svg("line", { class: "grid", x1: left, x2: right, y1: y(n), y2: y(n) }),
       svg("text", { x: left - 6, y: y(n) + 4, "text-anchor": "end" }, short(n)));

@@ -2,6 +2,7 @@
 const $ = (id) => document.getElementById(id);
 const report = JSON.parse($("data").textContent);
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const singular = { replies: "reply", calls: "call", results: "result" };
 const swatch = (color) => html("span", { class: "swatch", color });
 
 // What is chosen. A call is a number from 1, and a compaction is its call's request.
@@ -117,7 +118,7 @@ function fateChoice(name, parts, checked) {
   };
   const tokens = parts.reduce((sum, p) => sum + p.was.tokens, 0);
   return html("label", { color: name }, radio, swatch(name), name[0].toUpperCase() + name.slice(1),
-    html("span", { class: "note" }, ` ${counted(parts.length, "part")}, ${short(tokens)}`));
+    html("span", { class: "note" }, parts.length ? ` ${counted(tokens, "token")}` : " nothing"));
 }
 
 function showParts(parts) {
@@ -126,8 +127,8 @@ function showParts(parts) {
     const text = was.excerpt ?? "(no text)";
     const row = html("details", {},
       html("summary", {},
-        html("span", { class: "note", title: "The call at which it joined the history" }, was.call),
-        html("span", {}, swatch(was.kind), was.tool ? `${was.tool} ${was.kind.replace(/s$/, "")}` : was.kind),
+        html("span", { class: "note", title: "The last call before it joined the history" }, was.call),
+        html("span", {}, swatch(was.kind), `${was.tool ?? ""} ${singular[was.kind] ?? was.kind}`.trim()),
         html("code", {}, text.slice(0, 120)),
         html("span", {}, number(was.tokens), fate === "cut" ? ` → ${number(now.tokens)}` : "")),
       html("pre", {}, text));

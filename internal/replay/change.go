@@ -18,7 +18,7 @@ type Change struct {
 
 // Piece describes one form of one part of a recording.
 type Piece struct {
-	// Call is the first model call whose history held it.
+	// Call is the last model call before it joined the history, or 0 in the opening.
 	Call    int     `json:"call"`
 	Kind    Content `json:"kind"`
 	Tool    string  `json:"tool,omitempty"`
@@ -45,7 +45,7 @@ func newCatalog(meter *winnow.Meter) *catalog {
 	return &catalog{meter: meter, calls: map[any]int{}, index: map[form]int{}}
 }
 
-// date notes the call at which messages joined the history.
+// date notes the call after which messages joined the history.
 func (c *catalog) date(messages []winnow.Message, call int) {
 	for _, m := range messages {
 		for _, p := range m.Parts {

@@ -175,7 +175,7 @@ func (pl *player) call(ctx context.Context, number int, p winnow.Prompt) error {
 		c.Warnings = append(c.Warnings, w.Error())
 	}
 	if fresh := p.Messages[pl.history:]; pl.catalog != nil {
-		if pl.catalog.date(fresh, number); r.Decision == winnow.Compacted {
+		if pl.catalog.date(fresh, number-1); r.Decision == winnow.Compacted {
 			c.Change = pl.catalog.change(slices.Concat(pl.sent, fresh), res.Messages)
 		}
 	}

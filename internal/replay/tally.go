@@ -15,8 +15,8 @@ type Content int
 const (
 	System Content = iota
 	Schemas
-	User
 	Digest
+	User
 	Replies
 	Reasoning
 	Calls
@@ -27,7 +27,7 @@ const (
 )
 
 func (c Content) String() string {
-	return [...]string{"system", "schemas", "user", "digest", "replies", "reasoning", "calls", "results", "media", "other"}[c]
+	return [...]string{"system", "schemas", "digest", "user", "replies", "reasoning", "calls", "results", "media", "other"}[c]
 }
 
 // MarshalText implements [encoding.TextMarshaler].
