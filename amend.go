@@ -35,6 +35,7 @@ func (f *fitting) amend(ctx context.Context) error {
 		p.account(&out)
 	}
 	f.push(p, out.messages)
+	f.renoted = notes && prepared == nil
 
 	switch {
 	case prepared != nil:

@@ -2,6 +2,7 @@ package winnow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -37,6 +38,9 @@ func (c *Conversation) command(ctx context.Context, words []string) (string, err
 	case "help":
 		return commandUsage, nil
 	case "now":
+		if c.never() {
+			return "", errors.New("winnow: the strategy never compacts")
+		}
 		return "Compacting before the next model call.", c.update(ctx, func(s *state) error {
 			s.Due = FromManual
 			return nil
@@ -46,17 +50,22 @@ func (c *Conversation) command(ctx context.Context, words []string) (string, err
 	if edit == nil {
 		return strings.TrimSpace(problem + "\n" + commandUsage), nil
 	}
-	if err := c.Configure(ctx, edit); err != nil {
-		return "", err
+	var st Status
+	err := c.update(ctx, func(s *state) error {
+		err := s.configure(edit, c.opts.Policy)
+		// Even a setting that changes nothing must do as the reply says.
+		if st = c.status(s); st.passed() {
+			s.arm(st.Policy)
+		}
+		return err
+	})
+	switch {
+	case !st.passed():
+		return st.String(), err
+	case st.Policy.Mode != ModeAuto || c.never():
+		return st.String() + "\nUsage is already past the trigger.", err
 	}
-	st, err := c.Status(ctx)
-	reply := st.String()
-	if st.passed() && st.Policy.Mode == ModeAuto {
-		reply += "\nUsage is already past the trigger: compacting at the first chance."
-	} else if st.passed() {
-		reply += "\nUsage is already past the trigger."
-	}
-	return reply, err
+	return st.String() + "\nUsage is already past the trigger: compacting at the first chance.", err
 }
 
 // parseSetting returns the edit that words ask for, or nil and what is wrong with them.
@@ -71,15 +80,10 @@ func (c *Conversation) parseSetting(words []string) (edit func(*Policy), problem
 				p.Trigger.Percent = onPercent
 			}
 		}, ""
-	case name == "target" || name == "fraction":
-		n, err := strconv.Atoi(strings.TrimSuffix(value, "%"))
-		if least, most := 1, 95; name == "target" && err == nil && least <= n && n <= most {
-			return func(p *Policy) { p.Target = n }, ""
-		}
-		if least, most := 5, 80; name == "fraction" && err == nil && least <= n && n <= most {
-			return func(p *Policy) { p.MinBatch = n }, ""
-		}
-		return nil, fmt.Sprintf("The %s must be a whole percentage in its range.", name)
+	case name == "target":
+		return parsePercent(name, value, 1, 95, func(p *Policy, n int) { p.Target = n })
+	case name == "fraction":
+		return parsePercent(name, value, 5, 80, func(p *Policy, n int) { p.MinBatch = n })
 	case name != "threshold" && (value != "" || name[0] < '0' || name[0] > '9'):
 		return nil, ""
 	case name != "threshold":
@@ -95,4 +99,12 @@ func (c *Conversation) parseSetting(words []string) (edit func(*Policy), problem
 			p.Mode = ModeAuto
 		}
 	}, ""
+}
+
+func parsePercent(name, value string, least, most int, set func(*Policy, int)) (edit func(*Policy), problem string) {
+	n, err := strconv.Atoi(strings.TrimSuffix(value, "%"))
+	if err != nil || n < least || n > most {
+		return nil, fmt.Sprintf("The %s is a whole percentage from %d to %d.", name, least, most)
+	}
+	return func(p *Policy) { set(p, n) }, ""
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/winnow/winnow/internal/memstore"
 	"github.com/winnow/winnow/tokens"
@@ -34,9 +33,9 @@ type Options struct {
 	Files func(call Part) []FileAccess
 
 	Cache Cache
-	// MinGain, if set, replaces the reckoning from Cache: a compaction that could
-	// wait is made only if it frees this share of the window, from 0 to 1.
-	// With new(0.0), every one is made.
+	// MinGain, if set, replaces the reckoning from Cache's prices: while the cache
+	// is warm, a compaction that could wait is made only if it frees this share of
+	// the window, from 0 to 1. With new(0.0), every one is made.
 	MinGain *float64
 	// MaxBytes and MaxImages limit a request, beside its tokens. The defaults are
 	// 30 MB and 100 images for Anthropic, and no limit for the others.
@@ -46,10 +45,11 @@ type Options struct {
 	// and vetoes it by returning an error. Of the conversation's methods it may
 	// call only Status and Ledger.
 	BeforeCompact func(context.Context, Report) error
-	// AfterCompact gets the report of each compaction, from the call that first
-	// returns its result.
+	// AfterCompact gets each report that says [Compacted], just before its call
+	// returns. It may call any of the conversation's methods.
 	AfterCompact func(context.Context, Report)
-	// Logger gets decisions and warnings, and never message text. Nil is silent.
+	// Logger gets decisions and warnings, and no message text but what an error
+	// of the caller's own quotes. Nil is silent.
 	Logger *slog.Logger
 }
 
@@ -66,13 +66,15 @@ type Conversation struct {
 	trackers trackers
 	meter    *Meter
 	head     Prompt // what meter was made for
-	// stored is the state's bytes as last loaded or saved.
-	stored          []byte
-	loaded, unsaved bool
+	// stored is the state's bytes as last loaded or saved. unsaved says that the
+	// state has moved on from them in a way that the next call should save.
+	stored  []byte
+	unsaved bool
 
-	// mu guards what is read without the turn. Writing state takes both.
+	// mu guards what is read without the turn. Writing state or loaded takes both.
 	mu         sync.Mutex
 	state      state
+	loaded     bool
 	background background
 }
 
@@ -113,8 +115,8 @@ func (o *Options) validate() error {
 		return errors.New("winnow: Options.Store needs Options.ID")
 	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):
 		return fmt.Errorf("winnow: Options.MinGain is %v; it must be from 0 to 1", *o.MinGain)
-	case o.Cache.ReadPrice < 0 || o.Cache.WritePrice < 0 || o.Cache.Lifetime < 0:
-		return errors.New("winnow: Options.Cache has a negative value")
+	case !(o.Cache.ReadPrice >= 0 && o.Cache.WritePrice >= 0 && o.Cache.Lifetime >= 0):
+		return errors.New("winnow: Options.Cache has a value that is negative or not a number")
 	case o.MaxBytes < 0 || o.MaxImages < 0:
 		return errors.New("winnow: Options.MaxBytes or MaxImages is negative")
 	case s.Window < 0 || s.Parallel < 0 || s.Timeout < 0:
@@ -142,61 +144,3 @@ func (c *Conversation) acquire(ctx context.Context) error {
 }
 
 func (c *Conversation) release() { <-c.turn }
-
-// update edits the current state and saves it, or changes nothing.
-func (c *Conversation) update(ctx context.Context, edit func(*state) error) error {
-	if err := c.acquire(ctx); err != nil {
-		return err
-	}
-	defer c.release()
-	if err := c.refresh(ctx); err != nil {
-		return err
-	}
-	s := c.state
-	if err := edit(&s); err != nil {
-		return err
-	}
-	return c.save(ctx, s)
-}
-
-// snapshot returns the state without waiting for a call in progress, which has
-// just loaded it anyway.
-func (c *Conversation) snapshot(ctx context.Context) (state, error) {
-	select {
-	case c.turn <- struct{}{}:
-		defer c.release()
-		if err := c.refresh(ctx); err != nil {
-			return state{}, err
-		}
-	default:
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.state, nil
-}
-
-// Configure changes this conversation's own policy, from the next call on. edit
-// gets only what was set for it: a field set back to zero follows the defaults
-// again. A trigger that the usage has already passed compacts at the first chance.
-func (c *Conversation) Configure(ctx context.Context, edit func(*Policy)) error {
-	return c.update(ctx, func(s *state) error {
-		was := s.Policy.over(c.opts.Policy)
-		edit(&s.Policy)
-		is := s.Policy.over(c.opts.Policy)
-		if err := is.validate(); err != nil {
-			return err
-		}
-		if is.Window != was.Window {
-			s.Learnt.Window = 0
-		}
-		if (is.Trigger != was.Trigger || is.Mode != was.Mode) && s.Due != FromManual {
-			if s.Due = ""; c.status(s).passed() {
-				s.Due = FromThreshold
-			}
-		}
-		s.Skipped = 0
-		now := time.Now()
-		s.record(Entry{Reason: FromSettings, Status: Completed, Started: now, Ended: now, Policy: s.Policy})
-		return nil
-	})
-}

@@ -19,7 +19,7 @@ import (
 //
 // If no request can fit, or the policy forbids the compaction that would make
 // one, the error is a [*TooLargeError] and the result is the smallest allowed.
-// With any other error there is no result, and the conversation is unchanged.
+// With any other error there is no result, and only the ledger may have changed.
 func (c *Conversation) Fit(ctx context.Context, p Prompt) (Result, error) {
 	return c.fit(ctx, p, order{})
 }
@@ -55,11 +55,16 @@ type fitting struct {
 	used   int
 	limit  size
 	report Report
+
+	// renoted says that the pinned notes changed in this call, which lost the cache.
+	renoted bool
+	// announced is the ledger's entry for a run that this call saved as running.
+	announced Entry
 }
 
 func (c *Conversation) fit(ctx context.Context, p Prompt, o order) (Result, error) {
 	res, err := c.withPrompt(ctx, p, o, func(f *fitting) error { return f.fit(ctx) })
-	if err == nil && res.Report.Decision == Compacted && c.opts.AfterCompact != nil {
+	if res.Report.Decision == Compacted && c.opts.AfterCompact != nil {
 		c.opts.AfterCompact(ctx, res.Report)
 	}
 	return res, err
@@ -71,25 +76,20 @@ func (c *Conversation) withPrompt(ctx context.Context, p Prompt, o order, work f
 		return Result{}, err
 	}
 	defer c.release()
-	f := &fitting{Conversation: c, order: o, prompt: p, now: time.Now()}
-	if err := f.survive(ctx, c.refresh(ctx)); err != nil {
+	f := &fitting{Conversation: c, order: o, prompt: p, now: clock()}
+	if err := f.begin(ctx); err != nil {
 		return Result{}, err
 	}
-	f.state = c.state
-	f.policy = f.state.Policy.over(c.opts.Policy)
-	if err := p.validate(f.policy.Window); err != nil {
-		return Result{}, err
-	}
-	c.prepareMeter(&p)
-	c.trackers.input.update(p.Messages)
-	f.look()
-	f.report.Before, f.report.Repairs = f.used, f.view.repairs
-
-	err := work(f)
-	if err == nil {
+	// A request that is too large is an outcome like any other, and is saved.
+	verdict := work(f)
+	err := verdict
+	if _, tooLarge := errors.AsType[*TooLargeError](err); err == nil || tooLarge {
 		err = f.commit(ctx)
 	}
-	if _, tooLarge := errors.AsType[*TooLargeError](err); err != nil && !tooLarge {
+	if err != nil {
+		if f.announced.ID > 0 {
+			c.abandon(ctx, f.announced, err)
+		}
 		return Result{}, err
 	}
 	f.report.Window = f.limit.tokens
@@ -97,7 +97,25 @@ func (c *Conversation) withPrompt(ctx context.Context, p Prompt, o order, work f
 		f.report.After = f.used
 	}
 	c.log(ctx, f.report)
-	return Result{Messages: slices.Clip(f.view.messages), Report: f.report, sent: f.measurement()}, err
+	return Result{Messages: slices.Clip(f.view.messages), Report: f.report, sent: f.measurement()}, verdict
+}
+
+// begin loads the state and finds the view.
+func (f *fitting) begin(ctx context.Context) error {
+	// With no state to go by, a request might undo a compaction.
+	if err := f.refresh(ctx); err != nil && (!f.loaded || f.survive(ctx, err) != nil) {
+		return err
+	}
+	f.state = f.Conversation.state
+	f.policy = f.state.Policy.over(f.opts.Policy)
+	if err := f.prompt.validate(f.policy.Window); err != nil {
+		return err
+	}
+	f.prepareMeter(&f.prompt)
+	f.trackers.input.update(f.prompt.Messages)
+	f.look()
+	f.report.Before, f.report.Repairs = f.used, f.view.repairs
+	return nil
 }
 
 func (p *Prompt) validate(window int) error {
@@ -119,27 +137,33 @@ func (p *Prompt) validate(window int) error {
 	return nil
 }
 
-// survive turns a store's failure into a warning where a request can be made without it.
+// survive turns a store's outage into a warning.
 func (f *fitting) survive(ctx context.Context, err error) error {
-	if down, ok := errors.AsType[*unreachableError](err); ok && down.survivable && ctx.Err() == nil {
-		f.report.Warnings = append(f.report.Warnings, down.error)
-		return nil
+	if !outage(ctx, err) {
+		return err
 	}
-	return err
+	f.report.Warnings = append(f.report.Warnings, err)
+	return nil
 }
 
-// commit saves the state. If the store is down it is kept in memory, and saved
-// by a later call.
+// usageSteps is how finely the saved state follows the usage, in parts of the
+// window. Following it exactly would mean a write to the store at every call.
+const usageSteps = 20
+
+// commit makes the call's state the conversation's, and saves it if it matters.
 func (f *fitting) commit(ctx context.Context) error {
+	was, step := f.Conversation.state, f.limit.tokens/usageSteps+1
 	f.state.Used, f.state.Reserve = f.used, f.prompt.Reserve
-	if f.dirty || f.unsaved {
-		err := f.save(ctx, f.state)
-		if f.survive(ctx, err) != nil {
-			return err
-		}
-		f.unsaved = err != nil
+	if !f.dirty && !f.unsaved && was.Used/step == f.used/step && was.Reserve == f.state.Reserve {
+		f.publish(f.state)
+		return nil
 	}
-	f.publish(f.state)
+	if err := f.survive(ctx, f.keep(ctx, f.state)); err != nil {
+		return err
+	}
+	if f.state.Commits != was.Commits {
+		f.cancelBackground() // what it is working on is no longer the view
+	}
 	return nil
 }
 
@@ -158,8 +182,9 @@ func (c *Conversation) prepareMeter(p *Prompt) {
 }
 
 // look brings the view, its usage and its limits up to the state.
-func (f *fitting) look() {
-	checkpoints := f.state.Checkpoints
+func (f *fitting) look() { f.lookThrough(f.state.Checkpoints) }
+
+func (f *fitting) lookThrough(checkpoints []*checkpoint) {
 	if f.prompt.Remote {
 		checkpoints = nil
 	}
@@ -180,7 +205,10 @@ func (f *fitting) look() {
 
 func (f *fitting) measurement() measurement {
 	n := len(f.view.messages)
-	return measurement{Model: f.prompt.Model, Len: n, Hash: f.view.tracker.chain(n), Estimate: f.view.size.tokens}
+	return measurement{
+		Model: f.prompt.Model, Len: n, Hash: f.view.tracker.chain(n), Estimate: f.view.size.tokens,
+		commits: f.state.Commits, remote: f.prompt.Remote,
+	}
 }
 
 // tooLarge returns why the view cannot be sent as it is, or nil.
@@ -192,37 +220,42 @@ func (f *fitting) tooLarge(what string) error {
 }
 
 func (f *fitting) fit(ctx context.Context) error {
-	if f.prompt.Remote {
-		if f.origin != "" {
-			return errors.New("winnow: the server holds this history, so it cannot be compacted")
-		}
-		return f.decide(Skipped, "the server holds the history")
+	switch {
+	case f.prompt.Remote && f.origin != "":
+		return errors.New("winnow: the server holds this history, so it cannot be compacted")
+	case f.prompt.Remote:
+		f.decide(Skipped, "the server holds the history")
+		return nil
+	case f.origin == FromRecovery:
+		return f.recover(ctx)
 	}
-	if f.origin == FromRecovery {
-		if err := f.learn(f.rejection); err != nil {
-			return err
-		}
-		f.report.Before = f.used
-	}
+	return f.shrink(ctx)
+}
+
+// shrink makes the edits that are due, and notes the time of the request.
+func (f *fitting) shrink(ctx context.Context) error {
 	if err := f.amend(ctx); err != nil {
 		return err
 	}
 	if err := f.compact(ctx); err != nil {
 		return err
 	}
-	if f.now.Sub(f.state.LastRequest) >= f.opts.Cache.grain() {
-		f.state.LastRequest, f.dirty = f.now, true
+	if now := clock(); now.Sub(f.state.LastRequest) >= f.opts.Cache.grain() {
+		f.state.LastRequest, f.dirty = now, true
 	}
 	return nil
 }
 
 // decide records why there is no new compaction, unless this call has applied one already.
-func (f *fitting) decide(d Decision, reason string) error {
+func (f *fitting) decide(d Decision, reason string) {
 	if f.report.Decision != Compacted {
 		f.report.Decision, f.report.Reason = d, reason
 	}
-	return nil
 }
+
+// clock returns the time as it will be saved. That leaves out the monotonic
+// reading, which other replicas lack and which stops while a machine sleeps.
+func clock() time.Time { return time.Now().UTC() }
 
 func (c *Conversation) log(ctx context.Context, r Report) {
 	level, logger := slog.LevelInfo, c.opts.Logger

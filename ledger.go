@@ -71,7 +71,7 @@ func (c *Conversation) Ledger(ctx context.Context) ([]Entry, error) {
 // record adds an entry, or replaces the one with its ID, and returns it with its ID.
 func (s *state) record(e Entry) Entry {
 	s.Ledger = slices.Clone(s.Ledger)
-	if at := slices.IndexFunc(s.Ledger, func(o Entry) bool { return o.ID == e.ID }); at >= 0 {
+	if at := slices.IndexFunc(s.Ledger, func(o Entry) bool { return o.ID == e.ID && o.Started.Equal(e.Started) }); at >= 0 {
 		s.Ledger[at] = e
 		return e
 	}
@@ -83,10 +83,16 @@ func (s *state) record(e Entry) Entry {
 	return e
 }
 
-// failRunning closes the runs that an earlier process left open, if any.
-func (s *state) failRunning() (found bool) {
+// running reports whether any process has a run in progress.
+func (s *state) running() bool {
+	return slices.ContainsFunc(s.Ledger, func(e Entry) bool { return e.Status == Running })
+}
+
+// failRunning closes the runs that have been open for longer than lease, or all
+// if that is zero. Should one be alive after all, it replaces its entry when it ends.
+func (s *state) failRunning(lease time.Duration) (found bool) {
 	for _, e := range s.Ledger {
-		if e.Status == Running {
+		if e.Status == Running && (lease == 0 || time.Since(e.Started) > lease) {
 			s.record(e.ended(errors.New("winnow: the process ended during the run")))
 			found = true
 		}
@@ -96,7 +102,7 @@ func (s *state) failRunning() (found bool) {
 
 // ended returns the entry of a run that stopped for a reason.
 func (e Entry) ended(err error) Entry {
-	e.Status, e.Ended, e.ErrorHash = Failed, time.Now(), refOf(err.Error())
+	e.Status, e.Ended, e.ErrorHash = Failed, clock(), refOf(err.Error())
 	if errors.Is(err, context.Canceled) {
 		e.Status = Cancelled
 	}
@@ -105,7 +111,7 @@ func (e Entry) ended(err error) Entry {
 
 // completed returns the entry of a run that came to out, from a history of covers messages.
 func (e Entry) completed(out outcome, covers int) Entry {
-	e.Status, e.Ended, e.After, e.FirstKept = Completed, time.Now(), out.report.After, covers
+	e.Status, e.Ended, e.After, e.FirstKept = Completed, clock(), out.report.After, covers
 	o := openingOf(out.messages)
 	if o.first < len(out.messages) {
 		e.FirstKept = max(out.messages[o.first].from-1, 0)

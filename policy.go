@@ -2,10 +2,9 @@ package winnow
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -31,7 +30,7 @@ type Policy struct {
 	Trigger Trigger `json:"trigger,omitzero"`
 	// Target is the usage to come back to, in percent from 1 to 95, below the
 	// trigger. It includes the system prompt, the tools and the digest. By default
-	// it is the opening and overhead, plus 45% of the room that they leave.
+	// it is the opening and overhead, plus a share of the room that they leave.
 	Target int `json:"target,omitempty"`
 	// MinBatch is the least to fold at once, in percent of the steps' tokens from
 	// 5 to 80. The default is 25.
@@ -59,8 +58,65 @@ func defaultPolicy(window int) Policy {
 	return Policy{Mode: ModeAuto, MinBatch: 25, MinSpan: 8000, Cooldown: 2 * time.Minute, Window: window}
 }
 
+// Configure changes this conversation's own policy, from the next call on. edit
+// gets only what was set for it: a field set back to zero follows the defaults
+// again. It must not call the conversation. A new trigger that the usage has
+// already passed compacts at the first chance, and a new window drops what
+// rejections taught about the old one.
+func (c *Conversation) Configure(ctx context.Context, edit func(*Policy)) error {
+	if edit == nil {
+		return errors.New("winnow: Configure needs a function")
+	}
+	return c.update(ctx, func(s *state) error { return s.configure(edit, c.opts.Policy) })
+}
+
+func (s *state) configure(edit func(*Policy), defaults Policy) error {
+	own := s.Policy
+	if edit(&s.Policy); s.Policy == own {
+		return nil
+	}
+	was, is := own.over(defaults), s.Policy.over(defaults)
+	if err := is.validate(); err != nil {
+		return err
+	}
+	if is.Window != was.Window {
+		s.Learnt.Window = 0
+	}
+	if is.Trigger != was.Trigger || is.Mode != was.Mode {
+		s.arm(is)
+	}
+	s.Skipped = 0
+	now := clock()
+	s.record(Entry{Reason: FromSettings, Status: Completed, Started: now, Ended: now, Policy: s.Policy})
+	return nil
+}
+
+// arm has the next call compact, whatever that frees, if it finds p's trigger
+// passed. Only that call can tell: the saved usage may be behind.
+func (s *state) arm(p Policy) {
+	switch {
+	case s.Due == FromManual:
+	case p.Trigger == Trigger{}:
+		s.Due = ""
+	default:
+		s.Due = FromThreshold
+	}
+}
+
 // validate takes a policy with its defaults filled in.
 func (p Policy) validate() error {
+	if err := p.validateEach(); err != nil {
+		return err
+	}
+	t := p.Trigger
+	if t.Percent > 0 && float64(p.Target) >= t.Percent || t.Tokens > 0 && percentOf(p.Window, p.Target) >= t.Tokens {
+		return fmt.Errorf("winnow: target %d%% must be below the trigger, %s", p.Target, t)
+	}
+	return nil
+}
+
+// validateEach checks each setting without regard to the others.
+func (p Policy) validateEach() error {
 	switch {
 	case p.Window <= 0:
 		return fmt.Errorf("winnow: window is %d tokens; it must be above zero", p.Window)
@@ -73,72 +129,5 @@ func (p Policy) validate() error {
 	case p.Trigger == Trigger{}:
 		return nil
 	}
-	if err := p.Trigger.validate(); err != nil {
-		return err
-	}
-	if p.Target > 0 && percentOf(p.Window, p.Target) >= p.Trigger.tokens(p.Window) {
-		return fmt.Errorf("winnow: target %d%% must be below the trigger, %s", p.Target, p.Trigger)
-	}
-	return nil
-}
-
-// Trigger is a percentage of the window or a number of tokens. At most one is set.
-type Trigger struct {
-	// Percent is above 0 and below 100.
-	Percent float64 `json:"percent,omitempty"`
-	// Tokens is at least 1,000.
-	Tokens int `json:"tokens,omitempty"`
-}
-
-// onPercent is the trigger that the word "on" stands for.
-const onPercent = 80
-
-// ParseTrigger reads "70", "70%", "400k", "1.5m", "120000" or "on" (80%), in any
-// letter case. A bare number up to 100 is a percentage.
-func ParseTrigger(text string) (Trigger, error) {
-	s := strings.ToLower(strings.TrimSpace(text))
-	if s == "on" {
-		return Trigger{Percent: onPercent}, nil
-	}
-	digits := strings.TrimRight(s, "%km")
-	scale, known := map[string]float64{"": 1, "%": 1, "k": 1e3, "m": 1e6}[s[len(digits):]]
-	n, err := strconv.ParseFloat(digits, 64)
-	if !known || err != nil || strings.Trim(digits, "0123456789.") != "" || n*scale > math.MaxInt32 {
-		return Trigger{}, fmt.Errorf("winnow: %q is not a percentage such as 70%% or a token count such as 400k", text)
-	}
-	t := Trigger{Tokens: int(math.Round(n * scale))}
-	if strings.HasSuffix(s, "%") || scale == 1 && n <= 100 {
-		t = Trigger{Percent: n}
-	}
-	if err := t.validate(); err != nil {
-		return Trigger{}, err
-	}
-	return t, nil
-}
-
-func (t Trigger) validate() error {
-	if t.Tokens == 0 && t.Percent > 0 && t.Percent < 100 || t.Percent == 0 && t.Tokens >= 1000 {
-		return nil
-	}
-	return fmt.Errorf("winnow: a trigger is a percentage above 0 and below 100, or at least 1,000 tokens")
-}
-
-// String returns the trigger in a form that [ParseTrigger] reads, or "" if it is unset.
-func (t Trigger) String() string {
-	switch {
-	case t.Tokens%1000 != 0:
-		return strconv.Itoa(t.Tokens)
-	case t.Tokens >= 1e6:
-		return strconv.FormatFloat(float64(t.Tokens)/1e6, 'f', -1, 64) + "m"
-	case t.Tokens != 0:
-		return strconv.Itoa(t.Tokens/1000) + "k"
-	case t.Percent != 0:
-		return strconv.FormatFloat(t.Percent, 'f', -1, 64) + "%"
-	}
-	return ""
-}
-
-// tokens returns the least usage that reaches the trigger, or 0 if it is unset.
-func (t Trigger) tokens(window int) int {
-	return t.Tokens + int(math.Ceil(t.Percent*float64(window)/100-1e-9))
+	return p.Trigger.validate()
 }

@@ -1,8 +1,6 @@
 package winnow
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +21,8 @@ type state struct {
 	// Notes are to be in the digest, and Unpinned are to be taken out of it.
 	Notes    []rawText `json:"notes,omitempty"`
 	Unpinned []rawText `json:"unpinned,omitempty"`
-	// Due asks the next Fit to compact, whatever that frees.
+	// Due asks the next Fit to compact, whatever that frees: in any case if it is
+	// FromManual, and if the trigger has been reached if it is FromThreshold.
 	Due Origin `json:"due,omitempty"`
 
 	// Checkpoints are the latest few, oldest first. Commits counts all there have
@@ -52,10 +51,15 @@ func (s *state) push(c *checkpoint) {
 	if s.Commits == 0 || c.Len < s.FirstLen {
 		s.FirstLen = c.Len
 	}
-	older := slices.DeleteFunc(slices.Clone(s.Checkpoints), func(c *checkpoint) bool { return c.Prepared != nil })
+	older := s.sent()
 	s.Checkpoints = append(older[max(len(older)-keptCheckpoints+1, 0):], c)
 	s.Commits++
 	s.Skipped = 0
+}
+
+// sent returns the checkpoints that a request has been made from.
+func (s *state) sent() []*checkpoint {
+	return slices.DeleteFunc(slices.Clone(s.Checkpoints), func(c *checkpoint) bool { return c.Prepared != nil })
 }
 
 // stateVersion is the version of the saved format. Raise it for any change that
@@ -99,8 +103,16 @@ func decodeState(data []byte) (state, error) {
 	return s, nil
 }
 
-// validate checks the indices that applying a checkpoint relies on.
+// validate checks the figures that indexing and arithmetic rely on.
 func (s *state) validate() error {
+	l := s.Learnt
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images}
+	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > mostRejectedScale {
+		return errors.New("a figure is out of range")
+	}
+	if err := s.Policy.over(defaultPolicy(1)).validateEach(); err != nil {
+		return err
+	}
 	for i, c := range s.Checkpoints {
 		if c == nil || c.Len < 0 || slices.ContainsFunc(c.View, func(m slot) bool {
 			return m.From < 0 || m.From > c.Len || slices.ContainsFunc(m.Parts, func(p partSlot) bool {
@@ -111,60 +123,4 @@ func (s *state) validate() error {
 		}
 	}
 	return nil
-}
-
-// refresh brings the state up to what the store holds. The caller has the turn.
-func (c *Conversation) refresh(ctx context.Context) error {
-	if !c.durable {
-		return nil
-	}
-	data, err := c.opts.Store.Load(ctx, c.opts.ID)
-	if err != nil {
-		return &unreachableError{fmt.Errorf("winnow: loading state: %w", err), c.loaded}
-	}
-	if c.loaded && bytes.Equal(data, c.stored) {
-		return nil
-	}
-	s, err := decodeState(data)
-	if err != nil {
-		return err
-	}
-	c.stored, c.unsaved = data, !c.loaded && s.failRunning()
-	c.loaded = true
-	c.publish(s)
-	return nil
-}
-
-// unreachableError is a store's failure to answer. If a state was loaded before,
-// a request can still be made from that.
-type unreachableError struct {
-	error
-	survivable bool
-}
-
-func (e *unreachableError) Unwrap() error { return e.error }
-
-// save writes s to the store and makes it the conversation's state, or does neither.
-func (c *Conversation) save(ctx context.Context, s state) error {
-	if c.durable {
-		data, err := s.encode()
-		if err == nil {
-			err = c.opts.Store.Swap(ctx, c.opts.ID, c.stored, data)
-		}
-		if errors.Is(err, ErrConflict) {
-			return err
-		}
-		if err != nil {
-			return &unreachableError{fmt.Errorf("winnow: saving state: %w", err), true}
-		}
-		c.stored, c.unsaved = data, false
-	}
-	c.publish(s)
-	return nil
-}
-
-func (c *Conversation) publish(s state) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.state = s
 }

@@ -10,7 +10,8 @@ import (
 
 // Status is where a conversation stands.
 type Status struct {
-	// Budget is the last request's. Used is zero before the first.
+	// Budget is the last request's. Used is zero before the first, and within 5% of
+	// the window if another process made that request.
 	Budget Budget
 	// Policy is the one in force, with its defaults filled in.
 	Policy Policy
@@ -30,12 +31,11 @@ func (c *Conversation) Status(ctx context.Context) (Status, error) {
 }
 
 func (c *Conversation) status(s *state) Status {
-	st := Status{Policy: s.Policy.over(c.opts.Policy)}
+	st := Status{Policy: s.Policy.over(c.opts.Policy), Running: s.running()}
 	st.Budget = Budget{s.Used, max(min(st.Policy.Window, cmp.Or(s.Learnt.Window, math.MaxInt))-s.Reserve, 0)}
 	for _, e := range slices.Backward(s.Ledger) {
-		st.Running = st.Running || e.Status == Running
 		if e.Status == Completed && e.Reason != FromSettings {
-			st.Saved = e.Before - e.After
+			st.Saved = max(e.Before-e.After, 0)
 			break
 		}
 	}

@@ -1,7 +1,9 @@
 package winnow
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,6 +58,12 @@ type Summarizers struct {
 }
 
 func (s Summarizers) any() bool { return s.Main != nil || s.Cheap != nil }
+
+// lease is how long a run may take before its process is taken to have ended.
+func (s Summarizers) lease() time.Duration {
+	const usualTimeout, rest = 2 * time.Minute, time.Minute
+	return min(cmp.Or(s.Timeout, usualTimeout), math.MaxInt64-rest) + rest
+}
 
 // each returns s with every model replaced by a function of it.
 func (s Summarizers) each(replace func(Summarizer) SummarizerFunc) Summarizers {

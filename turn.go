@@ -2,9 +2,7 @@ package winnow
 
 import (
 	"context"
-	"errors"
 	"sync"
-	"time"
 )
 
 // TurnEnd says how a turn ended. The zero value is an ordinary end.
@@ -53,128 +51,89 @@ func (c *Conversation) EndTurn(ctx context.Context, p Prompt, end TurnEnd) (Repo
 	}
 	c.mu.Unlock()
 	res, err := c.withPrompt(ctx, p, order{}, func(f *fitting) error {
-		if d, reason := f.idle(end); d != "" {
-			return f.decide(d, reason)
+		if no := f.attempt(end); no != nil {
+			f.decide(no.decision, no.reason)
+			return nil
 		}
-		err := f.start(ctx)
-		if _, tooLarge := errors.AsType[*TooLargeError](err); tooLarge {
-			return nil // nothing is being sent
-		}
-		return err
+		return f.start(ctx)
 	})
 	return res.Report, err
 }
 
-// idle says why no run may start now, or returns "" and uses up this end's one attempt.
-func (f *fitting) idle(end TurnEnd) (Decision, string) {
+// attempt says why no run may start now, or else uses up this end's one attempt.
+func (f *fitting) attempt(end TurnEnd) *refusal {
+	busy := f.busy()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch b := &f.background; {
-	case b.closed:
-		return Skipped, "the conversation is closed"
 	case end.Aborted:
-		return Skipped, "the turn was aborted"
+		return &refusal{Skipped, "the turn was aborted"}
 	case end.Subagent:
-		return Skipped, "the turn was a sub-agent's"
+		return &refusal{Skipped, "the turn was a sub-agent's"}
 	case f.prompt.Remote:
-		return Skipped, "the server holds the history"
+		return &refusal{Skipped, "the server holds the history"}
 	case end.Queued:
-		return Deferred, "messages are queued"
-	case b.ended != b.turns:
-		return Deferred, "a turn is running"
-	case b.cancel != nil:
-		return Deferred, "a compaction is being prepared in the background"
+		return &refusal{Deferred, "messages are queued"}
+	case b.notIdle() != nil:
+		return b.notIdle()
+	case busy:
+		return &refusal{Deferred, "a compaction is being prepared in the background"}
 	case f.view.at.Prepared != nil:
-		return Skipped, "a compaction is ready for the next call"
+		return &refusal{Skipped, "a compaction is ready for the next call"}
 	case b.attempted == f.measurement():
-		return Skipped, "this turn's end has had its attempt"
+		return &refusal{Skipped, "this turn's end has had its attempt"}
 	default:
 		b.attempted = f.measurement()
-		return "", ""
+		return nil
 	}
 }
 
+// notIdle holds the reasons that can arise without the conversation's turn.
+func (b *background) notIdle() *refusal {
+	switch {
+	case b.closed:
+		return &refusal{Skipped, "the conversation is closed"}
+	case b.ended != b.turns:
+		return &refusal{Deferred, "a turn is running"}
+	}
+	return nil
+}
+
+// start begins the compaction that is due, if any, in the background.
 func (f *fitting) start(ctx context.Context) error {
-	p, err := f.plan(ctx)
-	if p == nil {
-		return err
+	p, no := f.plan(ctx)
+	if no != nil || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	if p.dry.tooLarge != nil {
-		return f.decide(Blocked, "nothing can make it fit")
+		f.decide(Blocked, "nothing can make it fit")
+		return nil
 	}
-	entry, err := f.announce(ctx, Entry{Reason: FromBackground, Status: Running, Started: f.now, Before: f.used})
-	if err != nil {
+	if err := f.announce(ctx, Entry{Reason: FromBackground, Status: Running, Started: f.now, Before: f.used}); err != nil {
 		return err
 	}
 	// The caller is free to reuse its slice once EndTurn returns.
-	r := &run{Conversation: f.Conversation, plan: p, entry: entry, commits: f.state.Commits, input: clone(f.prompt.Messages), base: f.view.base}
+	r := &run{Conversation: f.Conversation, plan: p, entry: f.announced, commits: f.state.Commits, input: clone(f.prompt.Messages), base: f.view.base}
+	f.announced = Entry{} // from here on, its end is recorded below or by the run
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if no := f.background.notIdle(); no != nil {
+		f.state.record(r.entry.ended(context.Canceled))
+		f.dirty = true
+		f.decide(no.decision, no.reason)
+		return nil
+	}
 	ctx, f.background.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	if f.background.closed {
-		f.background.cancel()
-	}
 	f.background.runs.Go(func() { r.do(ctx) })
-	return f.decide(Started, p.reason)
+	f.decide(Started, p.reason)
+	return nil
 }
 
-// run is a compaction in the background.
-type run struct {
-	*Conversation
-	plan  *plan
-	entry Entry
-	// commits is the state's count when the run began.
-	commits int
-	input   []Message
-	base    *checkpoint
-}
+// busy reports whether a run is in flight, here or in another replica.
+func (f *fitting) busy() bool { return f.state.running() || f.inFlight() }
 
-var errOvertaken = errors.New("winnow: another compaction came first")
-
-func (r *run) do(ctx context.Context) {
-	out, err := r.plan.finish(ctx, r.plan.dry, r.plan.models, r.put(ctx))
-	r.turn <- struct{}{}
-	defer r.release()
-	if err == nil {
-		err = r.commit(ctx, out)
-	}
-	if err != nil {
-		r.abandon(ctx, r.entry, err)
-		r.opts.Logger.WarnContext(ctx, "winnow: background run ended", "id", r.opts.ID, "error", err)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.background.cancel()
-	r.background.cancel, r.background.warnings = nil, out.report.Warnings
-}
-
-func (r *run) commit(ctx context.Context, out outcome) error {
-	if err := errors.Join(ctx.Err(), r.refresh(ctx)); err != nil {
-		return err
-	}
-	s := r.state
-	if s.Commits != r.commits {
-		return errOvertaken
-	}
-	if r.plan.models.any() {
-		s.LastModel = time.Now()
-		r.publish(s) // the cooldown holds even if the run came to nothing
-	}
-	if !out.changed || out.tooLarge != nil {
-		return errors.Join(errNoGain, errors.Join(out.report.Warnings...))
-	}
-	out.report.Before, out.report.After = r.entry.Before, r.plan.sizeOf(out.messages).tokens
-	c := r.plan.seal(out.messages, newSource(r.input, r.base), &tracker{})
-	c.Prepared = new(out.report)
-	c.Prepared.Warnings = nil
-	s.push(c)
-	s.Due = ""
-	s.record(r.entry.completed(out, r.plan.covers))
-	return r.save(ctx, s)
-}
-
-// busy reports whether a run is in flight.
-func (c *Conversation) busy() bool {
+// inFlight reports whether this process has a run in the background.
+func (c *Conversation) inFlight() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.background.cancel != nil
@@ -205,10 +164,6 @@ func (c *Conversation) Close() error {
 	c.background.closed = true
 	c.mu.Unlock()
 	c.cancelBackground()
-	// An EndTurn that is under way may yet start a run, already cancelled.
-	if c.acquire(context.Background()) == nil {
-		c.release()
-	}
 	c.background.runs.Wait()
 	return nil
 }

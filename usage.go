@@ -14,6 +14,10 @@ type measurement struct {
 	Hash  hash   `json:"hash,omitzero"`
 	// Estimate is its tokens before calibration.
 	Estimate int `json:"estimate,omitempty"`
+
+	// commits is the state's count at the time, and remote is the prompt's Remote.
+	commits int
+	remote  bool
 }
 
 // learnt is what a provider has told about one model.
@@ -54,6 +58,8 @@ const (
 	// provider may add unseen. Outside that it is a sum over several calls, or
 	// leaves out the cache, or the server has cut the prompt.
 	leastScale, mostScale, unseenTokens = 0.4, 2.5, 8000
+	// mostRejectedScale bounds what a rejection teaches. Its count is surely of one call.
+	mostRejectedScale = 2 * mostScale
 	// scaleTokens is the least estimate from which a ratio means anything.
 	scaleTokens = 2000
 )
@@ -74,62 +80,17 @@ func (c *Conversation) Observe(ctx context.Context, sent Result, u Usage) error 
 	switch got := float64(u.Input); {
 	case estimate == 0:
 		return errors.New("winnow: Observe needs a Result from Fit")
+	case sent.sent.remote:
+		return nil // the count is of a history that was not measured
 	case got <= 0 || got > estimate*mostScale+unseenTokens || got < estimate*leastScale && estimate >= scaleTokens:
 		return fmt.Errorf("winnow: usage of %d tokens is implausible for a request of about %d", u.Input, sent.sent.Estimate)
 	}
 	return c.update(ctx, func(s *state) error {
 		s.Learnt = s.Learnt.of(sent.sent.Model)
 		s.Learnt.count(sent.sent, u.Input, mostScale)
-		s.Used = u.Input
+		if s.Commits == sent.sent.commits {
+			s.Used = u.Input
+		}
 		return nil
 	})
-}
-
-// Recover answers a provider's rejection of the request that Fit made from p. It
-// learns the limit or the true count for later calls, and returns a strictly
-// smaller request without calling a model, or else an error. For
-// [StaleReasoning] it strips all reasoning so far, for good.
-func (c *Conversation) Recover(ctx context.Context, p Prompt, r Rejection) (Result, error) {
-	return c.fit(ctx, p, order{origin: FromRecovery, rejection: r})
-}
-
-// learn lowers a limit, or raises the count, so that the rejected view no longer fits.
-func (f *fitting) learn(r Rejection) error {
-	l := &f.state.Learnt
-	*l = l.of(f.prompt.Model)
-	// below is the limit that the provider named, or else a guess at it.
-	below := func(now, percent int) int {
-		if r.Limit > 0 && r.Limit < now {
-			return r.Limit
-		}
-		return max(percentOf(now, percent), 1)
-	}
-	switch r.Cause {
-	case StaleReasoning:
-		if !reasoned(f.view.messages) {
-			return errors.New("winnow: the rejected request has no reasoning to strip")
-		}
-	case TooManyBytes:
-		l.Bytes = below(f.view.size.bytes, 75)
-	case TooManyImages:
-		if f.view.size.images < 2 {
-			return errors.New("winnow: the rejected request has no images to spare")
-		}
-		l.Images = below(f.view.size.images, 75)
-	case TooManyTokens, "":
-		if r.Size > f.used {
-			l.count(f.measurement(), r.Size, 2*mostScale)
-		}
-		if r.Limit > 0 && r.Limit < f.limit.tokens+f.prompt.Reserve {
-			l.Window = r.Limit
-		}
-		if f.look(); f.used <= f.limit.tokens {
-			l.Window = percentOf(f.used, 90) + f.prompt.Reserve
-		}
-	default:
-		return fmt.Errorf("winnow: unknown cause of rejection %q", r.Cause)
-	}
-	f.dirty = true
-	f.look()
-	return nil
 }
