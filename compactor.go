@@ -55,7 +55,7 @@ type Request struct {
 // defaultTarget is the target in percent of the room that the opening and the
 // overhead leave. It is a share of that room, not of the window, so that a large
 // system prompt does not squeeze out the whole history.
-const defaultTarget = 45
+const defaultTarget = 32
 
 // WithDefaults returns the request with Meter, Budget.Used, Target and Files set.
 // A strategy calls it first, so that it can also be used alone.

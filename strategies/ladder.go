@@ -6,15 +6,18 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/inventory"
 )
 
-var (
+const (
 	// digestShare is the digest's part, in percent, of what the target leaves for
-	// history. The rest is for the recent steps.
-	digestShare = inventory.T("digestShare", 55)
+	// history. The rest is for the recent steps. A token of digest holds more than a
+	// token of steps, which repeat themselves and carry JSON and line numbers.
+	digestShare = 80
+	// mostDigest bounds the digest in tokens. A large window has room for steps as
+	// they happened, which read better than more excerpts.
+	mostDigest = 32_000
 	// userShare is the most of the digest, in percent, that the user's messages take.
-	userShare = inventory.T("userShare", 70)
+	userShare = 70
 )
 
 // ladder is one climb of the stages. They only remove, and note what they
@@ -65,7 +68,7 @@ func newLadder(req winnow.Request, keep int) *ladder {
 	fixed := l.Fixed()
 	// A target below the opening cannot be met, and is no reason to forget everything.
 	space := max(l.Target-fixed, (l.Budget.Window-fixed)/10, 0)
-	l.room = space * int(digestShare) / 100
+	l.room = min(space*digestShare/100, mostDigest)
 	tail := space - l.room
 	for _, s := range slices.Backward(l.outline.Steps) {
 		if tail -= l.tokens(s); tail < 0 && l.recent >= keep {
@@ -123,7 +126,7 @@ func (l *ladder) batch() int {
 
 // fold removes the oldest n steps.
 func (l *ladder) fold(n int) {
-	for i, gone := range l.drop(l.room*int(userShare)/100, func(step int) bool { return step < n }) {
+	for i, gone := range l.drop(l.room*userShare/100, func(step int) bool { return step < n }) {
 		l.live[i].folded = gone
 	}
 	l.live = slices.DeleteFunc(l.live, func(r *record) bool { return r.folded })

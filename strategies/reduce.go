@@ -9,14 +9,13 @@ import (
 	"github.com/winnow/winnow/internal/inventory"
 )
 
-var (
+const (
 	// An old output keeps this many bytes of its ends. A file read keeps more, as
 	// it is likelier to be quoted and Snip will judge it later.
-	outputBytes, readBytes = int(inventory.T("outputBytes", 1200)), int(inventory.T("readBytes", 4000))
+	outputBytes, readBytes = 1200, 2400
+	// errorLines is how many lines that report an error are kept from a cut middle.
+	errorLines = 6
 )
-
-// errorLines is how many lines that report an error are kept from a cut middle.
-const errorLines = 6
 
 // reduce is BudgetReduce.
 func (l *ladder) reduce() {

@@ -108,7 +108,12 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	if mark := l.mark(e.output); strings.HasPrefix(mark, "hash") {
 		note += "; " + mark
 	}
-	e.cut = l.cut(at, "", note, "") || e.cut
+	// A command that reads a file among other things may report a failure too.
+	failures := ""
+	if slices.ContainsFunc(e.files, func(a winnow.FileAccess) bool { return a.Partial }) {
+		failures = strings.Join(append([]string{""}, inventory.Errors(l.output(at).Text, 2)...), "\n")
+	}
+	e.cut = l.cut(at, "", note, failures) || e.cut
 }
 
 // mark identifies an output's content. An archive reference is its hash already.

@@ -46,7 +46,8 @@ type Quote struct {
 
 // Source is a file or a command, and what is remembered from it.
 type Source struct {
-	// Title is the path or the command, on one line.
+	// Title is the path or the command, on one line. A source with none holds
+	// the names that belong to no other.
 	Title string
 	File  bool
 	// Step is the last step that used it.
@@ -69,5 +70,5 @@ func Is(text string) bool {
 }
 
 func (d *Digest) empty() bool {
-	return d.Carried+len(d.Notes)+len(d.User)+len(d.Summary)+len(d.Log)+len(d.Sources)+len(d.Latest) == 0
+	return d.Carried <= 0 && len(d.Notes)+len(d.User)+len(d.Summary)+len(d.Log)+len(d.Sources)+len(d.Latest) == 0
 }

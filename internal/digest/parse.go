@@ -59,6 +59,10 @@ func scan[T int | string](line, format string, into *T) bool {
 }
 
 func (p *parser) sourceLine(line string) bool {
+	if about, ok := strings.CutPrefix(line, elsewherePrefix); ok {
+		p.Sources = append(p.Sources, sourceOf(facts(about)))
+		return true
+	}
 	for _, prefix := range []string{filePrefix, commandPrefix} {
 		if about, ok := strings.CutPrefix(line, prefix); ok {
 			s := sourceOf(facts(about))

@@ -22,6 +22,7 @@ const (
 	latestHeading  = "## The last step, which was too large to keep"
 
 	filePrefix, commandPrefix = "### File ", "### Command "
+	elsewherePrefix           = "### Elsewhere "
 	usedPrefix, seenPrefix    = "Names used: ", "Names seen: "
 	wroteLabel, sawLabel      = "Wrote:", "Saw:"
 	// gap stands between two excerpts.
@@ -37,6 +38,13 @@ func defuse(text string) string {
 	}
 	return frameTag.ReplaceAllString(text, "&lt;$1")
 }
+
+// inline keeps such text on its line, too: outside a fence, a new line could pass
+// for a heading.
+func inline(text string) string { return defuse(strings.ReplaceAll(text, "\n", " ")) }
+
+// names returns a line of names, or "".
+func names(list []string) string { return inline(strings.TrimSpace(strings.Join(list, " "))) }
 
 type writer struct{ strings.Builder }
 
@@ -103,7 +111,7 @@ func (d Digest) String() string {
 	w.section(summaryHeading, d.Summary)
 	w.heading(logHeading, len(d.Log) > 0)
 	for _, entry := range d.Log {
-		w.line("- ", defuse(entry))
+		w.line("- ", inline(entry))
 	}
 	w.heading(sourcesHeading, len(d.Sources) > 0)
 	for _, s := range d.Sources {
@@ -128,6 +136,9 @@ func (w *writer) quote(q Quote) {
 // Heading returns the lines that introduce the source. The title has a line to
 // itself, so that it needs no quoting and can be copied as it is.
 func (s Source) Heading() string {
+	if s.Title == "" && !s.File {
+		return elsewherePrefix + fmt.Sprintf("(step %d)", s.Step)
+	}
 	facts := []string{fmt.Sprint("step ", s.Step)}
 	facts = appendIf(facts, len(s.Ranges) > 0, "read "+strings.Join(s.Ranges, " "))
 	facts = appendIf(facts, s.Edited, "edited")
@@ -136,16 +147,16 @@ func (s Source) Heading() string {
 	if s.File {
 		prefix = filePrefix
 	}
-	return prefix + "(" + strings.Join(facts, ", ") + ")\n" + defuse(s.Title)
+	return prefix + "(" + strings.Join(facts, ", ") + ")\n" + inline(s.Title)
 }
 
 func (w *writer) source(s Source) {
 	w.line(s.Heading())
-	if len(s.Used) > 0 {
-		w.line(usedPrefix, strings.Join(s.Used, " "))
+	if used := names(s.Used); used != "" {
+		w.line(usedPrefix, used)
 	}
-	if len(s.Seen) > 0 {
-		w.line(seenPrefix, strings.Join(s.Seen, " "))
+	if seen := names(s.Seen); seen != "" {
+		w.line(seenPrefix, seen)
 	}
 	if len(s.Wrote) > 0 {
 		w.line(wroteLabel)

@@ -9,11 +9,8 @@ import (
 )
 
 // The shares, in percent, of the room that the user's words and the summary leave.
-var (
-	logShare     = int(T("logShare", 10))
-	fileShare    = int(T("fileShare", 10))
-	excerptShare = int(T("excerptShare", 45))
-)
+// Names get the rest, and excerpts whatever names do not need.
+const logShare, fileShare, excerptShare = 12, 8, 54
 
 // Digest returns the digest with its log and sources chosen to bring it to at
 // most room tokens, unless its other sections are more than that already.
@@ -29,15 +26,17 @@ func (inv *Inventory) Digest(room int) digest.Digest {
 	const framing = 60
 	free := max(room-inv.count(d.String())-framing, room/5)
 
+	inv.warm()
 	var spent int
 	d.Log, spent = inv.chooseLog(log, free*logShare/100)
 	for _, entry := range d.Log {
 		inv.show(entry)
 	}
 	spent += inv.chooseFiles(free * fileShare / 100)
-	spent += inv.chooseExcerpts(free * excerptShare / 100)
+	excerpts := inv.rankExcerpts()
+	spent += inv.chooseExcerpts(excerpts, free*excerptShare/100)
 	spent += inv.chooseNames(free - spent)
-	inv.chooseExcerpts(free - spent)
+	inv.chooseExcerpts(excerpts, free-spent)
 
 	for _, s := range inv.sources {
 		if s.chosen {
@@ -45,7 +44,9 @@ func (inv *Inventory) Digest(room int) digest.Digest {
 			d.Sources = append(d.Sources, s.Source)
 		}
 	}
-	slices.SortStableFunc(d.Sources, func(a, b digest.Source) int { return cmp.Compare(b.Step, a.Step) })
+	slices.SortStableFunc(d.Sources, func(a, b digest.Source) int {
+		return cmp.Or(cmp.Compare(min(len(b.Title), 1), min(len(a.Title), 1)), cmp.Compare(b.Step, a.Step))
+	})
 	return d
 }
 
@@ -91,10 +92,10 @@ func ranked[T any](items []T, score func(T) float64) []T {
 // chooseFiles lists the files most worked on, whether or not anything of them is kept.
 func (inv *Inventory) chooseFiles(room int) (spent int) {
 	for _, s := range ranked(inv.sources, func(s *source) float64 {
-		if s.Step == 0 {
+		if s.Step == 0 || !s.File {
 			return 0
 		}
-		return inv.warmth(s)
+		return s.warmth
 	}) {
 		if cost := inv.opening(s); spent+cost <= room {
 			spent += cost
@@ -104,29 +105,31 @@ func (inv *Inventory) chooseFiles(room int) (spent int) {
 	return spent
 }
 
-func (inv *Inventory) chooseExcerpts(room int) (spent int) {
-	const least = 12 // tokens; less is not worth a search for something that fits
-	if room < least {
-		return 0
-	}
-	repeats := map[string]int{}
-	for _, x := range inv.excerpts {
-		for _, line := range x.lines {
-			repeats[keyOf(line)]++
-		}
-	}
-	candidates := ranked(inv.excerpts, func(x *excerpt) float64 {
-		if x.chosen || len(x.lines) == 0 {
+// rankExcerpts orders the excerpts by value for their size.
+func (inv *Inventory) rankExcerpts() []*excerpt {
+	return ranked(inv.excerpts, func(x *excerpt) float64 {
+		if len(x.lines) == 0 {
 			return 0
 		}
-		bytes := 8
+		// Indentation costs about a token however deep it is, and so does a line's end.
+		const framing, perLine = 8, 6
+		bytes := framing
 		for _, line := range x.lines {
-			bytes += len(strings.TrimSpace(line)) + 6
+			bytes += len(strings.TrimSpace(line)) + perLine
 		}
-		return inv.value(x, repeats) / float64(bytes)
+		return inv.value(x) / float64(bytes)
 	})
+}
+
+// freshShare is the percentage of an excerpt's lines that must not be shown
+// already. A file that was read twice, or read and then edited, offers near copies.
+const freshShare = 60
+
+func (inv *Inventory) chooseExcerpts(candidates []*excerpt, room int) (spent int) {
+	// So many that do not fit show that the room is as good as full.
+	misses := 16
 	for _, x := range candidates {
-		if room-spent < least {
+		if misses == 0 {
 			break
 		}
 		all, fresh := 0, 0
@@ -137,7 +140,7 @@ func (inv *Inventory) chooseExcerpts(room int) (spent int) {
 				}
 			}
 		}
-		if fresh == 0 || float64(fresh) < freshShare*float64(all) {
+		if fresh == 0 || 100*fresh < freshShare*all {
 			continue
 		}
 		text := strings.Join(x.lines, "\n")
@@ -145,12 +148,12 @@ func (inv *Inventory) chooseExcerpts(room int) (spent int) {
 			spent, x.chosen = spent+cost, true
 			inv.open(x.source)
 			inv.show(text)
+		} else {
+			misses--
 		}
 	}
 	return spent
 }
-
-var freshShare = T("freshShare", 0.4)
 
 // joined returns the chosen excerpts of one kind, with neighbours run together.
 func (s *source) joined(wrote bool) []string {
@@ -174,36 +177,35 @@ func (s *source) joined(wrote bool) []string {
 	return out
 }
 
-var (
-	sizePow  = T("sizePow", 3)
-	openNeed = T("openNeed", 4)
-)
+// nameTokens is about what a name costs.
+const nameTokens = 4
 
 func (inv *Inventory) chooseNames(room int) (spent int) {
 	candidates := ranked(inv.ordered, func(n *name) float64 {
 		if n.shown || n.source == nil {
 			return 0
 		}
-		return inv.worth(n) / (sizePow + float64(len(n.text))/4)
+		// Length counts for less than it costs, as long names are the harder to guess.
+		return inv.worth(n) / float64(12+len(n.text))
 	})
-	// A source's heading costs as much as several names, so its first few wait under
-	// the conversation's until there are enough to pay for it.
+	// A source's heading costs as much as several names, so its first few are listed
+	// with no source until there are enough to pay for it.
 	talk := inv.source(talkTitle, false, 0)
 	waiting := map[*source][]*name{}
 	var chosen []*name
 	spent = inv.opening(talk)
 	for _, n := range candidates {
-		cost := inv.count(" " + n.text)
 		if n.shown {
 			continue
 		}
+		cost := inv.count(" " + n.text)
 		if spent+cost > room {
 			break
 		}
 		spent, chosen = spent+cost, append(chosen, n)
 		if s := n.source; !s.chosen && s != talk {
 			waiting[s] = append(waiting[s], n)
-			if cost := inv.opening(s); float64(len(waiting[s]))*openNeed >= float64(cost) && spent+cost <= room {
+			if cost := inv.opening(s); len(waiting[s])*nameTokens >= cost && spent+cost <= room {
 				spent += cost
 				inv.open(s)
 			}

@@ -20,12 +20,9 @@ type excerpt struct {
 	chosen  bool
 }
 
-var (
-	// An excerpt ends at a blank line, or at this many lines.
-	excerptLines = int(T("excerptLines", 8))
-)
-
 const (
+	// An excerpt ends at a blank line, or at this many lines.
+	excerptLines = 6
 	// Lines under leastLine bytes, such as a lone brace, say nothing of their own.
 	// Those over mostLine are data rather than text to edit.
 	leastLine, mostLine = 16, 400
@@ -37,7 +34,7 @@ func withoutGutter(line string) string {
 	after := strings.TrimLeft(rest, "0123456789")
 	if len(after) < len(rest) {
 		for _, mark := range []string{"\t", "→", "| ", "|", ":"} {
-			if text, ok := strings.CutPrefix(after, mark); ok && (mark != ":" || text == "" || classOf(text[0]) != digit) {
+			if text, ok := strings.CutPrefix(after, mark); ok && (mark != ":" || text == "" || classes[text[0]] != digit) {
 				return text
 			}
 		}
@@ -106,36 +103,39 @@ func (s *source) forget(e edit) {
 	}
 }
 
-var (
-	wroteW    = T("wroteW", 2)
-	coldW     = T("coldW", 0.03)
-	cmdWroteW = T("cmdWroteW", 0.3)
-	lineLife  = T("lineLife", 80)
-	nameLineW = T("nameLineW", 1)
-	useLife   = T("useLife", 30)
-	repeatW   = T("repeatW", 0.7)
+const (
+	// The weight of an excerpt is its file's warmth, tripled if the agent wrote it.
+	// Any output has coldWeight, and the text of a call has callWeight.
+	wroteFactor, coldWeight, callWeight = 3, 0.03, 0.3
+	// excerptLife is the half-life of an excerpt, in steps.
+	excerptLife = 80
 )
 
 // value is how likely the agent is to quote the excerpt's new lines, on no
-// particular scale. repeats counts the excerpts that hold each line.
-func (inv *Inventory) value(x *excerpt, repeats map[string]int) float64 {
+// particular scale.
+func (inv *Inventory) value(x *excerpt) float64 {
 	lines, focus := 0.0, 0.0
 	for _, line := range x.lines {
 		if key := keyOf(line); key != "" && !inv.shown[key] {
-			lines += math.Pow(float64(repeats[key]), repeatW)
+			lines++
 		}
-		eachName(line, func(word string, _ bool) {
+	}
+	if lines == 0 {
+		return 0
+	}
+	for _, line := range x.lines {
+		eachName(line, func(word, _ string) {
 			if n := inv.names[word]; n != nil && n.used > 0 {
-				focus += inv.fade(n.usedAt, useLife)
+				focus += inv.fade(n.usedAt, nameLife)
 			}
 		})
 	}
-	place := coldW + inv.warmth(x.source)
+	place := coldWeight + x.source.warmth
 	switch {
 	case x.wrote && x.source.File:
-		place *= wroteW
+		place *= wroteFactor
 	case x.wrote:
-		place = cmdWroteW
+		place = callWeight
 	}
-	return lines * place * inv.fade(x.step, lineLife) * (1 + nameLineW*math.Sqrt(focus/float64(len(x.lines))))
+	return lines * place * inv.fade(x.step, excerptLife) * (1 + math.Sqrt(focus/float64(len(x.lines))))
 }

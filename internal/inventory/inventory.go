@@ -8,14 +8,11 @@
 package inventory
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/access"
-	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/digest"
 )
 
@@ -52,40 +49,50 @@ type Inventory struct {
 	excerpts []*excerpt
 	// shown has the lines that the request shows without the digest's excerpts.
 	shown map[string]bool
-	// heat has the sources that any step used, whether or not it stays.
-	heat map[string]*heat
+	// heat has the files that any step used, whether or not it stays, and paths
+	// their titles by base name.
+	heat  map[string]heat
+	paths map[string][]string
+	// texts counts the texts that names were taken from.
+	texts int
 }
 
 type source struct {
 	digest.Source
 	excerpts []*excerpt
+	// read has the files that a command read, if there were several.
+	read   []string
+	warmth float64
 	// chosen says that its heading has been paid for.
 	chosen bool
 	// cost is the tokens of its heading, once counted.
 	cost int
 }
 
-// heat is when a file was last touched and last changed, by step.
-type heat struct{ touched, changed int }
-
 // New starts from what a digest remembers. count measures text in tokens.
 func New(d digest.Digest, count func(string) int) *Inventory {
 	inv := &Inventory{
 		digest: d, count: count, now: d.Steps,
-		byTitle: map[string]*source{}, names: map[string]*name{}, shown: map[string]bool{}, heat: map[string]*heat{},
+		byTitle: map[string]*source{}, names: map[string]*name{}, shown: map[string]bool{}, heat: map[string]heat{}, paths: map[string][]string{},
 	}
 	inv.digest.Log = slices.Clone(d.Log)
 	for _, was := range slices.Backward(d.Sources) {
 		s := inv.source(was.Title, was.File, was.Step)
 		s.Ranges, s.Edited, s.Mark = was.Ranges, was.Edited, was.Mark
-		inv.touch(was.Title, was.Step, was.Edited)
+		if was.File {
+			inv.touch(inv.title(was.Title), was.Step, was.Edited)
+		} else if len(was.Saw) > 0 {
+			for _, a := range access.InShell(was.Title) {
+				s.read = append(s.read, inv.title(a.Path))
+			}
+		}
 		inv.recallNames(s, was)
 		for _, text := range was.Saw {
 			inv.see(s, text, was.Step)
 			inv.addExcerpts(s, text, was.Step, false)
 		}
 		for _, text := range was.Wrote {
-			inv.use(s, text, was.Step, oldWriting)
+			inv.use(s, text, was.Step, inExcerpt)
 			inv.addExcerpts(s, text, was.Step, true)
 		}
 	}
@@ -102,20 +109,9 @@ func (inv *Inventory) source(title string, file bool, step int) *source {
 	return s
 }
 
-func (inv *Inventory) touch(title string, step int, changed bool) {
-	h := inv.heat[title]
-	if h == nil {
-		h = &heat{}
-		inv.heat[title] = h
-	}
-	if h.touched = max(h.touched, step); changed {
-		h.changed = max(h.changed, step)
-	}
-}
-
 const (
-	// talkTitle is the source of names that came up in no call.
-	talkTitle = "(the conversation)"
+	// talkTitle is the source of names that came up in no call, or whose own is not listed.
+	talkTitle = ""
 	// titleBytes is the most of a path or a command that a title holds.
 	titleBytes = 200
 )
@@ -130,11 +126,8 @@ func (inv *Inventory) Add(step Step) {
 	if step.Gone {
 		talk.Step = step.Number
 	}
-	for _, text := range slices.Concat(step.Said, step.Thought) {
-		inv.use(talk, text, step.Number, saying)
-	}
-	for _, text := range step.User {
-		inv.use(talk, text, step.Number, asking)
+	for _, text := range slices.Concat(step.Said, step.Thought, step.User) {
+		inv.use(talk, text, step.Number, inProse)
 	}
 	if step.Log {
 		inv.digest.Log = append(inv.digest.Log, logEntry(step))
@@ -143,115 +136,7 @@ func (inv *Inventory) Add(step Step) {
 
 // Hint takes in what the agent is doing now.
 func (inv *Inventory) Hint(text string) {
-	inv.use(inv.source(talkTitle, false, 0), text, inv.now, calling)
-}
-
-func (inv *Inventory) addExchange(step Step, x Exchange) {
-	for _, a := range x.Files {
-		inv.touch(clip.Line(a.Path, titleBytes), step.Number, a.Op != winnow.FileRead)
-	}
-	args := argumentsOf(x)
-	if !x.Gone {
-		for _, text := range args.all {
-			inv.use(nil, text, step.Number, calling)
-		}
-		if !x.Failed {
-			inv.edit(args, step.Number, false)
-		}
-		return
-	}
-	command := access.Command(x.Tool, x.Arguments)
-	var s *source
-	for _, a := range slices.Backward(x.Files) {
-		s = inv.source(clip.Line(a.Path, titleBytes), true, step.Number)
-		if x.Failed {
-			continue
-		}
-		if s.Edited = s.Edited || a.Op != winnow.FileRead; a.Op == winnow.FileRead {
-			s.Ranges, s.Mark = withRange(s.Ranges, Range(a)), x.Mark
-		}
-	}
-	reads := s != nil && !slices.ContainsFunc(x.Files, func(a winnow.FileAccess) bool { return a.Op != winnow.FileRead })
-	if s == nil || len(x.Files) > 1 && reads || command != "" && !reads && len(args.edits) == 0 {
-		s = inv.source(titleOf(x, command, args), false, step.Number)
-		if len(x.Output) > markBytes {
-			s.Mark = x.Mark
-		}
-	}
-	for _, text := range args.all {
-		inv.use(s, text, step.Number, calling)
-	}
-	output := readable(x.Output)
-	inv.see(s, output, step.Number)
-	switch {
-	case x.Failed:
-	case reads:
-		inv.addExcerpts(s, output, step.Number, false)
-	case len(args.edits) > 0:
-		inv.edit(args, step.Number, step.Gone)
-	default:
-		inv.addExcerpts(s, clip.Head(output, commandOutputBytes), step.Number, false)
-	}
-	if !s.File && step.Gone && len(args.edits) == 0 {
-		for _, text := range args.all {
-			if text != s.Title {
-				inv.addExcerpts(s, text, step.Number, true)
-			}
-		}
-	}
-}
-
-const (
-	// markBytes is the length of output from which a reference to it is worth its tokens.
-	markBytes = 400
-	// commandOutputBytes is how much of a command's output is considered for excerpts.
-	commandOutputBytes = 16 << 10
-)
-
-// edit brings the excerpts of files up to date with a call that changed them.
-func (inv *Inventory) edit(args arguments, step int, gone bool) {
-	for _, e := range args.edits {
-		title := clip.Line(e.path, titleBytes)
-		if inv.byTitle[title] == nil && !gone {
-			continue
-		}
-		s := inv.source(title, true, 0)
-		s.forget(e)
-		if gone {
-			inv.addExcerpts(s, e.after, step, true)
-		}
-	}
-}
-
-func titleOf(x Exchange, command string, args arguments) string {
-	if command = strings.TrimSpace(command); command != "" {
-		return clip.Line(command, titleBytes)
-	}
-	return clip.Line(cmp.Or(x.Tool, "(a tool)")+" "+args.gist(), titleBytes/2)
-}
-
-// Range describes the lines of a read.
-func Range(a winnow.FileAccess) string {
-	switch {
-	case a.To > 0:
-		return fmt.Sprintf("%d-%d", max(a.From, 1), a.To)
-	case a.From > 1:
-		return fmt.Sprintf("%d-end", a.From)
-	case a.Partial:
-		return "some"
-	}
-	return "all"
-}
-
-// keptRanges is how many of a file's latest reads are listed.
-const keptRanges = 3
-
-func withRange(ranges []string, r string) []string {
-	if r == "all" {
-		return []string{r}
-	}
-	ranges = append(slices.DeleteFunc(slices.Clone(ranges), func(o string) bool { return o == r }), r)
-	return ranges[max(len(ranges)-keptRanges, 0):]
+	inv.use(inv.source(talkTitle, false, 0), text, inv.now, inCall)
 }
 
 // Visible takes in a part that stays in the request, and so needs no remembering.
@@ -269,7 +154,7 @@ func (inv *Inventory) Visible(p winnow.Part) {
 }
 
 func (inv *Inventory) show(text string) {
-	eachName(text, func(word string, _ bool) {
+	eachName(text, func(word, _ string) {
 		if n := inv.names[word]; n != nil {
 			n.shown = true
 		}

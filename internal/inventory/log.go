@@ -45,6 +45,9 @@ func logEntry(step Step) string {
 
 func callGist(x Exchange) string {
 	if command := access.Command(x.Tool, x.Arguments); command != "" && len(x.Files) != 1 {
+		if first, rest, ok := strings.Cut(command, " && "); ok && strings.HasPrefix(first, "cd ") {
+			command = rest
+		}
 		return "ran " + clip.Line(command, callBytes)
 	}
 	if len(x.Files) > 0 {

@@ -1,0 +1,132 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/clip"
+)
+
+func (inv *Inventory) addExchange(step Step, x Exchange) {
+	for _, a := range x.Files {
+		inv.touch(inv.title(a.Path), step.Number, a.Op != winnow.FileRead)
+	}
+	args := argumentsOf(x)
+	if !x.Gone {
+		for _, text := range args.all {
+			inv.use(nil, text, step.Number, inCall)
+		}
+		if !x.Failed {
+			inv.edit(args, step.Number, false)
+		}
+		return
+	}
+	reads := len(x.Files) > 0 && !slices.ContainsFunc(x.Files, func(a winnow.FileAccess) bool { return a.Op != winnow.FileRead })
+	s := inv.sourceOf(x, args, reads, step.Number)
+	for _, text := range args.all {
+		inv.use(s, text, step.Number, inCall)
+	}
+	output := readable(x.Output)
+	inv.see(s, output, step.Number)
+	switch {
+	case x.Failed:
+	case reads:
+		inv.addExcerpts(s, output, step.Number, false)
+	case len(args.edits) > 0:
+		inv.edit(args, step.Number, step.Gone)
+	default:
+		inv.addExcerpts(s, clip.Head(output, commandOutputBytes), step.Number, false)
+	}
+	if !s.File && step.Gone && len(args.edits) == 0 {
+		for _, text := range args.all {
+			if text != s.Title {
+				inv.addExcerpts(s, text, step.Number, true)
+			}
+		}
+	}
+}
+
+// sourceOf lists the files of a call, and returns the source that its text belongs
+// to: its one file, or else the call itself.
+func (inv *Inventory) sourceOf(x Exchange, args arguments, reads bool, step int) *source {
+	var s *source
+	for _, a := range slices.Backward(x.Files) {
+		switch s = inv.source(inv.title(a.Path), true, step); {
+		case x.Failed:
+		case a.Op == winnow.FileRead:
+			s.Ranges, s.Mark = withRange(s.Ranges, Range(a)), x.Mark
+		default:
+			s.Edited = true
+		}
+	}
+	command := access.Command(x.Tool, x.Arguments)
+	if reads && len(x.Files) == 1 || !reads && s != nil && (command == "" || len(args.edits) > 0) {
+		return s
+	}
+	s = inv.source(titleOf(x, command, args), false, step)
+	if len(x.Output) > markBytes {
+		s.Mark = x.Mark
+	}
+	s.read = s.read[:0]
+	for _, a := range x.Files {
+		s.read = append(s.read, inv.title(a.Path))
+	}
+	return s
+}
+
+const (
+	// markBytes is the length of output from which a reference to it is worth its tokens.
+	markBytes = 400
+	// commandOutputBytes is how much of a command's output is considered for excerpts.
+	commandOutputBytes = 16 << 10
+)
+
+// edit brings the excerpts of files up to date with a call that changed them.
+func (inv *Inventory) edit(args arguments, step int, gone bool) {
+	for _, e := range args.edits {
+		title := inv.title(e.path)
+		if inv.byTitle[title] == nil && !gone {
+			continue
+		}
+		s := inv.source(title, true, 0)
+		s.forget(e)
+		if gone {
+			inv.addExcerpts(s, e.after, step, true)
+		}
+	}
+}
+
+func titleOf(x Exchange, command string, args arguments) string {
+	if command = strings.TrimSpace(command); command != "" {
+		return clip.Line(command, titleBytes)
+	}
+	return clip.Line(cmp.Or(x.Tool, "(a tool)")+" "+args.gist(), titleBytes/2)
+}
+
+// Range describes the lines of a read.
+func Range(a winnow.FileAccess) string {
+	switch {
+	case a.To > 0:
+		return fmt.Sprintf("%d-%d", max(a.From, 1), a.To)
+	case a.From > 1:
+		return fmt.Sprintf("%d-end", a.From)
+	case a.Partial:
+		return "some"
+	}
+	return "all"
+}
+
+// keptRanges is how many of a file's latest reads are listed.
+const keptRanges = 3
+
+func withRange(ranges []string, r string) []string {
+	if r == "all" || slices.Contains(ranges, "all") {
+		return []string{"all"}
+	}
+	ranges = append(slices.DeleteFunc(slices.Clone(ranges), func(o string) bool { return o == r }), r)
+	return ranges[max(len(ranges)-keptRanges, 0):]
+}
