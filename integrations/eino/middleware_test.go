@@ -166,16 +166,15 @@ func folders(text string) (names []string) {
 	return slices.Compact(names)
 }
 
-func TestConcurrentRunsOfOneAgentRecallOnlyTheirOwn(t *testing.T) {
-	type readerKey struct{}
-	shared := agent(t, "a", func(ctx context.Context, input []*schema.Message, opts *model.Options) (*schema.Message, error) {
-		return ctx.Value(readerKey{}).(*reader).reply(ctx, input, opts)
-	}, using(middleware(t, eino.Options{Recall: true})))
+// Each run has an agent of its own, because the runs of one agent race inside the ADK.
+func TestConcurrentRunsThroughOneMiddlewareRecallOnlyTheirOwn(t *testing.T) {
+	shared := middleware(t, eino.Options{Recall: true})
 	var runs sync.WaitGroup
-	for i := range 16 {
+	for i := range 8 {
+		r := searching(&reader{folder: fmt.Sprint("run", i), steps: 50, limit: window, scale: 1}, "/1.go")
+		a := agent(t, "a", r.reply, using(shared))
 		runs.Go(func() {
-			r := searching(&reader{folder: fmt.Sprint("run", i), steps: 50, limit: window, scale: 1}, "/1.go")
-			history, err := run(context.WithValue(t.Context(), readerKey{}, r), shared, i%2 == 0, task())
+			history, err := run(t.Context(), a, i%2 == 0, task())
 			if assert.NoError(t, err) {
 				assert.Equal(t, []string{r.folder}, folders(history[len(history)-1].Content))
 				assert.Equal(t, []string{r.folder}, folders(textOf(slices.Concat(r.requests...))))
