@@ -41,8 +41,10 @@ func (anthropic) read(body object) (request, error) {
 	}
 	for i, m := range messages {
 		for j, b := range m.blocks {
+			req.marked = b["cache_control"] != nil
 			switch b.str("type") {
 			case "thinking":
+				req.signed = true
 				if err := checkThinking(b, &req, bindsThinking(body)); err != nil {
 					return req, refuse("messages.%d.content.%d: %v", i, j, err)
 				}

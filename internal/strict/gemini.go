@@ -29,6 +29,7 @@ func (gemini) read(body object) (request, error) {
 			if err := checkPart(part); err != nil {
 				return req, refuse("contents[%d].parts[%d]: %v", i, j, err)
 			}
+			req.signed = req.signed || part["thoughtSignature"] != nil
 			charged := []string{part.str("text")}
 			if call := part.obj("functionCall"); call != nil {
 				charged = append(charged, call.str("name"), encode(call["args"]))

@@ -29,6 +29,7 @@ func (responses) read(body object) (request, error) {
 	replied := false
 	for i, item := range items {
 		content, role := item.content("content"), item.str("role")
+		req.signed = req.signed || item["encrypted_content"] != nil
 		output := joined(item.content("output"))
 		req.add(item, joined(content), joined(item.list("summary")), item.str("name"), item.str("arguments"), output)
 		switch {

@@ -33,6 +33,9 @@ type Log struct {
 	Replies, Summaries int
 	// Rewrites counts the accepted requests that did not extend the one before.
 	Rewrites int
+	// Signed counts the accepted requests that sent back signed reasoning, and
+	// Marked those that ended in a cache mark.
+	Signed, Marked int
 	// Peak is the largest prompt accepted, in tokens.
 	Peak       int
 	Rejections []Rejection
@@ -67,6 +70,8 @@ type request struct {
 	opening []string // the user's texts before the first reply
 	results []string // the outputs of the calls of the last reply
 	blocks  []block  // the whole prompt, in order
+	// signed and marked are as in Log.
+	signed, marked bool
 	// prefix and lastSeal are what a new thinking block is bound to.
 	prefix, lastSeal string
 }
@@ -185,6 +190,12 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 		shared := sharedPrefix(p.previous, req.blocks)
 		if len(shared) < len(p.previous) {
 			p.log.Rewrites++
+		}
+		if req.signed {
+			p.log.Signed++
+		}
+		if req.marked {
+			p.log.Marked++
 		}
 		u.cached = total(shared)
 		p.log.Replies++

@@ -142,7 +142,11 @@ func TestPlaysTheScriptAndReportsUsage(t *testing.T) {
 			assert.Contains(t, encode(reply), Summary)
 			_, reply = h.post(t, p, body)
 			assert.Contains(t, encode(reply), Done)
-			assert.Equal(t, Log{Replies: 6, Summaries: 1, Peak: h.input(reply)}, p.Log())
+			want := Log{Replies: 6, Summaries: 1, Signed: 5, Peak: h.input(reply)}
+			if name == "chat" {
+				want.Signed = 0
+			}
+			assert.Equal(t, want, p.Log())
 		})
 	}
 }
