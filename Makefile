@@ -1,0 +1,19 @@
+MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod | sort))
+
+.PHONY: test vet lint bench
+
+# The race detector needs a C compiler. Without one, use: make test RACE=
+RACE := -race
+
+test:
+	@for m in $(MODULES); do go -C $$m test $(RACE) -timeout 30m ./... || exit; done
+
+vet:
+	@for m in $(MODULES); do go -C $$m vet ./... && go -C $$m mod tidy -diff || exit; done
+
+lint:
+	@for m in $(MODULES); do (cd $$m && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; done
+
+# Needs WINNOW_CORPUS. Give the output to benchstat -col /impl.
+bench:
+	@go -C bench test -run '^$$' -bench . -benchmem -count 6 -timeout 60m
