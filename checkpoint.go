@@ -23,8 +23,12 @@ type checkpoint struct {
 type slot struct {
 	// From is 1 + the message's index in the full history, or 0 if it was made.
 	From int `json:"from,omitempty"`
-	// Role and ToolOutput describe a message that was made.
-	Role       Role `json:"role,omitempty"`
+	// Role and Pinned describe a message that was made.
+	Role   Role `json:"role,omitempty"`
+	Pinned bool `json:"pinned,omitempty"`
+	// Nudge and ToolOutput are the marks of one that was made or changed, which a
+	// harness's classifier may no longer recognise.
+	Nudge      bool `json:"nudge,omitempty"`
 	ToolOutput bool `json:"tool_output,omitempty"`
 	// Parts is empty if the message is unchanged.
 	Parts []partSlot `json:"parts,omitempty"`
@@ -128,7 +132,7 @@ func (c *checkpoint) apply(s source) ([]Message, bool) {
 	later := s.after(c.Len)
 	out := make([]Message, len(c.View), len(c.View)+len(later))
 	for i, slot := range c.View {
-		out[i] = Message{Role: slot.Role, ToolOutput: slot.ToolOutput}
+		out[i] = Message{Role: slot.Role, Pinned: slot.Pinned, Nudge: slot.Nudge, ToolOutput: slot.ToolOutput}
 		if slot.From > 0 {
 			m := s.message(slot.From)
 			if m == nil {
@@ -150,93 +154,4 @@ func (c *checkpoint) apply(s source) ([]Message, bool) {
 		}
 	}
 	return append(out, later...), true
-}
-
-// draft is a private copy of a view in which every message and part knows where
-// it came from, so that whatever a strategy makes of it can become a checkpoint.
-type draft struct {
-	messages []Message
-	// covers and hash describe the full history that the messages stand for.
-	covers int
-	hash   hash
-	// intact has the parts that are still as in the full history, and whole the
-	// number of parts in each message that is.
-	intact map[place]*Part
-	whole  map[int]int
-}
-
-// draftOf takes messages that are c's view followed by later ones.
-func (c *checkpoint) draftOf(messages []Message) draft {
-	d := draft{messages: clone(messages), intact: make(map[place]*Part, len(messages)), whole: make(map[int]int, len(messages))}
-	d.covers = c.Len + len(messages) - len(c.View)
-	for i := range d.messages {
-		m, from := &d.messages[i], slot{From: c.Len + i - len(c.View) + 1}
-		if i < len(c.View) {
-			from = c.View[i]
-		}
-		m.from, m.ToolOutput = from.From, m.ToolOutput || from.ToolOutput
-		if len(from.Parts) == 0 {
-			d.whole[m.from] = len(m.Parts)
-		}
-		for j := range m.Parts {
-			p := &m.Parts[j]
-			p.from = from.placeOf(j)
-			if len(from.Parts) > 0 && from.Parts[j].Content != nil {
-				p.Ref = from.Parts[j].Content.Ref // lost on the way through a provider's format
-			} else {
-				d.intact[p.from] = p
-			}
-		}
-	}
-	return d
-}
-
-// clone copies messages deeply enough that no edit to the copy reaches them.
-func clone(messages []Message) []Message {
-	n := 0
-	for i := range messages {
-		n += len(messages[i].Parts)
-	}
-	out, parts := slices.Clone(messages), make([]Part, 0, n)
-	for i := range out {
-		start := len(parts)
-		parts = append(parts, out[i].Parts...)
-		out[i].Parts = parts[start:len(parts):len(parts)]
-	}
-	for i := range parts {
-		parts[i].Media = slices.Clone(parts[i].Media)
-	}
-	return out
-}
-
-// seal records messages, made from the draft, as a checkpoint. It leaves t
-// describing the view.
-func (d *draft) seal(messages []Message, input source, t *tracker) *checkpoint {
-	c := &checkpoint{Len: d.covers, Hash: d.hash, View: make([]slot, len(messages))}
-	for i, m := range messages {
-		s := slot{From: m.from}
-		if m.from == 0 {
-			s.Role, s.ToolOutput = m.Role, m.ToolOutput
-		}
-		parts, known := d.whole[m.from]
-		unchanged := known && parts == len(m.Parts)
-		for j, p := range m.Parts {
-			ps := partSlot{Message: p.from.message, Part: p.from.part}
-			if was := d.intact[p.from]; was == nil || !sameContent(was, &p) || was.Error != p.Error {
-				ps.Content = &content{p.Kind, rawText(p.Text), p.ID, p.Name, p.Signature, p.Media, p.Error, p.Ref}
-			}
-			unchanged = unchanged && ps.Content == nil && p.from == place{int32(m.from), int32(j + 1)}
-			s.Parts = append(s.Parts, ps)
-		}
-		if unchanged {
-			s.Parts = nil
-		}
-		c.View[i] = s
-	}
-	// The view is hashed as it will be returned, without the pins that a pass adds.
-	if applied, ok := c.apply(input); ok {
-		t.update(applied)
-		c.ViewHash = t.chain(len(c.View))
-	}
-	return c
 }

@@ -34,8 +34,7 @@ func hold(messages []Message, o Outline, dropped []bool, lenient bool) {
 	newest := newestUser(messages, o)
 	for i, s := range o.Steps {
 		for at := s.Start; at < s.End; at++ {
-			m := &messages[at]
-			if m.pinsStep() || lenient && (m.held || at == newest && !m.quotable()) {
+			if m := &messages[at]; m.pinsStep() || lenient && at == newest && !m.quotable() {
 				dropped[i] = false
 			}
 		}
@@ -43,24 +42,37 @@ func hold(messages []Message, o Outline, dropped []bool, lenient bool) {
 	links := linksOf(messages, o, dropped)
 	for changed := true; changed; {
 		changed = false
-		for _, l := range links {
-			if dropped[l[0]] != dropped[l[1]] {
+		// Going both ways settles a chain of links in one round.
+		for n := range 2 * len(links) {
+			if l := links[min(n, 2*len(links)-1-n)]; dropped[l[0]] != dropped[l[1]] {
 				dropped[l[0]], dropped[l[1]], changed = false, false, true
 			}
 		}
-		// An older user message must not come to look like the newest.
-		older := false
-		for i, s := range o.Steps {
-			if s.Start <= newest && newest < s.End && older && dropped[i] && lenient {
-				dropped[i], changed = false, true
-			}
-			older = older || !dropped[i] && slices.ContainsFunc(messages[s.Reply:s.End], func(m Message) bool { return m.fromUser() })
+		needed := turnStartNeeds(messages, o, dropped)
+		if needed < 0 && lenient {
+			needed = newestUserNeeds(messages, o, dropped, newest)
+		}
+		if needed >= 0 {
+			dropped[needed], changed = false, true
 		}
 	}
 }
 
+// newestUserNeeds returns the step of the newest user message if dropping it would
+// let an older one look like the newest, or else -1.
+func newestUserNeeds(messages []Message, o Outline, dropped []bool, newest int) int {
+	older := false
+	for i, s := range o.Steps {
+		if s.Start <= newest && newest < s.End && older && dropped[i] {
+			return i
+		}
+		older = older || !dropped[i] && slices.ContainsFunc(messages[s.Reply:s.End], func(m Message) bool { return m.fromUser() })
+	}
+	return -1
+}
+
 // linksOf returns the pairs of steps that stay or go together, and clears dropped
-// for a step whose call is still pending.
+// for a step that is still waiting for a result.
 func linksOf(messages []Message, o Outline, dropped []bool) [][2]int {
 	pairs := pair(messages[o.first:], OpenAIResponses)
 	links := pairs.links
@@ -69,24 +81,31 @@ func linksOf(messages []Message, o Outline, dropped []bool) [][2]int {
 		for j, call := range s.calls.parts {
 			dropped[i] = dropped[i] && (!call.Pending || s.calls.answered[j])
 		}
-		seen := map[string]int{}
-		for _, m := range messages[o.Steps[i].Start:o.Steps[i].End] {
-			for _, p := range m.Parts {
-				if p.Kind == KindOpaque && p.ID != "" {
-					seen[p.ID]++
-				}
-			}
-		}
-		for id, n := range seen {
+		for id, n := range serverParts(messages[o.Steps[i].Start:o.Steps[i].End]) {
 			if from, ok := opened[id]; ok && n == 1 {
 				links = append(links, [2]int{from, i})
 				delete(opened, id)
 			} else if n == 1 {
-				opened[id] = i
+				// A server tool that the newest step leaves open is answered in the next.
+				opened[id], dropped[i] = i, dropped[i] && i < len(o.Steps)-1
 			}
 		}
 	}
+	slices.SortFunc(links, func(a, b [2]int) int { return a[0] - b[0] })
 	return links
+}
+
+// serverParts counts the opaque parts that have each id.
+func serverParts(messages []Message) map[string]int {
+	counts := map[string]int{}
+	for i := range messages {
+		for _, p := range messages[i].Parts {
+			if p.Kind == KindOpaque && p.ID != "" {
+				counts[p.ID]++
+			}
+		}
+	}
+	return counts
 }
 
 // newestUser returns the index of the user's last message after the opening, or -1.

@@ -8,40 +8,6 @@ import (
 	"github.com/winnow/winnow/internal/digest"
 )
 
-// Rule is a part of the promise that a strategy's result must keep.
-type Rule string
-
-// The rules.
-const (
-	// RuleOpening keeps the opening word for word, and the digest at its end.
-	RuleOpening Rule = "opening"
-	// RulePairs keeps calls with their results, and server tools with theirs.
-	RulePairs Rule = "pairs"
-	// RuleCalls forbids inventing a call or changing its arguments.
-	RuleCalls Rule = "calls"
-	// RuleEmpty forbids empty messages and blank text.
-	RuleEmpty Rule = "empty"
-	// RuleReasoning keeps signed parts unedited, and a reply that has reasoning
-	// whole or not at all.
-	RuleReasoning Rule = "reasoning"
-	// RulePins keeps what is pinned word for word, and pending calls.
-	RulePins Rule = "pins"
-	// RuleNewest keeps the newest step and the newest user message word for word.
-	RuleNewest Rule = "newest"
-	// RuleOrder keeps the steps in order, and a system message in a legal place.
-	RuleOrder Rule = "order"
-)
-
-// RuleError is the warning for a result that broke a rule and was not used.
-type RuleError struct {
-	Rule   Rule
-	Detail string
-}
-
-func (e *RuleError) Error() string {
-	return fmt.Sprintf("winnow: strategy broke the %s rule: %s", e.Rule, e.Detail)
-}
-
 // partKey identifies a part by content, so that the guard holds for a strategy
 // that rebuilds parts as well as for one that copies them.
 type partKey struct {
@@ -143,17 +109,7 @@ func (g *guard) pairs() string {
 		what, _, _ := strings.Cut(r.notes[0].what, ";")
 		return fmt.Sprintf("message %d: %s", r.notes[0].message, what)
 	}
-	halves := func(messages []Message) map[string]int {
-		n := map[string]int{}
-		find(messages, "", func(_ *Message, p *Part) bool {
-			if p.Kind == KindOpaque && p.ID != "" {
-				n[p.ID]++
-			}
-			return false
-		})
-		return n
-	}
-	was, is := halves(g.before), halves(g.after)
+	was, is := serverParts(g.before), serverParts(g.after)
 	return find(g.after, "a server tool's use and result were parted", func(_ *Message, p *Part) bool {
 		return p.Kind == KindOpaque && was[p.ID]%2 == 0 && is[p.ID]%2 == 1
 	})
@@ -255,15 +211,11 @@ func (g *guard) reasoning() string {
 			plain[key] = true
 		}
 	}
+	bound := func(p Part) bool { return g.had[keyOf(&p)] > 0 && !plain[keyOf(&p)] }
 	for _, s := range g.is.Steps {
 		reply := g.after[s.Start:s.Reply]
-		for key := range census(reply) {
-			if g.had[key] > 0 && !plain[key] && !replies[fingerprint(reply)] {
-				return fmt.Sprintf("message %d: only part of a reply with reasoning was kept", s.Start)
-			}
-			if g.had[key] > 0 && !plain[key] {
-				break
-			}
+		if slices.ContainsFunc(reply, func(m Message) bool { return slices.ContainsFunc(m.Parts, bound) }) && !replies[fingerprint(reply)] {
+			return fmt.Sprintf("message %d: only part of a reply with reasoning was kept", s.Start)
 		}
 	}
 	return ""

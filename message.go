@@ -42,8 +42,9 @@ type Message struct {
 	// the message, edited or not. It is nil on a message that Winnow made.
 	Data any
 
-	from int  // 1 + its index in the full history, during a compaction only
-	held bool // its step stays unless nothing else will fit
+	// These are set during a compaction only.
+	from      int  // 1 + its index in the full history
+	opensTurn bool // it has the thinking that the current turn must begin with
 }
 
 // Part is one block of a message.

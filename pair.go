@@ -56,13 +56,18 @@ func (c *calls) answer(result *Part) (at int, again bool) {
 			}
 		}
 	}
-	if first != nil && (first.ID == "" || result.ID == "") {
+	if first != nil && !first.Pending && (first.ID == "" || result.ID == "") {
 		return c.take(c.next)
 	}
 	if list := c.open[byID]; len(list) > 0 {
 		return list[0], true
 	}
 	return -1, false
+}
+
+func (c *calls) hasID(id string) bool {
+	c.index()
+	return len(c.open[callKey{id: id}]) > 0
 }
 
 func (c *calls) take(at int) (int, bool) {
@@ -87,6 +92,8 @@ type pairing struct {
 	steps []stepPairs
 	// links join the step of a call to the later one that holds its result.
 	links [][2]int
+	// waiting says that some call's result may yet come in a later step.
+	waiting bool
 }
 
 type stepPairs struct {
@@ -124,13 +131,13 @@ func pair(messages []Message, provider Provider) pairing {
 					interrupted = interrupted || provider != Gemini || !m.has(KindResult)
 					continue
 				}
-				call, again := s.calls.answer(p)
-				if w, late := waiting[p.ID]; call < 0 && late {
+				if w, late := waiting[p.ID]; late && !s.calls.hasID(p.ID) {
 					all.steps[w[0]].calls.answered[w[1]] = true
 					all.links = append(all.links, [2]int{w[0], len(all.steps)})
 					delete(waiting, p.ID)
 					continue
 				}
+				call, again := s.calls.answer(p)
 				if call < 0 {
 					s.fault(p, orphaned)
 					continue
@@ -149,6 +156,7 @@ func pair(messages []Message, provider Provider) pairing {
 		}
 		all.steps, at = append(all.steps, s), s.End
 	}
+	all.waiting = len(waiting) > 0
 	return all
 }
 

@@ -62,17 +62,48 @@ func unsign(messages []Message) []Message {
 	return out
 }
 
-// holdTurnStart marks the step that a turn with manual thinking must begin with,
-// if no later step of the turn could take its place.
+// holdTurnStart marks the reply that the current turn begins with, for a model
+// that wants a turn to begin with thinking.
 func holdTurnStart(messages []Message) {
-	o := OutlineOf(messages)
-	newest := newestUser(messages, o)
-	at := slices.IndexFunc(o.Steps, func(s Step) bool { return s.Start > newest })
-	if at < 0 {
-		return
+	steps := OutlineOf(messages).Steps
+	at := len(steps)
+	for at > 0 && !steps[at-1].endsTurn(messages) {
+		at--
 	}
-	thinks := func(s Step) bool { return messages[s.Start].has(KindReasoning) }
-	if thinks(o.Steps[at]) && slices.ContainsFunc(o.Steps[at:], func(s Step) bool { return !thinks(s) }) {
-		messages[o.Steps[at].Start].held = true
+	if at < len(steps) {
+		m := &messages[steps[at].Start]
+		m.opensTurn = m.has(KindReasoning)
 	}
+}
+
+// endsTurn reports whether the user's answer to the step has no results in it.
+func (s Step) endsTurn(messages []Message) bool {
+	return s.Reply < s.End && messages[s.Reply].Role == RoleUser && !messages[s.Reply].has(KindResult)
+}
+
+// turnStartNeeds returns a dropped step that must stay for the current turn to go
+// on beginning with thinking, or -1.
+func turnStartNeeds(messages []Message, o Outline, dropped []bool) int {
+	marked, first := -1, -1
+	for i, s := range o.Steps {
+		if messages[s.Start].opensTurn {
+			marked = i
+		}
+		switch {
+		case dropped[i]:
+		case s.endsTurn(messages):
+			first = -1
+		case first < 0:
+			first = i
+		}
+	}
+	switch {
+	case marked < 0 || first < 0 || messages[o.Steps[first].Start].has(KindReasoning):
+		return -1
+	case first < marked && dropped[marked-1]:
+		return marked - 1
+	case dropped[marked]:
+		return marked
+	}
+	return -1
 }

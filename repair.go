@@ -12,7 +12,7 @@ const (
 	interruptedText = "[The call was interrupted and has no result.]"
 	orphanText      = "[Output of a tool call that is not in this history:]\n"
 	emptyText       = "[empty]"
-	// orphanBytes bounds an orphan, which may land in the opening and stay for good.
+	// orphanBytes bounds an orphan in the opening, where it stays for good.
 	orphanBytes = 2000
 )
 
@@ -21,7 +21,7 @@ type repair struct {
 	// messages are the very ones given, if there are no notes.
 	messages []Message
 	notes    []repairNote
-	// linked says that some result stands in a later step than its call.
+	// linked says that some result stands, or may yet come, in a later step than its call.
 	linked bool
 }
 
@@ -39,7 +39,7 @@ func mend(messages []Message, provider Provider) repair {
 	}
 	messages = r.messages
 	pairs := pair(messages, provider)
-	r.linked = len(pairs.links) > 0
+	r.linked = len(pairs.links) > 0 || pairs.waiting
 	if !slices.ContainsFunc(pairs.steps, func(s stepPairs) bool { return s.broken() }) {
 		return r
 	}
@@ -105,9 +105,7 @@ func (r *repair) mendStep(messages []Message, s stepPairs, inUser bool) {
 				r.note(i, "call %q has two results; the later one is kept", p.ID)
 			case s.faults[p] == orphaned:
 				r.note(i, "result %q has no call; it is kept as text", p.ID)
-				orphan := User(orphanText + clip.Around(p.Text, orphanBytes))
-				orphan.ToolOutput = true
-				rest = append(rest, orphan)
+				rest = append(rest, orphan(p.Text, messages[i].Pinned || p.Pinned, s.Start == s.Reply))
 			default:
 				results.Parts = append(results.Parts, *p)
 			}
@@ -130,21 +128,36 @@ func (r *repair) mendStep(messages []Message, s stepPairs, inUser bool) {
 	r.messages = append(append(r.messages, answers...), rest...)
 }
 
-// gather puts all results in one user message, with the user's next words after them.
+// orphan returns the message that stands for a result without a call.
+func orphan(output string, pinned, inOpening bool) Message {
+	if inOpening && !pinned {
+		output = clip.Around(output, orphanBytes)
+	}
+	m := User(orphanText + output)
+	m.ToolOutput, m.Pinned = true, pinned
+	return m
+}
+
+// isOrphan recognises one that has lost its mark in a provider's format.
+func (m *Message) isOrphan() bool {
+	return m.Role == RoleUser && len(m.Parts) == 1 && m.Parts[0].Kind == KindText && strings.HasPrefix(m.Parts[0].Text, orphanText)
+}
+
+// gather puts all results in one user message. The user's next words follow them
+// there, unless that would spread a mark from the one to the other.
 func gather(answers, rest []Message) (one, others []Message) {
 	host := Message{Role: RoleUser}
-	if answers[0].Role == RoleUser {
-		host = answers[0]
-	}
-	var after []Part
-	if len(rest) > 0 && rest[0].Role == RoleUser && !rest[0].ToolOutput {
-		host, after, rest = rest[0], rest[0].Parts, rest[1:]
-	}
-	host.Parts = nil
+	var parts []Part
 	for _, m := range answers {
-		host.Parts = append(host.Parts, m.Parts...)
+		if m.Role == RoleUser && (host.Parts == nil || m.Pinned) {
+			host = m
+		}
+		parts = append(parts, m.Parts...)
 		host.Pinned = host.Pinned || m.Pinned
 	}
-	host.Parts = append(host.Parts, after...)
+	if len(rest) > 0 && rest[0].Role == RoleUser && !rest[0].ToolOutput && rest[0].Nudge == host.Nudge && rest[0].Pinned == host.Pinned {
+		host, parts, rest = rest[0], append(parts, rest[0].Parts...), rest[1:]
+	}
+	host.Parts = parts
 	return []Message{host}, rest
 }

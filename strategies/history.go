@@ -125,9 +125,10 @@ func (h *history) reply(s winnow.Step, test func(winnow.Part) bool) bool {
 	return slices.ContainsFunc(h.Messages[s.Start:s.Reply], func(m winnow.Message) bool { return slices.ContainsFunc(m.Parts, test) })
 }
 
-// result returns the history as a strategy's result.
+// result returns the history as a strategy's result, or the given messages if it
+// is no smaller than they are: a digest can cost more than a light pass frees.
 func (h *history) result(given []winnow.Message, report winnow.Report) winnow.Result {
-	if h.edits == 0 {
+	if h.edits == 0 || h.Meter.Messages(h.Messages...) >= h.Meter.Messages(given...) {
 		return winnow.Result{Messages: given, Report: winnow.Report{Warnings: report.Warnings}}
 	}
 	return winnow.Result{Messages: h.Messages, Report: report}

@@ -3,7 +3,6 @@ package strategies
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/winnow/winnow"
 )
@@ -33,14 +32,10 @@ func (s SlidingWindow) Compact(ctx context.Context, req winnow.Request) (winnow.
 	if err := ctx.Err(); err != nil {
 		return winnow.Result{}, err
 	}
-	req = req.WithDefaults()
-	res := winnow.Result{Messages: req.Messages}
-	if !req.Force && req.Budget.Ratio() < s.Threshold() {
-		return res, nil
+	h := newHistory(req)
+	if h.Force || h.Budget.Ratio() >= s.Threshold() {
+		older := len(h.older(keep(s.Keep)))
+		h.drop(0, func(step int) bool { return step < older })
 	}
-	old := len(winnow.OutlineOf(req.Messages).Steps) - keep(s.Keep)
-	if messages, dropped := req.Drop(0, func(step int) bool { return step < old }); slices.Contains(dropped, true) {
-		res.Messages, res.Report.Phase = messages, 1
-	}
-	return res, nil
+	return h.result(req.Messages, winnow.Report{Phase: 1}), nil
 }

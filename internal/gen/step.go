@@ -139,6 +139,9 @@ func (g *generator) result(call winnow.Part, output string) winnow.Part {
 
 // spoil breaks a step's results in one of the ways that an interrupted harness does.
 func (g *generator) spoil(results []winnow.Part) []winnow.Part {
+	if slices.ContainsFunc(results, func(p winnow.Part) bool { return p.Pinned }) {
+		return results
+	}
 	switch g.rng.IntN(5) {
 	case 0:
 		return results[1:]
@@ -146,10 +149,8 @@ func (g *generator) spoil(results []winnow.Part) []winnow.Part {
 		return append(results, g.result(winnow.Call(fmt.Sprint("lost_", g.step), "bash", ""), g.prose(20)))
 	case 2:
 		again := results[0]
-		again.Text, again.Pinned = g.prose(20), false
-		if !results[0].Pinned {
-			return append(results, again)
-		}
+		again.Text = g.prose(20)
+		return append(results, again)
 	case 3:
 		g.add(winnow.User(g.prose(8)))
 	case 4:
