@@ -17,7 +17,7 @@ func (f *fitting) amend(ctx context.Context) error {
 		return nil
 	}
 	p := f.newPass()
-	out := outcome{archive: p.newArchive(ctx, false)}
+	var out outcome
 	out.messages, _ = f.state.noted(p.messages)
 	if rejected || f.prompt.bindsReasoning() {
 		out.messages = stripReasoning(out.messages)
@@ -25,14 +25,8 @@ func (f *fitting) amend(ctx context.Context) error {
 	if rejected && f.prompt.provider() == Gemini {
 		out.messages = unsign(out.messages)
 	}
-	p.account(&out)
-	if err := f.put(ctx)(out.archive.staged); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		f.report.Warnings = append(f.report.Warnings, fmt.Errorf("winnow: archive not written: %w", err))
-		out.archive = p.newArchive(ctx, true)
-		p.account(&out)
+	if err := f.archive(ctx, p, &out); err != nil {
+		return err
 	}
 	f.push(p, out.messages)
 	f.renoted = notes && prepared == nil
@@ -55,6 +49,19 @@ func (f *fitting) amend(ctx context.Context) error {
 	return nil
 }
 
+// archive writes what an amendment removes. If the store fails, the report
+// cites no references.
+func (f *fitting) archive(ctx context.Context, p *pass, out *outcome) error {
+	out.archive = p.newArchive(ctx, false)
+	p.account(out)
+	if err := f.put(ctx)(out.archive.staged); err != nil {
+		f.report.Warnings = append(f.report.Warnings, fmt.Errorf("winnow: archive not written: %w", err))
+		out.archive = p.newArchive(ctx, true)
+		p.account(out)
+	}
+	return ctx.Err()
+}
+
 // mayBeStale reports whether the history has left the newest checkpoint, by an
 // edit or a rewind, and holds reasoning that may have been made behind a later
 // view than the one that it now gets.
@@ -63,11 +70,13 @@ func (f *fitting) mayBeStale() bool {
 	if len(all) == 0 || at == all[len(all)-1] || !f.prompt.bindsReasoning() {
 		return false
 	}
-	from := f.state.FirstLen
-	if i := slices.Index(all, at); i >= 0 {
-		from = all[i+1].Len
+	// That view came from the next checkpoint or, if at is none of them, from one
+	// as early as the conversation's first.
+	next, from := slices.Index(all, at)+1, f.state.FirstLen
+	if next > 0 {
+		from = all[next].Len
 	}
-	if next := all[slices.Index(all, at)+1]; next.Prepared != nil && (at.Len > 0 || f.state.Commits == 1) {
+	if all[next].Prepared != nil && (next > 0 || f.state.Commits == 1) {
 		return false // it was never sent
 	}
 	later := f.view.unmended[min(len(at.View)+max(from-at.Len, 0), len(f.view.unmended)):]

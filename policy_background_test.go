@@ -177,6 +177,23 @@ func TestThinkingThatArrivedDuringARunIsStripped(t *testing.T) {
 	})
 }
 
+func TestRewindPastAViewThatWasNeverSentKeepsThinking(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := winnow.Prompt{Provider: winnow.Anthropic, Messages: polThinking(polHistory(20))}
+		c := polNew(t, &polFold{}, winnow.Options{})
+		c.say("now")
+		c.endTurn(winnow.Started, p, winnow.TurnEnd{})
+		synctest.Wait()
+		fork := p
+		fork.Messages = slices.Concat(p.Messages[:20], polThinking(polSteps(100, 115)))
+		assert.Equal(t, fork.Messages, c.expect(winnow.Wait, fork).Messages)
+
+		// Once it has been sent, later thinking may be bound to it.
+		c.expect(winnow.Compacted, p)
+		assert.Zero(t, polCount(c.expect(winnow.Compacted, fork).Messages, winnow.KindReasoning))
+	})
+}
+
 func TestOverflowDuringARunWaitsForNoModel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, model := polRunning(t, winnow.Options{})

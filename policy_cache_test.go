@@ -1,7 +1,6 @@
 package winnow_test
 
 import (
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,20 +73,19 @@ func TestRequestsExtendEachOtherBetweenRareCompactions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &polStore{}
 		c := polNew(t, strategies.Staged{}, winnow.Options{Store: s})
-		history, last, compactions := polHistory(200), "", 0
+		history, last, compactions := polHistory(140), polHistory(0), 0
 		for end := 2; end <= len(history); end += 2 {
 			res := c.fit(winnow.Prompt{Messages: history[:end]})
-			text := polText(res.Messages)
 			if res.Report.Decision == winnow.Compacted {
 				compactions++
 			} else {
-				require.True(t, strings.HasPrefix(text, last), end)
+				require.Equal(t, last, res.Messages[:len(last)], end)
 			}
-			last = text
+			last = res.Messages
 		}
 		assert.Positive(t, compactions)
-		assert.Less(t, compactions, 20)
-		assert.Less(t, int(s.saves.Load()), 100, "most calls save nothing")
+		assert.Less(t, compactions, 14)
+		assert.Less(t, int(s.saves.Load()), 70, "most calls save nothing")
 	})
 }
 

@@ -66,3 +66,14 @@ func TestRecallSeesOnlyItsOwnConversation(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, reply, polSecret)
 }
+
+func TestNoteStripsThinkingEvenIfItCannotBeArchived(t *testing.T) {
+	s := &polStore{}
+	c := polNew(t, &polFold{}, winnow.Options{Store: s})
+	require.NoError(t, c.Pin(t.Context(), "Use tabs."))
+	s.down.Store(true)
+	res := c.expect(winnow.Compacted, winnow.Prompt{Provider: winnow.Anthropic, Messages: polThinking(polHistory(3))})
+	assert.Zero(t, polCount(res.Messages, winnow.KindReasoning))
+	require.Len(t, res.Report.Removed, 3)
+	assert.Empty(t, res.Report.Removed[0].Ref)
+}

@@ -91,6 +91,18 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	require.Error(t, polNew(t, &polFold{}, winnow.Options{}).Configure(t.Context(), nil))
 }
 
+func TestBadPromptIsNamed(t *testing.T) {
+	for want, p := range map[string]winnow.Prompt{
+		"must not be negative":  {Reserve: -1},
+		"leaves no room":        {Reserve: polWindow},
+		`provider "bedrock"`:    {Provider: "bedrock"},
+		"message 2 has no role": {Messages: append(polHistory(0), winnow.Message{})},
+	} {
+		_, err := polNew(t, &polFold{}, winnow.Options{}).Fit(t.Context(), p)
+		require.ErrorContains(t, err, want)
+	}
+}
+
 // polEveryCall returns the error of each method that reads the state.
 func polEveryCall(ctx context.Context, c *winnow.Conversation) map[string]error {
 	errs, p := map[string]error{}, polPrompt(6)

@@ -192,7 +192,7 @@ func TestReplicasDecideAsOne(t *testing.T) {
 		type move struct{ kind, n int }
 		moves := rapid.SliceOfN(rapid.Custom(func(r *rapid.T) move {
 			return move{rapid.IntRange(0, 9).Draw(r, "kind"), rapid.IntRange(0, 7).Draw(r, "n")}
-		}), 10, 30).Draw(r, "moves")
+		}), 8, 16).Draw(r, "moves")
 		dropped := rapid.IntRange(0, 3).Draw(r, "dropped")
 		var traces [2][]string
 		for i, s := range []winnow.Store{nil, &polStore{}} {

@@ -118,7 +118,7 @@ func TestRepeatedRecoveryShrinksUntilItCannot(t *testing.T) {
 	for range 100 {
 		res, err := c.Recover(t.Context(), p, winnow.Rejection{})
 		if err != nil {
-			polTooLarge(t, err)
+			assert.Equal(t, "tokens", polTooLarge(t, err).Unit)
 			assert.Equal(t, last.Messages, c.fit(p).Messages, "a guess that leaves no room is not kept")
 			return
 		}
