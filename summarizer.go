@@ -31,6 +31,9 @@ type SummaryRequest struct {
 	System, User string
 	// MaxTokens is the output limit to ask for.
 	MaxTokens int
+	// Spare is how many more tokens the model's window has room for, such as for
+	// its reasoning. Zero means that it is not known.
+	Spare int
 }
 
 // Summary is a model's reply to a [SummaryRequest].

@@ -49,8 +49,9 @@ type Client struct {
 	// is honoured; one past the deadline, or over 30 seconds off, ends the attempt.
 	Retries int
 	// ReasoningTokens is added to the output limit, since models pay for their
-	// thinking out of it. If the server finds the sum too large, the request is
-	// sent again without. Zero means 8,192, and a negative number none.
+	// thinking out of it, as far as the request has tokens to spare. If the server
+	// finds the sum too large, the request is sent again without. Zero means 8,192,
+	// and a negative number none.
 	ReasoningTokens int
 }
 
@@ -98,9 +99,13 @@ func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winno
 // under the wrong name, so only a refusal is to be learnt from.
 func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req winnow.SummaryRequest) (winnow.Summary, error) {
 	output := cmp.Or(max(req.MaxTokens, 0), defaultOutput)
+	reasoning := max(cmp.Or(c.ReasoningTokens, defaultReasoning), 0)
+	if req.Spare > 0 {
+		reasoning = min(reasoning, req.Spare)
+	}
 	p := prompt{
 		model: c.Model, system: req.System, user: req.User,
-		limit:     output + max(cmp.Or(c.ReasoningTokens, defaultReasoning), 0),
+		limit:     output + reasoning,
 		limitName: chatLimitName(endpoint.Hostname(), c.Model),
 	}
 	poster := c.poster(api, endpoint)

@@ -19,8 +19,9 @@ const maxComplaint = 16 << 10
 // providers and of the common compatible servers and proxies. Throttling is no
 // such cause, whatever it says of tokens.
 //
-// The reply is the response's body, or the text of an SDK's error. status is
-// the HTTP status, or 0 if it is unknown. With a status of success, only an error
+// The reply is the response's body, or the text of an SDK's error if that
+// quotes it (openai-go's does not: use its RawJSON). status is the HTTP
+// status, or 0 if it is unknown. With a status of success, only an error
 // event or Anthropic's stop reason model_context_window_exceeded counts.
 func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 	switch status {

@@ -182,7 +182,10 @@ func (w *writer) summarize(ctx context.Context, blocks []block, final bool) (blo
 	}
 	mark := w.mark(blocks)
 	system, user := w.prompt(blocks, mark, min(w.MaxTokens, source/2), final)
-	reply, err := ask(ctx, w.Model, winnow.SummaryRequest{System: system, User: user, MaxTokens: w.outputLimit()})
+	req := winnow.SummaryRequest{System: system, User: user, MaxTokens: w.outputLimit()}
+	// The model may count a third more than we do, and frames the two messages.
+	req.Spare = max(w.Window-req.MaxTokens-(w.Count(system)+w.Count(user))*4/3, 1)
+	reply, err := ask(ctx, w.Model, req)
 	if err != nil {
 		return block{}, err
 	}
