@@ -243,7 +243,7 @@ func TestSummarizerFlagsReachTheServer(t *testing.T) {
 	env := map[string]string{"OPENAI_API_KEY": "for-openai-only"}
 	run := func(verb string, flags ...string) outcome {
 		clear(seen)
-		args := []string{verb, "-", "--window", "28k", "--summarizer", "openai-chat", "--summarizer-url", server.URL}
+		args := []string{verb, "-", "--window", "28k", "--trigger", "55", "--target", "15", "--summarizer", "openai-chat", "--summarizer-url", server.URL}
 		return runWith(t, command{getenv: func(name string) string { return env[name] }}, fixture(t, "anthropic"), append(args, flags...)...)
 	}
 

@@ -70,14 +70,15 @@ func actionAt(messages []winnow.Message, at int) (texts []string) {
 	var fenced []string
 	for ; at < len(messages) && messages[at].Role == winnow.RoleAssistant; at++ {
 		for _, p := range messages[at].Parts {
-			if p.Kind == winnow.KindText {
+			switch p.Kind {
+			case winnow.KindText:
 				fenced = append(fenced, access.Fenced(p.Text))
-			} else if p.Kind != winnow.KindCall {
-				continue
-			} else if arguments, err := rawjson.Parse(p.Text); err == nil {
-				texts = appendStrings(texts, arguments)
-			} else {
-				texts = append(texts, p.Text)
+			case winnow.KindCall:
+				if arguments, err := rawjson.Parse(p.Text); err == nil {
+					texts = appendStrings(texts, arguments)
+				} else {
+					texts = append(texts, p.Text) // a free-form tool's, such as a patch
+				}
 			}
 		}
 	}

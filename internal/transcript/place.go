@@ -17,6 +17,9 @@ var byteOffset = regexp.MustCompile(`at byte (\d+)`)
 // The decoder counts bytes of a body that may have been made here.
 func (f *File) locate(err error) error {
 	text := strings.TrimPrefix(err.Error(), "wire: ")
+	if f.shape == wholeBody && strings.HasSuffix(text, `expected the end of the input, found "{"`) {
+		text += "; a file holds one request, so from a log of them give the last"
+	}
 	// Only the first is ours: the message may go on to quote the file.
 	match := byteOffset.FindStringSubmatchIndex(text)
 	if match == nil {

@@ -40,7 +40,7 @@ type File struct {
 	shape shape
 	// head is what was put before bare messages to make a body of them.
 	head string
-	// commas are the offsets in the list of messageLines at which one was put in.
+	// commas are the offsets in the list made of messageLines at which a comma was added.
 	commas []int
 }
 

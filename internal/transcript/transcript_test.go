@@ -67,6 +67,7 @@ func TestErrorsPointIntoTheUsersFile(t *testing.T) {
 		{" \n", "the input is empty"},
 		{"hello", "malformed JSON at line 1, column 1"},
 		{`{"model":"m"}`, "unknown format"},
+		{"{\"input\":\"a\"}\n{\"input\":\"b\"}", "a file holds one request"},
 		{"\ufeff{\"messages\":[\r\n" + user + ",]}", "message 1: malformed JSON at line 2, column 32"},
 		{"[" + user + ",\n  {\"role\":\"robot\"}]", "message 1 at line 2, column 3 is not openai-chat"},
 		{"[" + user + "\n", "malformed JSON at line 2, column 1"},
