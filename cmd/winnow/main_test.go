@@ -15,6 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/summarize"
 )
 
 const testdata = "../../testdata"
@@ -225,6 +228,16 @@ func TestTranscriptCannotDriveTheTerminal(t *testing.T) {
 	assert.True(t, strings.HasSuffix(runWith(t, terminal, "", "replay", path).stderr, ".json\r\x1b[K"), "progress is shown, then erased")
 }
 
+func TestSummarizerFlagsChooseModelsAndKey(t *testing.T) {
+	var c config
+	require.NoError(t, c.parse(strings.Fields("compact - --summarizer openai-responses --summarizer-model big --summarizer-cheap-model small"),
+		func(name string) string { return map[string]string{"OPENAI_API_KEY": "k3y"}[name] }))
+	assert.Equal(t, winnow.Summarizers{
+		Main:  summarize.Client{Provider: winnow.OpenAIResponses, Model: "big", APIKey: "k3y"},
+		Cheap: summarize.Client{Provider: winnow.OpenAIResponses, Model: "small", APIKey: "k3y"},
+	}, c.settings.Options.Summarizers)
+}
+
 func TestSummarizerFlagsReachTheServer(t *testing.T) {
 	var mu sync.Mutex
 	seen := map[string]bool{}
@@ -251,8 +264,8 @@ func TestSummarizerFlagsReachTheServer(t *testing.T) {
 	assert.Equal(t, map[string]bool{"big ": true}, seen, "a provider's key stays with that provider")
 
 	env["WINNOW_API_KEY"] = "k3y"
-	run("compact", "--summarizer-model", "big", "--summarizer-cheap-model", "small")
-	assert.True(t, seen["small Bearer k3y"], seen)
+	run("compact", "--summarizer-model", "big")
+	assert.Equal(t, map[string]bool{"big Bearer k3y": true}, seen)
 
 	got := run("replay", "--summarizer-model", "broken", "--strategy", "staged")
 	assert.Zero(t, got.status)

@@ -13,7 +13,8 @@ import (
 
 func isTerminal(f *os.File) bool {
 	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	null, _ := os.Stat(os.DevNull) // if there is none, it is not the same file
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
 }
 
 // acts reports whether a terminal might obey r, where it should show it.
@@ -38,7 +39,7 @@ func plain(text string) string {
 func plainJSON(raw []byte) []byte {
 	out := make([]byte, 0, len(raw))
 	for _, r := range string(raw) {
-		if r >= ' ' && acts(r) {
+		if r > '~' && acts(r) {
 			out = fmt.Appendf(out, `\u%04x`, r)
 		} else {
 			out = utf8.AppendRune(out, r)
