@@ -85,7 +85,7 @@ func (f *fitting) mayBeStale() bool {
 
 // push makes messages, which came from p, the view.
 func (f *fitting) push(p *pass, messages []Message) {
-	f.state.push(p.seal(messages, newSource(f.prompt.Messages, f.view.base), &f.trackers.applied))
+	f.state.push(p.seal(messages, newSource(f.prompt.Messages, f.view.base), &f.trackers.applied), f.view.base)
 	f.dirty = true
 	f.look()
 }

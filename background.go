@@ -58,7 +58,7 @@ func (r *run) commit(ctx context.Context, out outcome) error {
 	c := r.plan.seal(out.messages, newSource(r.input, r.base), &tracker{})
 	c.Prepared = new(out.report)
 	c.Prepared.Warnings = nil
-	s.push(c)
+	s.push(c, r.base)
 	s.Due = ""
 	s.record(r.entry.completed(out, r.plan.covers))
 	if err := r.keep(ctx, s); !outage(ctx, err) {

@@ -128,6 +128,19 @@ func TestRepeatedRecoveryShrinksUntilItCannot(t *testing.T) {
 	t.Fatal("it never gave up")
 }
 
+func TestRepeatedRecoveryOfAFedBackHistory(t *testing.T) {
+	c := polNew(t, &polFold{steps: 1}, winnow.Options{Policy: winnow.Policy{Target: 95}})
+	last, err := c.Compact(t.Context(), polPrompt(60), "")
+	require.NoError(t, err)
+	p := winnow.Prompt{Messages: last.Messages}
+	for range 6 {
+		res := c.recover(p, winnow.Rejection{})
+		require.Less(t, len(res.Messages), len(last.Messages))
+		last = res
+	}
+	assert.Equal(t, polText(last.Messages), polText(c.fit(polPrompt(60)).Messages))
+}
+
 func TestLearntWindowEndsWithTheModelOrTheSetting(t *testing.T) {
 	c, p := polNew(t, &polFold{}, winnow.Options{}), polPrompt(40)
 	c.recover(p, winnow.Rejection{Limit: 30_000})

@@ -47,12 +47,21 @@ type state struct {
 // without a new summary.
 const keptCheckpoints = 3
 
-func (s *state) push(c *checkpoint) {
+// push adds c, and forgets the oldest checkpoint but base. The caller's history
+// starts with base's view, and would not be recognised without it.
+func (s *state) push(c, base *checkpoint) {
 	if s.Commits == 0 || c.Len < s.FirstLen {
 		s.FirstLen = c.Len
 	}
-	older := s.sent()
-	s.Checkpoints = append(older[max(len(older)-keptCheckpoints+1, 0):], c)
+	all := append(s.sent(), c)
+	for len(all) > keptCheckpoints {
+		oldest := 0
+		if all[0].Hash == base.Hash && all[0].ViewHash == base.ViewHash {
+			oldest++
+		}
+		all = slices.Delete(all, oldest, oldest+1)
+	}
+	s.Checkpoints = all
 	s.Commits++
 	s.Skipped = 0
 }
