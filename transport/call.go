@@ -93,6 +93,10 @@ func (c *Call) read(r route) (err error) {
 	return nil
 }
 
+// fittingKey marks the context that summarizers and hooks get. A request of theirs
+// through the transport would wait for the very call that is waiting for them.
+type fittingKey struct{}
+
 // conflictTries is how often a call is made when another writer keeps saving first.
 const conflictTries = 3
 
@@ -105,10 +109,11 @@ func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 		return err
 	}
 	var res winnow.Result
-	defer func() { table.release(s, c.history, res.Report.Decision == winnow.Compacted) }()
+	defer func() { table.release(s, c.history, compacted(res.Report)) }()
 	if r := s.unsettled.Swap(nil); r != nil {
 		r.observe(ctx)
 	}
+	ctx = context.WithValue(ctx, fittingKey{}, true)
 	for range conflictTries {
 		if rejection == nil {
 			res, err = conversation.Fit(ctx, c.history.body.Prompt)
@@ -130,18 +135,23 @@ func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 	return err
 }
 
+// compacted reports whether a call changed the view, even if not by enough to fit.
+func compacted(r winnow.Report) bool {
+	return r.Decision == winnow.Compacted || r.Decision == winnow.Blocked && r.After < r.Before
+}
+
 // Observe corrects the conversation's estimate with the usage in the provider's
 // whole reply, streamed or not. Call it before the conversation's next Fit.
 func (c *Call) Observe(ctx context.Context, reply []byte) {
 	if usage, ok := wire.ParseUsage(c.Event.Format, reply); ok && c.history != nil {
-		c.observe(ctx, usage)
+		c.at.transport.emit(c.observe(ctx, usage))
 	}
 }
 
-func (c *Call) observe(ctx context.Context, usage winnow.Usage) {
+func (c *Call) observe(ctx context.Context, usage winnow.Usage) Event {
 	e := c.event(Observed)
 	e.Usage, e.Err = usage, c.conversation.Observe(ctx, c.sent, usage)
-	c.at.transport.emit(e)
+	return e
 }
 
 // Recover reports whether a reply refuses the request for a cause that could be

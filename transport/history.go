@@ -98,7 +98,12 @@ func (h *history) whole() uint64 { return h.chain(len(h.links)) }
 
 // weight estimates the bytes that keeping h takes, with a conversation's caches
 // for it: the body as it came, split up and decoded, and the records of its messages.
-func (h *history) weight() int { return 4*h.bytes + 2048*len(h.body.Prompt.Messages) }
+func (h *history) weight() int {
+	if h == nil {
+		return 0
+	}
+	return 4*h.bytes + 2048*len(h.body.Prompt.Messages)
+}
 
 // sample identifies a few bytes at one offset of a raw body.
 type sample struct {

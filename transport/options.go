@@ -46,8 +46,9 @@ type Options struct {
 	// 3, and a negative number none.
 	Retries int
 	// MaxConversations and MaxBytes bound what is kept between requests; the least
-	// recently used goes first. The defaults are 4,096 and 512 MiB. A quarter of the
-	// bytes is for archives, and the rest for state and each last request, by estimate.
+	// recently used goes first. The defaults are 4,096 and 512 MiB. Half of the bytes,
+	// by estimate, are for each conversation's last request, whose loss costs only
+	// time. A quarter is for their state, and a quarter for their archives.
 	MaxConversations, MaxBytes int
 	// IdleTimeout is how long a conversation is kept after its last use. Zero means
 	// an hour. One that comes back later, and is not in a Store, starts afresh.
@@ -62,6 +63,8 @@ func (o *Options) validate() error {
 		return errors.New("transport: Options.Window, MaxConversations, MaxBytes or IdleTimeout is negative")
 	case o.Conversation.ID != "":
 		return errors.New("transport: Options.Conversation.ID is set; name each conversation with WithID")
+	case o.Conversation.Policy.Window != 0:
+		return errors.New("transport: Options.Conversation.Policy.Window is set; use Options.Window")
 	case o.SummaryModel != "" && o.Conversation.Summarizers.Cheap != nil:
 		return errors.New("transport: Options has both a SummaryModel and Conversation.Summarizers.Cheap")
 	}

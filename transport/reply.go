@@ -84,21 +84,29 @@ func (r *reply) write(p []byte) {
 }
 
 // observe reports the usage in what has been read so far, unless there is none.
-// Holding the lock throughout makes a request wait for a report in progress.
 func (r *reply) observe(ctx context.Context) {
+	if e, ok := r.record(ctx); ok {
+		r.call.at.transport.emit(e)
+	}
+}
+
+// record holds the lock throughout, so that a request waits for one in progress.
+func (r *reply) record(ctx context.Context) (Event, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.usage == nil {
-		return
+		return Event{}, false
 	}
 	if r.zipped {
 		r.usage = wire.NewUsageReader(r.call.Event.Format)
 		unzip(r.usage, r.head, maxUnzipped)
 	}
-	if usage, ok := r.usage.Usage(); ok {
-		r.call.observe(ctx, usage)
-		r.usage, r.head = nil, nil
+	usage, ok := r.usage.Usage()
+	if !ok {
+		return Event{}, false
 	}
+	r.usage, r.head = nil, nil
+	return r.call.observe(ctx, usage), true
 }
 
 // settle ends the reply. One with no usage may be a refusal: the Responses API

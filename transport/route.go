@@ -18,7 +18,7 @@ type route struct {
 
 // modelPaths match the paths that name a model, which is their first group.
 var (
-	geminiPath = regexp.MustCompile(`/(?:models|tunedModels|endpoints)/([^:]+):(?:generateContent|streamGenerateContent)$`)
+	geminiPath = regexp.MustCompile(`^.*/(?:models|tunedModels|endpoints)/([^:]+):(?:generateContent|streamGenerateContent)$`)
 	vertexPath = regexp.MustCompile(`/publishers/anthropic/models/([^/:]+):(?:rawPredict|streamRawPredict)$`)
 	azurePath  = regexp.MustCompile(`/deployments/([^/]+)/(?:chat/completions|responses)$`)
 )
@@ -52,15 +52,26 @@ func modelIn(path string, pattern *regexp.Regexp) string {
 	return ""
 }
 
-// withModel returns u as it would be for another model's reply, not streamed.
+// withModel returns u as it would be for another model's reply.
 func withModel(u url.URL, model string) *url.URL {
 	path := strings.TrimSuffix(u.Path, "/")
 	for _, pattern := range []*regexp.Regexp{geminiPath, vertexPath, azurePath} {
 		if at := pattern.FindStringSubmatchIndex(path); at != nil {
 			method := strings.Replace(path[at[3]:], ":streamRawPredict", ":rawPredict", 1)
-			u.Path, u.RawPath = path[:at[2]]+strings.TrimPrefix(model, "models/")+method, ""
+			u.Path, u.RawPath = stockModels(path[:at[2]])+strings.TrimPrefix(model, "models/")+method, ""
 			break
 		}
 	}
 	return &u
+}
+
+// stockModels turns the path of a collection of tuned models into that of Google's own.
+func stockModels(collection string) string {
+	if prefix, ok := strings.CutSuffix(collection, "/tunedModels/"); ok {
+		return prefix + "/models/"
+	}
+	if prefix, ok := strings.CutSuffix(collection, "/endpoints/"); ok {
+		return prefix + "/publishers/google/models/"
+	}
+	return collection
 }

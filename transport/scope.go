@@ -39,13 +39,10 @@ func (t *Transport) scopeOf(req *http.Request) scope {
 }
 
 // credentials returns the names and values of the fields that say who is calling.
-// Gateways coin their own, so it goes by the words in a name.
 func credentials(fields map[string][]string) []string {
 	var found []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		lower := strings.ToLower(name)
-		has := func(word string) bool { return strings.Contains(lower, word) }
-		if !has("idempotency") && slices.ContainsFunc(credentialWords, has) {
+		if lower := strings.ToLower(name); isCredential(lower) {
 			for _, value := range fields[name] {
 				found = append(found, lower, value)
 			}
@@ -54,7 +51,18 @@ func credentials(fields map[string][]string) []string {
 	return found
 }
 
-var credentialWords = []string{"auth", "key", "token", "secret", "credential", "password", "jwt", "organization", "project", "account", "tenant"}
+// isCredential goes by the words in a name, since gateways coin their own.
+func isCredential(name string) bool {
+	// Portkey's name is in all its headers, some of which change at each request.
+	name = strings.TrimPrefix(name, "x-portkey-")
+	has := func(word string) bool { return strings.Contains(name, word) }
+	return !has("idempotency") && slices.ContainsFunc(credentialWords, has)
+}
+
+var credentialWords = []string{
+	"auth", "key", "token", "secret", "credential", "password", "jwt",
+	"organization", "project", "workspace", "account", "tenant",
+}
 
 // WithID returns a context whose requests belong to the conversation with that
 // id, whatever their content. The empty id goes back to telling them by content.

@@ -1,6 +1,8 @@
 package transport
 
 import (
+	"cmp"
+	"container/list"
 	"encoding/hex"
 	"sync/atomic"
 
@@ -30,6 +32,10 @@ type session struct {
 	window       int
 	last         *history
 	samples      []sample
+	// warm is its place among those that have a conversation, and cached is the
+	// bytes that this and last take.
+	warm   *list.Element
+	cached int
 	// base is the latest snapshot that its state includes, if any.
 	base *snapshot
 	// users counts the calls in progress.
@@ -60,19 +66,19 @@ func (t *table) acquire(at address, h *history, samples []sample) (*session, *wi
 	} else {
 		s = t.nearest(at.scope, h)
 	}
-	if h != nil {
-		s.last = h
-		t.resample(s, samples)
-	}
 	if s.conversation == nil || h != nil && s.window != at.window {
 		// The state is in the store, so a change of window takes only a new Conversation.
 		conversation, err := at.open(s.memory)
 		if err != nil {
-			t.remove(&s.entry)
+			t.trim()
 			return nil, nil, err
 		}
 		t.retire(s)
 		s.conversation, s.window = conversation, at.window
+	}
+	if h != nil {
+		s.last = h
+		t.resample(s, samples)
 	}
 	s.users++
 	return s, s.conversation, nil
@@ -89,19 +95,16 @@ func (t *table) release(s *session, h *history, compacted bool) {
 	s.users--
 	switch {
 	case s.element != nil:
-		weight := sessionWeight + 3*len(state) // saved, decoded, and its base's
-		if s.last != nil {
-			weight += s.last.weight()
-		}
-		t.touch(&s.entry, weight)
+		t.touch(&s.entry, entryWeight+2*len(state)) // its own and its base's
+		t.warmUp(s, conversationWeight+2*len(state)+s.last.weight())
 	case s.users == 0:
 		t.free(s)
 	}
 	t.trim()
 }
 
-// sessionWeight and snapshotWeight are the bytes that an empty one takes.
-const sessionWeight, snapshotWeight = 8 << 10, 512
+// entryWeight and conversationWeight are the bytes that an empty one takes.
+const entryWeight, conversationWeight = 512, 8 << 10
 
 func (t *table) named(at address) *session {
 	k := key{scope: at.scope, id: at.id}
@@ -173,9 +176,7 @@ func (at address) open(own *memory) (*winnow.Conversation, error) {
 	}
 	if o.SummaryModel != "" && at.overHTTP {
 		opts.Summarizers.Cheap = winnow.SummarizerFunc(at.transport.summarize)
-		if opts.Summarizers.Window == 0 {
-			opts.Summarizers.Window = at.transport.summaryWindow
-		}
+		opts.Summarizers.Window = cmp.Or(opts.Summarizers.Window, min(at.transport.summaryWindow, at.window))
 	}
 	return winnow.New(at.window, o.Strategy, &opts)
 }

@@ -13,9 +13,9 @@ import (
 
 // table holds all that a transport keeps between requests, within its bounds.
 type table struct {
-	maxSessions, maxWeight int
-	idle                   time.Duration
-	archives               *store.Memory
+	maxSessions, maxWeight, maxCached int
+	idle                              time.Duration
+	archives                          *store.Memory
 
 	mu        sync.Mutex
 	sessions  map[key]*session
@@ -24,6 +24,9 @@ type table struct {
 	// order has every *session and *snapshot, the least recently used first.
 	order  list.List
 	weight int
+	// warm has the sessions that hold caches, in the same order, and cached is their bytes.
+	warm   list.List
+	cached int
 	// timer is set while there is anything to expire. It needs no goroutine.
 	timer        *time.Timer
 	archivesMade int
@@ -42,10 +45,10 @@ type entry struct {
 }
 
 func newTable(o *Options) *table {
-	forArchives := max(o.MaxBytes/4, 1)
+	quarter := max(o.MaxBytes/4, 1)
 	return &table{
-		maxSessions: o.MaxConversations, maxWeight: o.MaxBytes - forArchives, idle: o.IdleTimeout,
-		archives: store.NewMemory(forArchives),
+		maxSessions: o.MaxConversations, maxWeight: quarter, maxCached: 2 * quarter, idle: o.IdleTimeout,
+		archives: store.NewMemory(quarter),
 		sessions: map[key]*session{}, snapshots: map[key]*snapshot{}, samples: map[sample]*session{},
 	}
 }
@@ -115,7 +118,7 @@ func (t *table) addSnapshot(s *snapshot, k key) {
 		t.remove(&other.entry)
 	}
 	s.key, s.element, t.snapshots[k] = k, t.order.PushBack(s), s
-	t.touch(&s.entry, snapshotWeight+len(s.state))
+	t.touch(&s.entry, entryWeight+len(s.state))
 }
 
 // touch records a use of an entry, and its weight now.
@@ -144,7 +147,28 @@ func (t *table) remove(e *entry) {
 func (t *table) free(s *session) {
 	_, archive := s.memory.get()
 	t.letGo(archive)
+	t.cool(s)
+}
+
+// warmUp records a use of a session's caches, and their bytes now.
+func (t *table) warmUp(s *session, cached int) {
+	if s.warm == nil {
+		s.warm = t.warm.PushBack(s)
+	}
+	t.warm.MoveToBack(s.warm)
+	t.cached, s.cached = t.cached+cached-s.cached, cached
+}
+
+// cool drops all of a session but its state, from which the rest can be made again.
+func (t *table) cool(s *session) {
+	if s.warm != nil {
+		t.warm.Remove(s.warm)
+	}
+	t.resample(s, nil)
 	t.retire(s)
+	s.unsettled.Store(nil)
+	t.cached -= s.cached
+	s.conversation, s.last, s.warm, s.cached = nil, nil, nil, 0
 }
 
 func (t *table) retire(s *session) {
@@ -166,6 +190,12 @@ func (t *table) letGo(a *archive) {
 
 // trim evicts what is idle or over the bounds, and sets the timer for the rest.
 func (t *table) trim() {
+	for next := t.warm.Front(); next != nil && t.cached > t.maxCached; {
+		s, _ := next.Value.(*session)
+		if next = next.Next(); s.users == 0 {
+			t.cool(s)
+		}
+	}
 	for next := t.order.Front(); next != nil; {
 		var e *entry
 		busy := false

@@ -136,6 +136,8 @@ var errOversize = fmt.Errorf("transport: the body is over the limit of %d MiB", 
 func unreadable(req *http.Request) error {
 	h := req.Header
 	switch encoding := h.Get("Content-Encoding"); {
+	case req.Context().Value(fittingKey{}) != nil:
+		return errors.New("transport: the request comes from a summarizer or a hook")
 	case req.Body == nil || req.Body == http.NoBody:
 		return errors.New("transport: the request has no body")
 	case encoding != "" && !strings.EqualFold(encoding, "identity"):
