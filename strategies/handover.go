@@ -20,7 +20,8 @@ const (
 // writeDigest brings the digest up to date with all that the climb removed.
 func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
 	d := digest.Parse(l.outline.Digest)
-	d.Recall = l.RecallTool
+	// A digest with nothing else to say was not written, and so has not kept count.
+	d.Steps, d.Recall = l.all[len(l.all)-1].number-len(l.live), l.RecallTool
 	if text, err := l.summarize(ctx, d, slices.Contains(report.Stages, winnow.AutoCompact)); err != nil {
 		report.Warnings = append(report.Warnings, fmt.Errorf("strategies: no summary, so the digest was made without a model: %w", err))
 	} else if text != "" {
@@ -42,7 +43,8 @@ func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
 	// The digest gives way to the steps that stay, if they leave it no room.
 	const margin = 2 // percent of the window
 	free := l.Budget.Window*(100-margin)/100 - l.used() + l.Meter.Text(l.outline.Digest)
-	room := l.room
+	// Nor does it take back all that a light pass has freed.
+	room := min(l.room, l.Meter.Text(l.outline.Digest)+l.removed*9/10)
 	if free > l.room/4 {
 		room = min(room, free)
 	}

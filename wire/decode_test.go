@@ -191,3 +191,9 @@ func TestBodyIsSafeForConcurrentUse(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestAQuotedOutputLimitIsTheReserve(t *testing.T) {
+	body, err := wire.Decode([]byte(`{"contents":[],"generationConfig":{"maxOutputTokens":"1000"}}`), nil)
+	require.NoError(t, err)
+	assert.Equal(t, 1000, body.Prompt.Reserve)
+}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // document is a valid JSON value and its index: a node for each value and key,
@@ -68,12 +69,13 @@ func (v Value) Text() string {
 }
 
 // Count returns a number's whole part, held between 0 and [math.MaxInt32] so
-// that counts can be added.
+// that counts can be added. The number may be quoted, as Gemini allows.
 func (v Value) Count() int {
-	if v.first()-'0' > 9 {
+	text := strings.Trim(v.Raw(), `"`)
+	if text == "" || text[0]-'0' > 9 {
 		return 0
 	}
-	f, _ := strconv.ParseFloat(v.Raw(), 64) // out of range gives +Inf
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives +Inf
 	return int(min(f, math.MaxInt32))
 }
 

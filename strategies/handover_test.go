@@ -1,0 +1,93 @@
+package strategies_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/strategies"
+)
+
+// handover folds all but the newest step, and returns the digest.
+func handover(t *testing.T, history []winnow.Message) (digest.Digest, []winnow.Message) {
+	t.Helper()
+	res, err := strategies.Staged{}.Run(t.Context(), winnow.AutoCompact, winnow.Request{Messages: history, Budget: winnow.Budget{Window: 16_000}})
+	require.NoError(t, err)
+	return digest.Parse(winnow.OutlineOf(res.Messages).Digest), res.Messages
+}
+
+func didCall(history []winnow.Message, tool, arguments, output string) []winnow.Message {
+	id := fmt.Sprint("c", len(history))
+	return append(history, winnow.Assistant("", winnow.Call(id, tool, arguments)), winnow.ToolResult(id, output))
+}
+
+// passing is long enough that a digest is smaller.
+var passing = strings.Repeat("ok\n", 1000)
+
+func TestDigestCountsStepsAcrossFoldsWhenTheUserSaidNothing(t *testing.T) {
+	history := []winnow.Message{winnow.User("Run the checks.")}
+	for fold := 1; fold <= 3; fold++ {
+		for range 4 {
+			history = didCall(history, "bash", `{"command":"make check"}`, passing)
+		}
+		var d digest.Digest
+		d, history = handover(t, history)
+		assert.Equal(t, 4*fold-1, d.Steps)
+		assert.Equal(t, fmt.Sprintf("%d. [ran make check]", d.Steps), d.Log[len(d.Log)-1])
+	}
+}
+
+func TestDigestShowsAFileAsItIsAfterAnEdit(t *testing.T) {
+	history := []winnow.Message{winnow.User("Raise the limit.")}
+	history = didCall(history, "Read", `{"file_path":"/src/app/limit.go"}`,
+		"     1\tfunc allowRequest(n int) bool {\n     2\t\treturn n < defaultBurst // the old rule\n     3\t}\n")
+	history = didCall(history, "Edit", `{"file_path":"app/limit.go","old_string":"\treturn n < defaultBurst // the old rule","new_string":"\treturn n < raisedBurst // the new rule"}`, "done")
+	history = didCall(history, "bash", `{"command":"cd /src && go vet ./..."}`, "limit.go:2:13: undefined: raisedBurst")
+	history = didCall(history, "bash", `{"command":"make check"}`, passing)
+	history = didCall(history, "bash", `{"command":"true"}`, "ok")
+	d, _ := handover(t, history)
+
+	var files []digest.Source
+	for _, s := range d.Sources {
+		if s.File {
+			files = append(files, s)
+		}
+	}
+	require.Len(t, files, 1, "a relative and an absolute path are one file")
+	file := files[0]
+	assert.Equal(t, "/src/app/limit.go", file.Title)
+	assert.True(t, file.Edited)
+	assert.Equal(t, []string{"all"}, file.Ranges)
+	assert.Equal(t, []string{"\treturn n < raisedBurst // the new rule"}, file.Wrote)
+	saw := strings.Join(file.Saw, "\n")
+	assert.True(t, strings.HasPrefix(saw, "func allowRequest(n int) bool {"), "the line numbers are gone: %q", saw)
+	assert.NotContains(t, saw, "the old rule")
+	assert.Equal(t, "3. [ran go vet ./... → limit.go:2:13: undefined: raisedBurst]", d.Log[2])
+}
+
+func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
+	source := func(prefix string) string {
+		var b strings.Builder
+		for i := range 150 {
+			fmt.Fprintf(&b, "func %sHandler%d(req *Request) error { return serve(req, %d) }\n\n", prefix, i, i)
+		}
+		return b.String()
+	}
+	history := []winnow.Message{winnow.User("Fix billing.")}
+	history = didCall(history, "Read", `{"file_path":"billing.go"}`, source("billing"))
+	history = didCall(history, "Edit", `{"file_path":"billing.go","old_string":"x","new_string":"// see billingHandler77"}`, "done")
+	for _, name := range []string{"audit", "search", "export"} {
+		history = didCall(history, "Read", `{"file_path":"`+name+`.go"}`, source(name))
+	}
+	d, _ := handover(t, didCall(history, "bash", `{"command":"true"}`, "ok"))
+
+	text := d.String()
+	assert.Contains(t, text, "func billingHandler77(req *Request) error { return serve(req, 77) }")
+	assert.Greater(t, strings.Count(text, "func billing"), 3*strings.Count(text, "func export"), "the edited file, though older, gets more")
+	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), 16_000*3/10)
+}
