@@ -172,7 +172,7 @@ func (s *source) joined(wrote bool) []string {
 	}
 	var out []string
 	for _, lines := range runs {
-		out = append(out, strings.Join(lines, "\n"))
+		out = append(out, strings.TrimSuffix(strings.TrimPrefix(strings.Join(lines, "\n"), "…\n"), "\n…"))
 	}
 	return out
 }

@@ -90,6 +90,9 @@ func Errors(text string, n int) []string {
 }
 
 func reportsError(line string) bool {
+	if strings.HasPrefix(line, "====") {
+		return false // a banner, with the error below it
+	}
 	for _, sign := range []string{"rror:", "rror TS", "rror[", "ERROR", "FAIL", "panic:", "fatal:", "xception:", "Traceback", "not found", "undefined:"} {
 		if strings.Contains(line, sign) {
 			return true

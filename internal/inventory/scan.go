@@ -1,5 +1,7 @@
 package inventory
 
+import "strings"
+
 // A name has from leastName to mostName bytes.
 const leastName, mostName = 5, 64
 
@@ -52,7 +54,9 @@ func eachName(text string, visit func(name, before string)) {
 			previous = ""
 		}
 		if len(word) >= leastName && len(word) <= mostName && shape&(digit|underscore|hump) != 0 {
-			visit(word, previous)
+			if shape != underscore && !isQuantity(word) {
+				visit(word, previous)
+			}
 		} else if joint == '.' && shape == lower && i-stem >= leastName && i-stem <= mostName {
 			visit(text[stem:i], "")
 		}
@@ -60,6 +64,12 @@ func eachName(text string, visit func(name, before string)) {
 			stem = start
 		}
 	}
+}
+
+// isQuantity reports whether a word is a number with a short unit, such as 115ms.
+func isQuantity(word string) bool {
+	unit := strings.TrimLeft(word, "0123456789")
+	return len(unit) <= 3 && strings.Trim(unit, "0123456789abcdef") != ""
 }
 
 // declares reports whether a word declares the name after it, in the common languages.
