@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/strict"
 	"github.com/winnow/winnow/transport"
 )
@@ -32,7 +33,7 @@ func playAnthropic(r *rig, beforeStep func(int)) {
 		last = maps.Clone(last)
 		last["cache_control"], marked[len(marked)-1] = object{"type": "ephemeral"}, last
 		status, reply := r.do(r.request(r.t.Context(), "/v1/messages", encode(object{
-			"model": "claude-opus-5", "max_tokens": 1000, "system": script.System, "thinking": object{"type": "adaptive"},
+			"model": "claude-opus-5-5", "max_tokens": 1000, "system": script.System, "thinking": object{"type": "adaptive"},
 			"tools":    []object{{"name": strict.Tool, "input_schema": object{"type": "object"}}},
 			"messages": append(slices.Clip(history), message{"user", marked}),
 		})))
@@ -71,4 +72,18 @@ func TestALoopSurvivesAWrongWindowAndTheLossOfItsState(t *testing.T) {
 	assert.Len(t, r.eventsOf(transport.Recovered), len(log.Rejections))
 	assert.GreaterOrEqual(t, len(log.Rejections), 2)
 	assert.LessOrEqual(t, len(log.Rejections), 3, "each transport learns the window once, and one may find its thinking stale")
+}
+
+func TestThinkingBoundToALostCompactionIsStripped(t *testing.T) {
+	provider := strict.New(strict.Script{Window: 100_000, Steps: 30, System: script.System, Task: script.Task})
+	eager := winnow.Options{Policy: winnow.Policy{Trigger: winnow.Trigger{Tokens: 3000}}}
+	r := newRig(t, transport.Options{Window: 100_000, Conversation: eager}, provider.ServeHTTP)
+	playAnthropic(r, func(step int) {
+		if step == 25 {
+			r.restart(transport.Options{Window: 100_000})
+		}
+	})
+	recovered := r.eventsOf(transport.Recovered)
+	require.Len(t, recovered, 1)
+	assert.Equal(t, winnow.StaleReasoning, recovered[0].Rejection.Cause)
 }

@@ -130,9 +130,9 @@ func TestWhatCannotBeFittedGoesUnchangedWithAnEvent(t *testing.T) {
 	}
 }
 
-type spaces struct{}
+type zeros struct{}
 
-func (spaces) Read(p []byte) (int, error) { clear(p); return len(p), nil }
+func (zeros) Read(p []byte) (int, error) { clear(p); return len(p), nil }
 
 func TestAnOversizeBodyArrivesWhole(t *testing.T) {
 	const size = wire.MaxBytes + 1000
@@ -142,7 +142,7 @@ func TestAnOversizeBodyArrivesWhole(t *testing.T) {
 			arrived, err = io.Copy(io.Discard, req.Body)
 			return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, errors.Join(err, req.Body.Close())
 		})}, nil)
-		body := &spy{Reader: io.LimitReader(spaces{}, size)}
+		body := &spy{Reader: io.LimitReader(zeros{}, size)}
 		req := r.request(t.Context(), chatPath, nil)
 		req.Body, req.ContentLength = body, claimed
 		r.do(req)
