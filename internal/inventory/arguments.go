@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/access"
 )
 
 // arguments is the text in a call.
@@ -72,20 +71,19 @@ func argumentsOf(x Exchange) arguments {
 		return args
 	}
 	e := edit{path: changed[0].Path, whole: changed[0].Op == winnow.FileWrite}
-	command := access.Command(x.Tool, x.Arguments)
 	for _, f := range fields {
 		switch {
 		case strings.Contains(f.value, "*** Begin Patch"):
 			args.edits = append(args.edits, patchEdits(f.value, changed)...)
 			return args
-		case command != "":
+		case x.command != "":
 		case strings.Contains(f.key, "old") || strings.Contains(f.key, "search"):
 			e.before += f.value + "\n"
 		case strings.Contains(f.key, "new") || strings.Contains(f.key, "replace") || strings.Contains(f.key, "content") || strings.Contains(f.key, "text"):
 			e.after += f.value + "\n\n"
 		}
 	}
-	if _, heredoc, ok := strings.Cut(command, "\n"); ok && strings.Contains(command, "<<") {
+	if _, heredoc, ok := strings.Cut(x.command, "\n"); ok && strings.Contains(x.command, "<<") {
 		e.after = heredoc
 	}
 	if e.before+e.after != "" {

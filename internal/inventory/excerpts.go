@@ -79,7 +79,7 @@ func (s *source) forget(e edit) {
 		for _, x := range s.excerpts {
 			x.lines = nil
 		}
-		s.excerpts = nil
+		s.excerpts, s.holding, s.indexed = nil, nil, 0
 		return
 	}
 	replaced := map[string]bool{}
@@ -93,13 +93,28 @@ func (s *source) forget(e edit) {
 	if len(replaced) == 0 {
 		return
 	}
-	for _, x := range s.excerpts {
-		for i, line := range x.lines {
-			if replaced[keyOf(line)] {
-				x.lines[i] = "…"
+	// Only edited files are indexed, each excerpt once, so many edits stay linear.
+	if s.holding == nil {
+		s.holding = map[string][]*excerpt{}
+	}
+	for _, x := range s.excerpts[s.indexed:] {
+		for _, line := range x.lines {
+			if key := keyOf(line); key != "" {
+				s.holding[key] = append(s.holding[key], x)
 			}
 		}
-		x.lines = slices.CompactFunc(x.lines, func(a, b string) bool { return a == "…" && b == "…" })
+	}
+	s.indexed = len(s.excerpts)
+	for key := range replaced {
+		for _, x := range s.holding[key] {
+			for i, line := range x.lines {
+				if keyOf(line) == key {
+					x.lines[i] = "…"
+				}
+			}
+			x.lines = slices.CompactFunc(x.lines, func(a, b string) bool { return a == "…" && b == "…" })
+		}
+		delete(s.holding, key)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/clip"
 )
 
@@ -63,11 +62,10 @@ func (inv *Inventory) sourceOf(x Exchange, args arguments, reads bool, step int)
 			s.Edited = true
 		}
 	}
-	command := access.Command(x.Tool, x.Arguments)
-	if reads && len(x.Files) == 1 || !reads && s != nil && (command == "" || len(args.edits) > 0) {
+	if reads && len(x.Files) == 1 || !reads && s != nil && (x.command == "" || len(args.edits) > 0) {
 		return s
 	}
-	s = inv.source(titleOf(x, command, args), false, step)
+	s = inv.source(titleOf(x, args), false, step)
 	if len(x.Output) > markBytes {
 		s.Mark = x.Mark
 	}
@@ -100,8 +98,8 @@ func (inv *Inventory) edit(args arguments, step int, gone bool) {
 	}
 }
 
-func titleOf(x Exchange, command string, args arguments) string {
-	if command = strings.TrimSpace(command); command != "" {
+func titleOf(x Exchange, args arguments) string {
+	if command := strings.TrimSpace(x.command); command != "" {
 		return clip.Line(command, titleBytes)
 	}
 	return clip.Line(cmp.Or(x.Tool, "(a tool)")+" "+args.gist(), titleBytes/2)

@@ -33,6 +33,9 @@ type Exchange struct {
 	// Gone says that the output is being removed. Only then are Output and Mark set.
 	Gone         bool
 	Output, Mark string
+
+	// command is the shell command of the call, if it has one.
+	command string
 }
 
 // Inventory gathers candidates for the next digest.
@@ -60,6 +63,9 @@ type Inventory struct {
 type source struct {
 	digest.Source
 	excerpts []*excerpt
+	// holding finds the first indexed of them by line.
+	holding map[string][]*excerpt
+	indexed int
 	// read has the files that a command read, if there were several.
 	read   []string
 	warmth float64
@@ -120,8 +126,11 @@ const (
 func (inv *Inventory) Add(step Step) {
 	inv.now = max(inv.now, step.Number)
 	talk := inv.source(talkTitle, false, 0)
-	for _, x := range step.Exchanges {
-		inv.addExchange(step, x)
+	step.Exchanges = slices.Clone(step.Exchanges)
+	for i := range step.Exchanges {
+		x := &step.Exchanges[i]
+		x.command = access.Command(x.Tool, x.Arguments)
+		inv.addExchange(step, *x)
 	}
 	if step.Gone {
 		talk.Step = step.Number

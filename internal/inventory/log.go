@@ -44,7 +44,7 @@ func logEntry(step Step) string {
 }
 
 func callGist(x Exchange) string {
-	if command := access.Command(x.Tool, x.Arguments); command != "" && len(x.Files) != 1 {
+	if command := x.command; command != "" && len(x.Files) != 1 {
 		if first, rest, ok := strings.Cut(command, " && "); ok && strings.HasPrefix(first, "cd ") {
 			command = rest
 		}
@@ -59,7 +59,7 @@ func callGist(x Exchange) string {
 // failureOf describes a call's failure, or returns "". Few formats flag one, so a
 // command's output is also read for it.
 func failureOf(x Exchange) string {
-	if !x.Failed && (len(x.Files) > 0 || access.Command(x.Tool, x.Arguments) == "" && len(x.Output) > errorBytes) {
+	if !x.Failed && (len(x.Files) > 0 || x.command == "" && len(x.Output) > errorBytes) {
 		return ""
 	}
 	output := readable(x.Output)
