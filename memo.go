@@ -10,7 +10,8 @@ import (
 // memo remembers token counts, so that no pass counts a long text twice. It is
 // keyed by hash, and so keeps no text alive.
 type memo struct {
-	seed maphash.Seed
+	// The seeds differ because the same base64 costs one thing as text and another as a document.
+	textSeed, documentSeed maphash.Seed
 
 	mu            sync.Mutex
 	recent, older map[uint64]int
@@ -19,10 +20,10 @@ type memo struct {
 }
 
 // memoMinBytes is the length below which counting is as cheap as looking up.
-const memoMinBytes = 160
+const memoMinBytes = 48
 
 func newMemo() *memo {
-	return &memo{seed: maphash.MakeSeed(), recent: map[uint64]int{}, room: 512}
+	return &memo{textSeed: maphash.MakeSeed(), documentSeed: maphash.MakeSeed(), recent: map[uint64]int{}, room: 512}
 }
 
 // reserve makes room for the texts of a history of that many messages.
@@ -39,7 +40,16 @@ func (m *memo) count(counter tokens.Counter, text string) int {
 	if len(text) < memoMinBytes {
 		return counter.Count(text)
 	}
-	key := maphash.String(m.seed, text)
+	return m.lookUp(m.textSeed, text, counter.Count)
+}
+
+// document returns price(data) for a document in base64.
+func (m *memo) document(data string, price func(string) int) int {
+	return m.lookUp(m.documentSeed, data, price)
+}
+
+func (m *memo) lookUp(seed maphash.Seed, text string, count func(string) int) int {
+	key := maphash.String(seed, text)
 	m.mu.Lock()
 	n, known := m.recent[key]
 	if known {
@@ -49,7 +59,7 @@ func (m *memo) count(counter tokens.Counter, text string) int {
 	n, known = m.older[key]
 	m.mu.Unlock()
 	if !known {
-		n = counter.Count(text)
+		n = count(text)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -2,8 +2,10 @@ package winnow
 
 import (
 	"math"
+	"strings"
 
 	"github.com/winnow/winnow/internal/family"
+	"github.com/winnow/winnow/internal/media"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -30,8 +32,17 @@ func NewMeter(p Prompt, counter tokens.Counter) *Meter {
 // head counts what p holds outside its messages.
 func (m *Meter) head(p Prompt) int {
 	n := m.family.Request + m.text(p.System) + m.text(p.Extra)
+	if p.System != "" {
+		n += m.family.System
+	}
+	if len(p.Tools) > 0 {
+		n += m.family.Preamble
+	}
 	for _, t := range p.Tools {
-		n += m.family.Exchange + m.text(t.Name) + m.text(t.Description) + m.text(t.Schema)
+		if m.family.Typed {
+			t.Schema = family.Declaration(t.Schema)
+		}
+		n += m.family.Tool + m.text(t.Name) + m.text(t.Description) + m.text(t.Schema)
 	}
 	return n
 }
@@ -42,7 +53,8 @@ func (m *Meter) Overhead() int { return m.scaled(m.overhead) }
 // Text returns the tokens in a text.
 func (m *Meter) Text(text string) int { return m.scaled(m.text(text)) }
 
-// Part returns the tokens in a part. Media is priced by its dimensions.
+// Part returns the tokens in a part. An image is priced by its dimensions, a PDF
+// by its pages, and audio and video by their size.
 func (m *Meter) Part(p Part) int { return m.scaled(m.part(&p)) }
 
 // Messages returns the tokens in messages, with their framing.
@@ -68,16 +80,63 @@ func (m *Meter) part(p *Part) int {
 	if m.unreasoned && p.Kind == KindReasoning {
 		return 0
 	}
-	n := m.text(p.Text)
+	n, sealed := m.text(p.Text), m.family.Sealed(p.Signature)
 	switch p.Kind {
+	case KindReasoning:
+		// The model reads what is sealed, of which the text is a copy or a summary.
+		n, sealed = max(n, sealed), 0
 	case KindCall:
 		n += m.family.Exchange + m.text(p.Name)
 	case KindResult:
 		n += m.family.Exchange
 	}
-	return n + 1600*len(p.Media)
+	for i := range p.Media {
+		n += m.media(&p.Media[i])
+	}
+	return n + sealed
 }
 
-func (m *Meter) text(text string) int {
-	return int(math.Ceil(float64(m.memo.count(m.family.Counter, text)) * m.family.Margin))
+func (m *Meter) text(text string) int { return m.margined(m.memo.count(m.family.Counter, text)) }
+
+func (m *Meter) margined(n int) int { return int(math.Round(float64(n) * m.family.Margin)) }
+
+// What is assumed of media that the request only points to.
+const (
+	remotePages        = 5
+	remoteAudioSeconds = 300
+	remoteVideoSeconds = 60
+)
+
+func (m *Meter) media(item *Media) int {
+	mime := strings.ToLower(item.MIME)
+	seconds := func(remote int) int {
+		if item.Data == "" {
+			return remote
+		}
+		return media.Seconds(mime, item.Data)
+	}
+	switch kind, _, _ := strings.Cut(mime, "/"); {
+	case kind == "image" || kind == "":
+		width, height := item.Width, item.Height
+		if width <= 0 || height <= 0 {
+			width, height = media.Size(item.Data)
+		}
+		return m.family.Image(width, height, item.Detail)
+	case kind == "audio":
+		return m.family.AudioSecond * seconds(remoteAudioSeconds)
+	case kind == "video":
+		return family.VideoSecond * seconds(remoteVideoSeconds)
+	case item.Data == "":
+		return m.family.Page * remotePages
+	}
+	return m.memo.document(item.Data, m.document)
+}
+
+// document goes by the content, since a file's type is often left out or guessed.
+func (m *Meter) document(data string) int {
+	content := media.Decode(data)
+	if !media.IsText(content) {
+		return m.family.Page * media.Pages(content)
+	}
+	return m.margined(m.family.Counter.Count(string(content)))
 }

@@ -18,14 +18,14 @@ var anthropic = &format{
 var anthropicBlocks = dialect{read: anthropicContent, textType: "text", media: anthropicMedia}
 
 func anthropicHeader(fs fields) winnow.Prompt {
-	p := winnow.Prompt{
-		Reserve: fs.get("max_tokens").Count(),
-		Extra:   extra(fs.get("output_config").Get("format"), fs.get("output_format")),
-	}
+	p := winnow.Prompt{Reserve: fs.get("max_tokens").Count()}
+	counted := []rawjson.Value{fs.get("output_config").Get("format"), fs.get("output_format")}
 	p.System, _ = anthropicBlocks.flatten(fs.get("system"))
 	for t := range fs.get("tools").Elements() {
 		p.Tools = append(p.Tools, readTool(t, t.Get("input_schema").Present(), "input_schema"))
+		counted = append(counted, t.Get("input_examples"))
 	}
+	p.Extra = extra(counted...)
 	return p
 }
 

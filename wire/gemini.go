@@ -29,9 +29,9 @@ func geminiHeader(fs fields) winnow.Prompt {
 	p := winnow.Prompt{
 		System:  system.Text(),
 		Reserve: config.Get("maxOutputTokens", "max_output_tokens").Count(),
-		Extra:   extra(config.Get("responseSchema", "response_schema", "responseJsonSchema", "response_json_schema")),
 		Remote:  fs.get("cachedContent", "cached_content").Text() != "",
 	}
+	counted := []rawjson.Value{config.Get("responseSchema", "response_schema", "responseJsonSchema", "response_json_schema")}
 	if system.IsObject() {
 		var texts []string
 		for part := range system.Get("parts").Elements() {
@@ -44,12 +44,14 @@ func geminiHeader(fs fields) winnow.Prompt {
 			if key == "functionDeclarations" || key == "function_declarations" {
 				for f := range v.Elements() {
 					p.Tools = append(p.Tools, readTool(f, true, "parameters", "parametersJsonSchema", "parameters_json_schema"))
+					counted = append(counted, f.Get("response", "responseJsonSchema", "response_json_schema"))
 				}
 			} else if v.Present() {
 				p.Tools = append(p.Tools, winnow.Tool{Name: key, Schema: rawjson.New().Set(key, v.Canonical(nil)).String()})
 			}
 		}
 	}
+	p.Extra = extra(counted...)
 	return p
 }
 

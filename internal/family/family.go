@@ -1,31 +1,103 @@
 // Package family holds what differs between families of models: how they count
 // a request, and what they require of reasoning.
+//
+// Figures are from providers' documentation where it has them, and otherwise
+// from the usage reported for recorded requests. See docs/providers.md.
 package family
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/winnow/winnow/tokens"
 )
 
-// Family says how a provider counts a request.
+// Family says how a provider counts a request. All sizes are in tokens.
 type Family struct {
+	Text
+	Media
+}
+
+// Text says how all but media is counted.
+type Text struct {
 	Counter tokens.Counter
 	// Margin turns Counter's tokens into the model's.
 	Margin float64
-	// The tokens of framing around a request, a message, and a call or result.
-	Request, Message, Exchange int
+	// The framing around a request, a system prompt outside the messages, a
+	// message, a call or result, and a tool's definition.
+	Request, System, Message, Exchange, Tool int
+	// Preamble is the hidden prompt that comes with tools.
+	Preamble int
+	// Typed says that the model is shown a schema as a type; see [Declaration].
+	Typed bool
+	// envelope is the length of a signature that holds no reasoning, in bytes.
+	// If it is zero, signatures count nothing.
+	envelope int
 }
 
-// Of returns the family of a model. With a counter of the caller's own, text
-// gets no margin.
+// sealedBytes is the base64 for one of Counter's tokens: a little under four
+// bytes of prose, at four characters to three bytes.
+const sealedBytes = 5
+
+// Sealed returns the tokens of the encrypted reasoning in a signature.
+func (t *Text) Sealed(signature string) int {
+	if t.envelope == 0 {
+		return 0
+	}
+	return int(float64(max(len(signature)-t.envelope, 0)) / sealedBytes * t.Margin)
+}
+
+// Of returns the family of a model. The name decides before the provider does,
+// since gateways serve any model in any format. With a counter of the caller's
+// own, nothing hidden is guessed at: only media and plain framing are added.
 func Of(provider, model string, counter tokens.Counter) Family {
-	f := Family{Counter: counter, Margin: 1, Request: 3, Message: 4, Exchange: 4}
-	if counter == nil {
-		f.Counter = tokens.O200k()
-		if provider == "anthropic" || strings.Contains(model, "claude") {
-			f.Margin = 1.2
+	var f Family
+	switch model = strings.ToLower(model); {
+	case strings.Contains(model, "claude"), provider == "anthropic":
+		f = claude(Claude(model))
+	case strings.Contains(model, "gemini"), provider == "gemini":
+		f = gemini(version(geminiVersion, model))
+	case model == "":
+		f = Family{plain(tokens.O200k()), openAIMedia(tiles(85, 170))}
+	case isOpenAI(model):
+		f = openAI(model, provider == "openai-responses")
+	default:
+		f = unknown()
+	}
+	if counter != nil {
+		f.Text = plain(counter)
+		if provider == "anthropic" {
+			f.System = 64 // it comes in several blocks, each with a type and perhaps a cache mark
 		}
 	}
 	return f
+}
+
+func plain(counter tokens.Counter) Text {
+	return Text{Counter: counter, Margin: 1, Request: 3, System: 4, Message: 4, Exchange: 4, Tool: 8}
+}
+
+// unknown is for open models and new ones. Their vocabularies are mostly smaller
+// than o200k_base, and their chat templates spell out tools and calls.
+func unknown() Family {
+	return Family{
+		Text{
+			Counter: tokens.O200k(), Margin: 1.25, envelope: 300,
+			Request: 3, System: 5, Message: 5, Exchange: 12, Tool: 20, Preamble: 200,
+		},
+		Media{image: claudeImage(4784, 2576), Page: 3800, AudioSecond: 32},
+	}
+}
+
+// version returns the major and minor numbers that pattern captures as one,
+// such as 405 for 4.5, or 0 if it does not match.
+func version(pattern *regexp.Regexp, model string) int {
+	m := pattern.FindStringSubmatch(model)
+	if m == nil {
+		return 0
+	}
+	major, _ := strconv.Atoi(m[1])
+	minor, _ := strconv.Atoi(m[2])
+	return major*100 + minor
 }

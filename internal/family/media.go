@@ -1,0 +1,41 @@
+package family
+
+import "math"
+
+// Media says what media costs, in tokens.
+type Media struct {
+	// Page is a page of a PDF: its text and its picture.
+	Page int
+	// AudioSecond is a second of sound.
+	AudioSecond int
+
+	image imageRule
+}
+
+// VideoSecond is a second of video with its sound on Gemini, the one family that takes it.
+const VideoSecond = 300
+
+// imageRule prices an image of w by h pixels.
+type imageRule func(w, h float64, detail string) float64
+
+// Image returns the tokens in an image. One of unknown size is taken for a
+// large screenshot, which reaches the limit of most models.
+func (m *Media) Image(width, height int, detail string) int {
+	if width <= 0 || height <= 0 {
+		width, height = 2560, 1440
+	}
+	const longest = 1 << 16 // more than any provider takes, and little enough for any sum
+	w, h := shrink(float64(width), float64(height), longest/float64(max(width, height)))
+	return int(math.Ceil(m.image(w, h, detail)))
+}
+
+// shrink scales an image by a factor, unless that would enlarge it.
+func shrink(w, h, factor float64) (float64, float64) {
+	if factor >= 1 {
+		return w, h
+	}
+	return max(math.Round(w*factor), 1), max(math.Round(h*factor), 1)
+}
+
+// squares returns how many squares of that side cover an image.
+func squares(w, h, side float64) float64 { return math.Ceil(w/side) * math.Ceil(h/side) }
