@@ -30,7 +30,8 @@ func (c *checkpoint) draftOf(messages []Message) draft {
 		}
 		for j := range m.Parts {
 			p := &m.Parts[j]
-			p.from = from.placeOf(j)
+			// Not every format has a place for the marks that repair sets.
+			p.from, p.Error = from.placeOf(j), p.Error || p.Kind == KindResult && p.Text == interruptedText
 			if len(from.Parts) > 0 && from.Parts[j].Content != nil {
 				p.Ref = from.Parts[j].Content.Ref // lost on the way through a provider's format
 			} else {

@@ -44,7 +44,7 @@ type Message struct {
 
 	// These are set during a compaction only.
 	from      int  // 1 + its index in the full history
-	opensTurn bool // it has the thinking that the current turn must begin with
+	opensTurn bool // it has thinking that the current turn can begin with
 }
 
 // Part is one block of a message.

@@ -57,7 +57,7 @@ func OutlineOf(messages []Message) Outline {
 func openingOf(messages []Message) Outline {
 	o := Outline{first: nextReply(messages, 0), host: -1}
 	isUser := func(m Message) bool { return m.Role == RoleUser }
-	if !slices.ContainsFunc(messages[:o.first], isUser) {
+	if !slices.ContainsFunc(messages[:o.first], func(m Message) bool { return isUser(m) && !onlyNotes(m) }) {
 		s := stepAt(messages, o.first)
 		calls := slices.ContainsFunc(messages[s.Start:s.Reply], func(m Message) bool { return m.has(KindCall) })
 		if !calls && slices.ContainsFunc(messages[s.Reply:s.End], isUser) {
@@ -74,7 +74,7 @@ func openingOf(messages []Message) Outline {
 		parts := messages[o.host].Parts
 		o.Digest = parts[len(parts)-1].Text
 		if o.host+1 < o.first {
-			o.Opening = min(max(o.first-digest.Parse(o.Digest).Carried, o.host+1), o.first)
+			o.Opening = min(max(o.first-digest.Head(o.Digest).Carried, o.host+1), o.first)
 		}
 	}
 	return o
@@ -83,6 +83,12 @@ func openingOf(messages []Message) Outline {
 func endsInDigest(m Message) bool {
 	last := len(m.Parts) - 1
 	return last >= 0 && m.Parts[last].Kind == KindText && digest.Is(m.Parts[last].Text)
+}
+
+// onlyNotes reports whether m is just a digest from before any step was removed.
+// Notes pinned before the user has written are no input of the user's.
+func onlyNotes(m Message) bool {
+	return len(m.Parts) == 1 && endsInDigest(m) && digest.Head(m.Parts[0].Text).Steps == 0
 }
 
 func nextReply(messages []Message, at int) int {

@@ -62,17 +62,16 @@ func unsign(messages []Message) []Message {
 	return out
 }
 
-// holdTurnStart marks the reply that the current turn begins with, for a model
-// that wants a turn to begin with thinking.
+// holdTurnStart marks the replies that the current turn can begin with, for a
+// model that wants a turn to begin with thinking.
 func holdTurnStart(messages []Message) {
 	steps := OutlineOf(messages).Steps
 	at := len(steps)
 	for at > 0 && !steps[at-1].endsTurn(messages) {
 		at--
 	}
-	if at < len(steps) {
-		m := &messages[steps[at].Start]
-		m.opensTurn = m.has(KindReasoning)
+	for _, s := range steps[at:] {
+		messages[s.Start].opensTurn = messages[s.Start].has(KindReasoning) && messages[steps[at].Start].has(KindReasoning)
 	}
 }
 
@@ -86,7 +85,7 @@ func (s Step) endsTurn(messages []Message) bool {
 func turnStartNeeds(messages []Message, o Outline, dropped []bool) int {
 	marked, first := -1, -1
 	for i, s := range o.Steps {
-		if messages[s.Start].opensTurn {
+		if marked < 0 && messages[s.Start].opensTurn {
 			marked = i
 		}
 		switch {

@@ -30,12 +30,14 @@ type trackers struct {
 func (t *trackers) reconcile(input []Message, checkpoints []*checkpoint) view {
 	full := &checkpoint{}
 	for i, c := range slices.Backward(checkpoints) {
-		if t.input.starts(c.Len, c.Hash) {
+		// One of the history and its view may start with the other. The longer is meant.
+		isView := t.isView(input, c)
+		if t.input.starts(c.Len, c.Hash) && (!isView || c.Len >= len(c.View)) {
 			if messages, ok := c.apply(newSource(input, full)); ok {
 				return view{at: c, base: full, unmended: messages}
 			}
 		}
-		if t.isView(input, c) {
+		if isView {
 			return view{at: c, base: c, unmended: input}
 		}
 		// The caller may not have seen c: it retries, or c was made in the background.
@@ -114,15 +116,20 @@ func (t *trackers) draft(v view, p *Prompt) draft {
 	if len(v.repairs) > 0 {
 		d.messages = mend(d.messages, p.provider()).messages
 	}
-	// If the user wrote again before the model replied, our digest is no longer
-	// in the opening's last user message.
-	o := openingOf(d.messages)
-	for i := range max(o.host, 0) {
-		parts := d.messages[i].Parts
-		if last := len(parts) - 1; last > 0 && endsInDigest(d.messages[i]) && parts[last].from == (place{}) {
-			d.messages[i].Parts = parts[:last]
-			d.messages = WithDigest(d.messages, parts[last].Text)
+	d.messages = moveDigest(d.messages)
+	return d
+}
+
+// moveDigest puts our digest back in the opening's last user message, if the user
+// has added one to the opening since it was written.
+func moveDigest(messages []Message) []Message {
+	for i, m := range messages[:max(openingOf(messages).host, 0)] {
+		if last := len(m.Parts) - 1; endsInDigest(m) && m.Parts[last].from == (place{}) {
+			if messages[i].Parts = m.Parts[:last]; last == 0 {
+				messages = slices.Delete(messages, i, i+1)
+			}
+			return WithDigest(messages, m.Parts[last].Text)
 		}
 	}
-	return d
+	return messages
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/gen"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/winnowtest"
 )
@@ -117,7 +118,11 @@ func TestEachBrokenRuleIsNamed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			require.ErrorContains(t, winnowtest.Check(t.Context(), c.strategy), fmt.Sprintf("broke the %s rule", c.rule))
+			trait := gen.Reasoning
+			if c.rule == winnow.RulePins {
+				trait = gen.Pins
+			}
+			require.ErrorContains(t, winnowtest.CheckWith(t.Context(), c.strategy, trait), fmt.Sprintf("broke the %s rule", c.rule))
 		})
 	}
 }

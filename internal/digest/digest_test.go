@@ -28,6 +28,8 @@ func full() Digest {
 
 func TestEveryFieldSurvivesTheText(t *testing.T) {
 	require.Equal(t, full(), Parse(full().String()))
+	require.Equal(t, Digest{Steps: 12, Carried: 1, Recall: "recall"}, Head(full().String()))
+	require.Equal(t, 2, Head(Digest{Carried: 2}.String()).Carried)
 	require.Empty(t, Digest{}.String())
 	require.Zero(t, Parse("see <context-digest>\nx\n</context-digest>"))
 }

@@ -27,6 +27,14 @@ func Parse(text string) Digest {
 	return p.Digest
 }
 
+// Head is Parse up to the first heading, which is enough for Steps and Carried.
+func Head(text string) Digest {
+	if head, _, cut := strings.Cut(text, "\n\n## "); cut {
+		text = head + frameClose
+	}
+	return Parse(text)
+}
+
 type parser struct {
 	Digest
 	rest    string
@@ -103,6 +111,18 @@ func sourceOf(facts map[string]string) (s Source) {
 	return s
 }
 
+func quoteOf(text, label string) Quote {
+	q := Quote{Text: text}
+	if label != "" {
+		facts := facts(label)
+		q.Ref = facts["ref"]
+		_, q.Pinned = facts["pinned"]
+		_, q.Newest = facts["latest"]
+		_, q.Short = facts["shortened"]
+	}
+	return q
+}
+
 // facts reads a line such as "(step 4, edited)" by the first word of each item.
 func facts(line string) map[string]string {
 	out := map[string]string{}
@@ -118,12 +138,7 @@ func (p *parser) block(text string) {
 	case p.section == notesHeading:
 		p.Notes = append(p.Notes, text)
 	case p.section == userHeading:
-		facts := facts(p.label)
-		q := Quote{Text: text, Ref: facts["ref"]}
-		_, q.Pinned = facts["pinned"]
-		_, q.Newest = facts["latest"]
-		_, q.Short = facts["shortened"]
-		p.User = append(p.User, q)
+		p.User = append(p.User, quoteOf(text, p.label))
 	case p.section == summaryHeading:
 		p.Summary = text
 	case p.section == latestHeading:
