@@ -1,6 +1,11 @@
 package winnow
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	"github.com/winnow/winnow/internal/digest"
+)
 
 // draft is a private copy of a view in which every message and part knows where
 // it came from, so that whatever a strategy makes of it can become a checkpoint.
@@ -24,14 +29,14 @@ func (c *checkpoint) draftOf(messages []Message) draft {
 		if i < len(c.View) {
 			from = c.View[i]
 		}
-		m.from, m.Nudge, m.ToolOutput = from.From, m.Nudge || from.Nudge, m.ToolOutput || from.ToolOutput || m.isOrphan()
+		m.from, m.Nudge, m.ToolOutput = from.From, m.Nudge || from.Nudge, m.ToolOutput || from.ToolOutput
 		if len(from.Parts) == 0 {
 			d.whole[m.from] = len(m.Parts)
 		}
 		for j := range m.Parts {
 			p := &m.Parts[j]
-			// Not every format has a place for the marks that repair sets.
-			p.from, p.Error = from.placeOf(j), p.Error || p.Kind == KindResult && p.Text == interruptedText
+			p.from = from.placeOf(j)
+			m.markOwn(p)
 			if len(from.Parts) > 0 && from.Parts[j].Content != nil {
 				p.Ref = from.Parts[j].Content.Ref // lost on the way through a provider's format
 			} else {
@@ -40,6 +45,15 @@ func (c *checkpoint) draftOf(messages []Message) draft {
 		}
 	}
 	return d
+}
+
+// markOwn restores the marks of a part that Winnow wrote, for which a provider's
+// format has no place.
+func (m *Message) markOwn(p *Part) {
+	alone := m.Role == RoleUser && len(m.Parts) == 1 && p.Kind == KindText
+	m.Nudge = m.Nudge || alone && p.Text == digest.NudgeStub
+	m.ToolOutput = m.ToolOutput || alone && strings.HasPrefix(p.Text, orphanText)
+	p.Error = p.Error || p.Kind == KindResult && p.Text == interruptedText
 }
 
 // clone copies messages deeply enough that no edit to the copy reaches them.

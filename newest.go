@@ -108,9 +108,10 @@ func (r Request) foldNewest(bare bool) []Message {
 	}
 	for _, m := range r.Messages[s.Start:s.Reply] {
 		for _, p := range m.Parts {
-			if p.Kind == KindCall {
+			switch p.Kind {
+			case KindCall:
 				describe("You called "+p.Name, p, leastBytes)
-			} else if p.Kind == KindText {
+			case KindText:
 				describe("You said", p, leastBytes)
 			}
 		}

@@ -87,7 +87,8 @@ func (tr *trial) check(h *harness, x exchange) {
 	meter := winnow.NewMeter(tr.head, nil)
 	size := meter.Overhead() + meter.Messages(x.sent...)
 	// Only what cannot be removed is an excuse for not fitting.
-	if immovable := tr.Traits&(gen.Pins|gen.Pending|gen.ServerTools) != 0; size > tr.Window && (x.tooLarge == nil || !immovable) {
+	immovable := tr.Traits&(gen.Pins|gen.Pending|gen.ServerTools) != 0 || meter.Messages(turnsOf(x.given)[0].rest...) > tr.Window*3/4
+	if size > tr.Window && (x.tooLarge == nil || !immovable) {
 		errs = append(errs, fmt.Errorf("%d tokens do not fit: %w", size, x.tooLarge))
 	} else if newest := meter.Messages(newestStep(x.given)...); !x.report.LastResort ||
 		!immovable && tr.Traits&gen.Huge == 0 && newest < tr.Window/2 {

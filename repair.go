@@ -138,11 +138,6 @@ func orphan(output string, pinned, inOpening bool) Message {
 	return m
 }
 
-// isOrphan recognises one that has lost its mark in a provider's format.
-func (m *Message) isOrphan() bool {
-	return m.Role == RoleUser && len(m.Parts) == 1 && m.Parts[0].Kind == KindText && strings.HasPrefix(m.Parts[0].Text, orphanText)
-}
-
 // gather puts all results in one user message. The user's next words follow them
 // there, unless that would spread a mark from the one to the other.
 func gather(answers, rest []Message) (one, others []Message) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/digest"
 )
 
 // history is a strategy's working copy of a request's messages. Edits copy what
@@ -110,7 +111,7 @@ func (h *history) removeNudges(steps []winnow.Step) {
 		if len(rest) > 0 && len(s.Outputs) == 0 && !slices.ContainsFunc(rest, func(m winnow.Message) bool { return !m.Nudge && m.Role != winnow.RoleSystem }) && rest[0].Nudge {
 			separator[s.Reply] = true
 			for j, p := range rest[0].Parts {
-				p.Text = "[nudge removed]"
+				p.Text = digest.NudgeStub
 				h.set(s.Reply, j, p)
 			}
 		}

@@ -65,7 +65,7 @@ func Line(s string, n int) string {
 	}
 	line = Head(line, n)
 	// Half a word could be mistaken for a name.
-	if at := strings.LastIndexByte(line, ' '); at > n/2 {
+	if at := strings.LastIndexByte(line, ' '); at > max(n, 0)/2 {
 		line = line[:at]
 	}
 	return line + "…"

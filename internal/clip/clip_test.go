@@ -13,6 +13,7 @@ func FuzzCutsFallBetweenCharacters(f *testing.F) {
 		f.Add("a🧾注\né🧾", n)
 		f.Add("\x80\x80\x80\x80\x80\x80\xff\n\n", n)
 	}
+	f.Add("x", -53)
 	f.Fuzz(func(t *testing.T, s string, n int) {
 		n %= 1000
 		head, middle, tail := Ends(s, n)
