@@ -15,6 +15,8 @@ type checkpoint struct {
 	// View replaces them. ViewHash recognises it when the caller hands it back.
 	View     []slot `json:"view"`
 	ViewHash hash   `json:"view_hash"`
+	// Tail is how many more messages the history had at the time.
+	Tail int `json:"tail,omitempty"`
 	// Prepared is set on one made in the background, until a request uses it.
 	Prepared *Report `json:"prepared,omitempty"`
 }

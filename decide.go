@@ -47,7 +47,7 @@ func (f *fitting) notDue(origin Origin) *refusal {
 		return &refusal{Deferred, "a compaction is being prepared in the background"}
 	case f.state.Due != "" || f.renoted:
 		return nil
-	case f.state.Commits > 0 && len(f.view.unmended) == len(f.view.at.View):
+	case f.state.Commits > 0 && len(f.view.unmended) == len(f.view.at.View)+f.view.at.Tail:
 		return &refusal{Wait, "nothing new since the last compaction"}
 	case f.triedLately() && !f.cold():
 		return &refusal{Skipped, "little has changed since a pass freed too little"}
@@ -95,6 +95,10 @@ func (f *fitting) weigh(p *plan) *refusal {
 		return &refusal{Skipped, "the strategy gave no usable result"}
 	case p.origin == FromManual:
 		return &refusal{Skipped, "the strategy has nothing to remove"}
+	}
+	// A strategy that names no threshold may be about to reach its own, and is asked again.
+	if f.threshold() > 0 && f.trigger() == 0 && f.opts.MinGain == nil {
+		f.state.Skipped, f.dirty = f.used, true
 	}
 	return &refusal{Wait, "the strategy has nothing to remove"}
 }

@@ -11,9 +11,10 @@ import (
 // it came from, so that whatever a strategy makes of it can become a checkpoint.
 type draft struct {
 	messages []Message
-	// covers and hash describe the full history that the messages stand for.
+	// covers is the length of the full history that the messages stand for. hashes
+	// has its chain, then that of one message less, and so on back to the last reply.
 	covers int
-	hash   hash
+	hashes []hash
 	// intact has the parts that are still as in the full history, and whole the
 	// number of parts in each message that is.
 	intact map[place]*Part
@@ -77,7 +78,7 @@ func clone(messages []Message) []Message {
 // seal records messages, made from the draft, as a checkpoint. It leaves t
 // describing the view.
 func (d *draft) seal(messages []Message, input source, t *tracker) *checkpoint {
-	c := &checkpoint{Len: d.covers, Hash: d.hash, View: make([]slot, len(messages))}
+	c := &checkpoint{Len: d.covers, View: make([]slot, len(messages))}
 	for i, m := range messages {
 		s := slot{From: m.from, Nudge: m.Nudge, ToolOutput: m.ToolOutput}
 		if m.from == 0 {
@@ -98,6 +99,15 @@ func (d *draft) seal(messages []Message, input source, t *tracker) *checkpoint {
 		}
 		c.View[i] = s
 	}
+	// What follows the last reply is left out where it is unchanged. Harnesses put a
+	// reminder there that the next call no longer has, and the checkpoint must outlive it.
+	for c.Tail+1 < len(d.hashes) && len(c.View) > 1 {
+		if last := c.View[len(c.View)-1]; last.From != c.Len || len(last.Parts) > 0 {
+			break
+		}
+		c.View, c.Len, c.Tail = c.View[:len(c.View)-1], c.Len-1, c.Tail+1
+	}
+	c.Hash = d.hashes[c.Tail]
 	// The view is hashed as it will be returned, without the pins that a pass adds.
 	if applied, ok := c.apply(input); ok {
 		t.update(applied)

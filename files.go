@@ -1,6 +1,10 @@
 package winnow
 
-import "github.com/winnow/winnow/internal/access"
+import (
+	"sync"
+
+	"github.com/winnow/winnow/internal/access"
+)
 
 // FileOp is what a tool call does to a file.
 type FileOp string
@@ -32,4 +36,22 @@ func usualFiles(call Part) []FileAccess {
 		files = append(files, FileAccess{Path: a.Path, Op: FileOp(a.Op), From: a.From, To: a.To, Partial: a.Partial})
 	}
 	return files
+}
+
+// remembered returns a recogniser that reads each call once, however many times
+// a pass asks about it.
+func remembered(files func(Part) []FileAccess) func(Part) []FileAccess {
+	var mu sync.Mutex
+	known := map[partKey][]FileAccess{}
+	return func(call Part) []FileAccess {
+		mu.Lock()
+		defer mu.Unlock()
+		key := keyOf(&call)
+		accesses, ok := known[key]
+		if !ok {
+			accesses = files(call)
+			known[key] = accesses
+		}
+		return accesses
+	}
 }

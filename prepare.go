@@ -36,6 +36,7 @@ func (f *fitting) newPass() *pass {
 		r.RecallTool = recall.Name
 	}
 	p.request = r.WithDefaults()
+	p.request.Files = remembered(p.request.Files)
 	p.request.Target = f.target(p.request)
 	return p
 }

@@ -112,7 +112,15 @@ func (p *Prompt) headBytes() int {
 // draft returns a copy of the view for a pass to work on, repaired as the view is.
 func (t *trackers) draft(v view, p *Prompt) draft {
 	d := v.at.draftOf(v.unmended)
-	d.hash = t.fullHash(v.base, d.covers)
+	tail, later := 0, v.unmended[max(len(v.at.View), openingOf(v.unmended).first):]
+	for tail < len(later) && later[len(later)-1-tail].Role != RoleAssistant {
+		tail++
+	}
+	d.hashes = []hash{t.fullHash(v.base, d.covers-tail)}
+	for _, e := range t.input.entries[len(t.input.entries)-tail:] {
+		d.hashes = append(d.hashes, d.hashes[len(d.hashes)-1].then(e.sum))
+	}
+	slices.Reverse(d.hashes)
 	if len(v.repairs) > 0 {
 		d.messages = mend(d.messages, p.provider()).messages
 	}
