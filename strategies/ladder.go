@@ -12,7 +12,7 @@ const (
 	// digestShare is the digest's part, in percent, of what the target leaves for
 	// history. The rest is for the recent steps. A token of digest holds more than a
 	// token of steps, which repeat themselves and carry JSON and line numbers.
-	digestShare = 80
+	digestShare = 83
 	// mostDigest bounds the digest in tokens. A large window has room for steps as
 	// they happened, which read better than more excerpts.
 	mostDigest = 32_000

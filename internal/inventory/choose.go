@@ -10,7 +10,7 @@ import (
 
 // The shares, in percent, of the room that the user's words and the summary leave.
 // Names get the rest, and excerpts whatever names do not need.
-const logShare, fileShare, excerptShare = 12, 8, 54
+const logShare, fileShare, excerptShare = 12, 8, 56
 
 // Digest returns the digest with its log and sources chosen to bring it to at
 // most room tokens, unless its other sections are more than that already.
@@ -105,6 +105,11 @@ func (inv *Inventory) chooseFiles(room int) (spent int) {
 	return spent
 }
 
+// leastDensity is the value for each byte below which an excerpt is left out even
+// if there is room: it would be paid for at every call. Old output of commands and
+// files long since only read falls below it.
+const leastDensity = 0.003
+
 // rankExcerpts orders the excerpts by value for their size.
 func (inv *Inventory) rankExcerpts() []*excerpt {
 	return ranked(inv.excerpts, func(x *excerpt) float64 {
@@ -117,7 +122,7 @@ func (inv *Inventory) rankExcerpts() []*excerpt {
 		for _, line := range x.lines {
 			bytes += len(strings.TrimSpace(line)) + perLine
 		}
-		return inv.value(x) / float64(bytes)
+		return inv.value(x)/float64(bytes) - leastDensity
 	})
 }
 
