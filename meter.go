@@ -9,7 +9,8 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// Meter estimates what a provider will count. It is safe for concurrent use.
+// Meter estimates what a provider will count. It is safe for concurrent use. A
+// nil or zero Meter is that of an empty [Prompt].
 type Meter struct {
 	family   family.Family
 	memo     *memo
@@ -26,6 +27,13 @@ type Meter struct {
 func NewMeter(p Prompt, counter tokens.Counter) *Meter {
 	m := &Meter{family: family.Of(string(p.provider()), p.Model, counter), memo: newMemo(), scale: 1}
 	m.overhead = m.head(p)
+	return m
+}
+
+func (m *Meter) orDefault() *Meter {
+	if m == nil || m.memo == nil {
+		return NewMeter(Prompt{}, nil)
+	}
 	return m
 }
 
@@ -48,17 +56,27 @@ func (m *Meter) head(p Prompt) int {
 }
 
 // Overhead returns the tokens that the prompt holds outside its messages.
-func (m *Meter) Overhead() int { return m.scaled(m.overhead) }
+func (m *Meter) Overhead() int {
+	m = m.orDefault()
+	return m.scaled(m.overhead)
+}
 
 // Text returns the tokens in a text.
-func (m *Meter) Text(text string) int { return m.scaled(m.text(text)) }
+func (m *Meter) Text(text string) int {
+	m = m.orDefault()
+	return m.scaled(m.text(text))
+}
 
 // Part returns the tokens in a part. An image is priced by its dimensions, a PDF
 // by its pages, and audio and video by their size.
-func (m *Meter) Part(p Part) int { return m.scaled(m.part(&p)) }
+func (m *Meter) Part(p Part) int {
+	m = m.orDefault()
+	return m.scaled(m.part(&p))
+}
 
 // Messages returns the tokens in messages, with their framing.
 func (m *Meter) Messages(messages ...Message) int {
+	m = m.orDefault()
 	n := 0
 	for i := range messages {
 		n += m.scaled(m.message(&messages[i]))

@@ -93,3 +93,14 @@ func TestOverheadCoversEveryStringOfTheHead(t *testing.T) {
 		}
 	}
 }
+
+func TestAZeroMeterIsThatOfAnEmptyPrompt(t *testing.T) {
+	want, message := winnow.NewMeter(winnow.Prompt{}, nil), winnow.User("the quick brown fox")
+	image := winnow.Part{Kind: winnow.KindMedia, Media: []winnow.Media{{MIME: "image/png"}}}
+	for _, m := range []*winnow.Meter{nil, {}} {
+		assert.Equal(t, want.Overhead(), m.Overhead())
+		assert.Equal(t, 4, m.Text("the quick brown fox"))
+		assert.Equal(t, want.Part(image), m.Part(image))
+		assert.Equal(t, want.Messages(message), m.Messages(message))
+	}
+}

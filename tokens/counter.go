@@ -14,8 +14,13 @@ type Counter interface {
 // CounterFunc makes a [Counter] of a function, such as another model's tokenizer.
 type CounterFunc func(text string) int
 
-// Count returns f(text).
-func (f CounterFunc) Count(text string) int { return f(text) }
+// Count returns f(text), or the count of [O200k] if f is nil.
+func (f CounterFunc) Count(text string) int {
+	if f == nil {
+		return O200k().Count(text)
+	}
+	return f(text)
+}
 
 // Named returns the counter for "o200k_base", "cl100k_base", "p50k_base",
 // "p50k_edit", "r50k_base" or "estimate".

@@ -158,3 +158,7 @@ func TestEstimateIsCloseOnTranscripts(t *testing.T) {
 		assert.InEpsilon(t, exact, estimate, 0.1, path)
 	}
 }
+
+func TestANilCounterFuncCountsAsO200k(t *testing.T) {
+	assert.Equal(t, 4, tokens.CounterFunc(nil).Count("the quick brown fox"))
+}

@@ -44,6 +44,9 @@ type Call struct {
 // [Call.Event] says why; the only errors are the context's and [ErrClosed].
 // [Options.SummaryModel] does not apply, as there is no endpoint.
 func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
+	if t.table == nil {
+		return nil, errNotMade
+	}
 	at := address{transport: t, scope: scopeOf("body", req.Caller)}
 	return t.fit(ctx, at, route{req.Format, req.Model}, req.Body)
 }

@@ -51,7 +51,7 @@ var (
 	ErrRemote = errors.New("transport: the server holds the history")
 	// ErrNoConversation says that a context has no id, or has not yet been used for
 	// a model request through this transport.
-	ErrNoConversation = errors.New("transport: no request has been made with this context's id")
+	ErrNoConversation = errors.New("transport: this context has no id, or no model request has been made with it yet")
 	// ErrClosed says that the transport has been closed.
 	ErrClosed = errors.New("transport: closed")
 )

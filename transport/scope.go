@@ -67,6 +67,9 @@ var credentialWords = []string{
 // WithID returns a context whose requests belong to the conversation with that
 // id, whatever their content. The empty id goes back to telling them by content.
 //
+// Make it once for a conversation, and derive each request's context from it:
+// [Transport.Conversation] goes by the context, and not by the id alone.
+//
 // A sub-agent or a fork needs an id of its own, or the empty one: with its
 // parent's context it would share the parent's pins and archive.
 func WithID(ctx context.Context, id string) context.Context {

@@ -24,6 +24,8 @@ type Transport struct {
 	summaryWindow int
 }
 
+var errNotMade = errors.New("transport: the Transport was not made by New")
+
 // New returns a transport. It starts no goroutine and does no I/O.
 func New(opts Options) (*Transport, error) {
 	opts.setDefaults()
@@ -43,13 +45,16 @@ func (t *Transport) Client() *http.Client { return &http.Client{Transport: t} }
 // Close lets go of all that is in memory. Model requests fail with [ErrClosed]
 // from then on, and those in progress finish. It leaves Base and any Store alone.
 func (t *Transport) Close() error {
-	t.table.close()
+	if t.table != nil {
+		t.table.close()
+	}
 	return nil
 }
 
 // Conversation returns the conversation of the latest request made with ctx, which
 // must come from [WithID] or derive from a context that does. An id is unique only
-// to a caller, so before the first request the error is [ErrNoConversation].
+// to a caller, so before the first request the error is [ErrNoConversation]. So it
+// is for a second context made by WithID with the same id: keep the first.
 //
 // Ask for it at each use and do not keep it: it is replaced when the window
 // changes, or after it has been evicted.
@@ -70,6 +75,12 @@ func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, err
 // mended, the response is the provider's last, intact. Of the compressions that a
 // fitted request accepts for its reply, only gzip is passed on.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.table == nil {
+		if req.Body != nil {
+			_ = req.Body.Close()
+		}
+		return nil, errNotMade
+	}
 	r, ok := routeOf(req)
 	if !ok {
 		return t.opts.Base.RoundTrip(req)

@@ -35,6 +35,17 @@ func TestNewRefusesBadOptions(t *testing.T) {
 	}
 }
 
+func TestAZeroTransportSaysWhatIsWrong(t *testing.T) {
+	var zero transport.Transport
+	_, err := zero.Fit(t.Context(), transport.Request{Body: newChat().body()})
+	require.ErrorContains(t, err, "not made by New")
+
+	r := newRig(t, transport.Options{}, nil)
+	_, err = zero.RoundTrip(r.request(t.Context(), chatPath, newChat().body())) //nolint:bodyclose // there is no response
+	require.ErrorContains(t, err, "not made by New")
+	assert.NoError(t, zero.Close())
+}
+
 func TestFormatAndModelComeFromThePath(t *testing.T) {
 	const vertex = "/v1/projects/p/locations/l"
 	bodies := map[winnow.Provider]string{

@@ -137,6 +137,9 @@ func (s *Store) Refs(ctx context.Context, id string) ([]string, error) {
 
 // Delete implements [winnow.Store].
 func (s *Store) Delete(ctx context.Context, id string) error {
+	if s.client == nil {
+		return s.failure("delete", id, errNoClient)
+	}
 	return s.failure("delete", id, s.client.Unlink(ctx, s.key(id)).Err())
 }
 
@@ -144,7 +147,12 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 // prefix with a colon, choose a cluster slot with braces, or act as a pattern.
 func (s *Store) key(id string) string { return s.prefix + url.QueryEscape(id) }
 
+var errNoClient = errors.New("the Store has no client: give one to New")
+
 func (s *Store) run(ctx context.Context, script *goredis.Script, id string, args ...any) *goredis.Cmd {
+	if s.client == nil {
+		return goredis.NewCmdResult(nil, errNoClient)
+	}
 	return script.Run(ctx, s.client, []string{s.key(id)}, append([]any{s.ttlMillis}, args...)...)
 }
 

@@ -145,3 +145,12 @@ func TestAFullServerRefusesWritesAndStillReads(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "one", string(state))
 }
+
+func TestAStoreWithoutAClientSaysSo(t *testing.T) {
+	for _, s := range []*redis.Store{{}, redis.New(nil, nil)} {
+		_, err := s.Load(t.Context(), "one")
+		require.ErrorContains(t, err, "has no client")
+		require.ErrorContains(t, s.Swap(t.Context(), "one", nil, []byte("state")), "has no client")
+		require.ErrorContains(t, s.Delete(t.Context(), "one"), "has no client")
+	}
+}
