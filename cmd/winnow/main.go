@@ -15,6 +15,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/transcript"
@@ -86,11 +87,23 @@ func (c *command) read(path string) (*transcript.File, error) {
 	if err != nil {
 		return nil, inFile(path, err)
 	}
+	if c.format == "" && isSessionLog(file.Body.Prompt) {
+		return nil, inFile(path, errors.New("none of its entries is a message that Winnow knows; an agent's session log has to be converted to a request first"))
+	}
 	if reserve := c.settings.Prompt(file.Body).Reserve; reserve >= c.settings.Window {
 		return nil, inFile(path, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window",
 			reserve, c.settings.Window))
 	}
 	return file, nil
+}
+
+// isSessionLog spots a log's entries, which have a "type" and so pass for unknown
+// items of the Responses API. Figures for those would look right and mean nothing.
+func isSessionLog(p winnow.Prompt) bool {
+	known := func(m winnow.Message) bool {
+		return slices.ContainsFunc(m.Parts, func(part winnow.Part) bool { return part.Kind != winnow.KindOpaque })
+	}
+	return p.Provider == winnow.OpenAIResponses && p.Model == "" && !p.Remote && len(p.Messages) > 0 && !slices.ContainsFunc(p.Messages, known)
 }
 
 // inFile puts a file's name before an error, once.
