@@ -92,6 +92,9 @@ func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if strategy == nil {
 		return nil, errors.New("winnow: no strategy")
 	}
+	if from := c.threshold(); !(from >= 0 && from <= 1) && !c.never() {
+		return nil, fmt.Errorf("winnow: the strategy's threshold is %v; it must be a ratio from 0 to 1", from)
+	}
 	o.Policy, o.Cache, o.PinnedTools = o.Policy.over(defaultPolicy(window)), o.Cache.withDefaults(), slices.Clone(o.PinnedTools)
 	if err := o.Policy.validate(); err != nil {
 		return nil, err

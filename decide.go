@@ -75,9 +75,10 @@ func (f *fitting) worth(p *plan, out outcome) bool {
 		return true
 	case f.opts.MinGain != nil:
 		return float64(out.freed) >= *f.opts.MinGain*float64(f.limit.tokens)
-	case f.trigger() > 0:
+	case f.used-out.freed < f.trigger():
 		// The user chose the moment. This only keeps an opening that is itself near
-		// the trigger from causing a compaction at every call.
+		// the trigger from causing a compaction at every call. One that is past it
+		// makes the trigger meaningless, and leaves the choice to the prices.
 		return f.used-out.freed <= p.request.Target || out.freed >= f.trigger()/5
 	}
 	return f.opts.Cache.pays(out.freed, out.rewritten, f.limit.tokens)

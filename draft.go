@@ -53,7 +53,7 @@ func (c *checkpoint) draftOf(messages []Message) draft {
 func (m *Message) markOwn(p *Part) {
 	alone := m.Role == RoleUser && len(m.Parts) == 1 && p.Kind == KindText
 	m.Nudge = m.Nudge || alone && p.Text == digest.NudgeStub
-	m.ToolOutput = m.ToolOutput || alone && strings.HasPrefix(p.Text, orphanText)
+	m.ToolOutput = m.ToolOutput || alone && (strings.HasPrefix(p.Text, orphanText) || p.Text == removedText)
 	p.Error = p.Error || p.Kind == KindResult && p.Text == interruptedText
 }
 

@@ -22,7 +22,7 @@ func (r Request) Drop(room int, drop func(step int) bool) (messages []Message, d
 	o := OutlineOf(r.Messages)
 	dropped = make([]bool, len(o.Steps))
 	for i := range len(o.Steps) - 1 {
-		dropped[i] = drop(i)
+		dropped[i] = drop != nil && drop(i)
 	}
 	hold(r.Messages, o, dropped, true)
 	return r.remove(o, dropped, room), dropped
@@ -173,6 +173,12 @@ func (r Request) remove(o Outline, dropped []bool, room int) []Message {
 		// With no user message in the opening, the next would pass for the first.
 		opening = append(slices.Clip(opening), User(removedText))
 	}
+	if len(kept) == 0 && len(system) > 0 {
+		// A system message must come before a reply, and the user may write next.
+		note := User(removedText)
+		note.ToolOutput = true
+		kept = []Message{Assistant(removedText), note}
+	}
 	return slices.Concat(opening, system, kept)
 }
 
@@ -185,13 +191,16 @@ func (r Request) quotes(m Message, newest bool) []digest.Quote {
 				q.Short, q.Ref = true, r.Keep(p)
 			}
 			out = append(out, q)
+		} else if p.Kind == KindMedia {
+			out = append(out, digest.Quote{Text: mediaNote})
 		}
 	}
 	return out
 }
 
 // carry returns the newest of each system message, as far as room tokens allow.
-// Pinned ones, and those that hold a provider's state, stay whatever the room.
+// The last may take twice that alone. Pinned ones, and those that hold a provider's
+// state, stay whatever the room.
 func (r Request) carry(system []Message, room int) []Message {
 	var out []Message
 	seen := map[hash]bool{}
@@ -204,7 +213,7 @@ func (r Request) carry(system []Message, room int) []Message {
 		}
 		sum := sumOf(&key, new([]byte))
 		cost := r.Meter.Messages(m)
-		if !seen[sum] && (cost <= room || state || m.anyPinned()) {
+		if !seen[sum] && (cost <= room || len(seen) == 0 && cost <= 2*room || state || m.anyPinned()) {
 			out, room = append(out, m), room-cost
 		}
 		seen[sum] = true

@@ -107,8 +107,8 @@ func (r Request) dropOldest() []Message {
 	}
 }
 
-// release drops the older steps that had only better stay, and empties the
-// unpinned outputs of those that must.
+// release drops the older steps that had only better stay, and takes all that it
+// can out of those that must.
 func (r Request) release() []Message {
 	o := OutlineOf(r.Messages)
 	dropped := make([]bool, len(o.Steps))
@@ -127,7 +127,18 @@ func (r Request) release() []Message {
 			}
 		}
 	}
-	return messages
+	if len(o.Steps) < 2 || r.with(messages).fits() {
+		return messages
+	}
+	out := slices.Clone(messages[:o.first])
+	for _, s := range o.Steps[:len(o.Steps)-1] {
+		step := messages[s.Start:s.End]
+		if less := hollow(step); r.Meter.Messages(less...) < r.Meter.Messages(step...) {
+			step = less
+		}
+		out = append(out, step...)
+	}
+	return append(out, messages[o.Steps[len(o.Steps)-1].Start:]...)
 }
 
 // shrinkDigest takes from the digest as little as makes the messages fit. If

@@ -2,6 +2,7 @@ package winnow
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -89,12 +90,17 @@ func (r Request) foldNewest(bare bool) []Message {
 	if len(o.Steps) == 0 {
 		return r.Messages
 	}
+	s, room := o.Steps[len(o.Steps)-1], r.Budget.Window/2 // bytes, so about an eighth
+	// What is pinned in it, and the user's images, have no place in the digest.
+	messages := slices.Concat(r.Messages[:s.Start], hollow(r.Messages[s.Start:]))
+	at := newestUser(r.Messages, o)
 	dropped := make([]bool, len(o.Steps))
-	dropped[len(dropped)-1] = true
-	if hold(r.Messages, o, dropped, false); !dropped[len(dropped)-1] {
+	dropped[len(dropped)-1] = at < s.Start || r.Messages[at].quotable() || bare
+	if hold(r.Messages, o, dropped, false); dropped[len(dropped)-1] {
+		messages = r.remove(o, dropped, percentOf(r.Budget.Window, userShare))
+	} else if sharedPrefix(messages, r.Messages) == len(r.Messages) {
 		return r.Messages
 	}
-	s, room := o.Steps[len(o.Steps)-1], r.Budget.Window/2 // bytes, so about an eighth
 	if bare {
 		room = leastBytes
 	}
@@ -119,7 +125,6 @@ func (r Request) foldNewest(bare bool) []Message {
 	for _, out := range s.Outputs {
 		describe("Output", r.Messages[out.Message].Parts[out.Part], room/len(s.Outputs))
 	}
-	messages := r.remove(o, dropped, percentOf(r.Budget.Window, userShare))
 	d := digest.Parse(openingOf(messages).Digest)
 	d.Latest = clip.Around(strings.Join(lines, "\n"), 2*room+leastBytes)
 	return WithDigest(messages, d.String())

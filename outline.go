@@ -111,6 +111,10 @@ func stepAt(messages []Message, start int) Step {
 func outputsOf(messages []Message, s Step) []Output {
 	var outputs []Output
 	calls := callsIn(messages[s.Start:s.Reply])
+	var fenced Part
+	if slices.ContainsFunc(messages[s.Reply:s.End], func(m Message) bool { return m.ToolOutput }) {
+		fenced = fencedCall(messages[s.Start:s.Reply])
+	}
 	for i := s.Reply; i < s.End; i++ {
 		for j, p := range messages[i].Parts {
 			if !messages[i].IsOutput(p) {
@@ -118,7 +122,7 @@ func outputsOf(messages []Message, s Step) []Output {
 			}
 			out := Output{Message: i, Part: j}
 			if p.Kind != KindResult {
-				out.Call = fencedCall(messages[s.Start:s.Reply])
+				out.Call = fenced
 			} else if at, _ := calls.answer(&p); at >= 0 {
 				out.Call = *calls.parts[at]
 			}

@@ -61,11 +61,7 @@ func (p *pass) run(ctx context.Context, models Summarizers, readOnly bool) outco
 		r.Messages = r.shedMedia(now, p.limit)
 		now = p.sizeOf(r.Messages)
 		r.Budget.Used = now.tokens
-		if now.bytes > p.limit.bytes {
-			// Text is what is left, so a smaller window does the rest.
-			window := int(0.8 * float64(now.tokens) * float64(p.limit.bytes) / float64(now.bytes))
-			r.Budget.Window, r.Target = min(r.Budget.Window, window), min(r.Target, window/2)
-		}
+		r = p.narrow(r, now)
 	}
 
 	res, err := p.compact(ctx, r)
@@ -82,11 +78,18 @@ func (p *pass) run(ctx context.Context, models Summarizers, readOnly bool) outco
 	if r.Meter.unreasoned {
 		r.Messages = stripReasoning(r.Messages)
 	}
-	if p.over && r.used() > r.Budget.Window {
+	// What is left may have more bytes to a token than the whole had, and need another round.
+	const rounds = 4
+	now := p.sizeOf(r.Messages)
+	for round := 0; p.over && round < rounds && ctx.Err() == nil; round++ {
+		if now.bytes <= p.limit.bytes && (round > 0 || r.fits()) {
+			break
+		}
+		r = p.narrow(r, now)
 		r.Messages, out.report.LastResort = r.lastResort(), true
+		now = p.sizeOf(r.Messages)
 	}
 	out.messages, out.changed = r.Messages, true
-	now := p.sizeOf(r.Messages)
 	out.tooLarge = tooLarge(now, p.limit, p.blame(r))
 	whole := *r.Meter
 	whole.unreasoned = false
@@ -94,6 +97,16 @@ func (p *pass) run(ctx context.Context, models Summarizers, readOnly bool) outco
 	out.rewritten = whole.Messages(r.Messages[shared:]...)
 	out.freed = whole.Messages(p.messages[shared:]...) - out.rewritten
 	return out
+}
+
+// narrow returns r with a window in which text of now's density is within the
+// limit in bytes.
+func (p *pass) narrow(r Request, now size) Request {
+	if now.bytes > p.limit.bytes {
+		window := int(0.8 * float64(now.tokens) * float64(p.limit.bytes) / float64(now.bytes))
+		r.Budget.Window, r.Target = min(r.Budget.Window, window), min(r.Target, window/2)
+	}
+	return r
 }
 
 // compact returns the strategy's result if it keeps the promise.

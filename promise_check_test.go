@@ -146,6 +146,10 @@ func keepsReplies(x exchange, stripped bool) error {
 	given := turnsOf(x.given)
 	for i, t := range turnsOf(x.sent) {
 		sent := partsOf(t.reply)
+		// The last resort may leave a note in place of a whole reply, with no results after it.
+		if len(sent) == 1 && sent[0].Text == "[Earlier steps were removed.]" && len(partsOf(t.rest, winnow.KindResult)) == 0 {
+			continue
+		}
 		at := slices.IndexFunc(given, func(g turn) bool {
 			was := partsOf(g.reply)
 			if !stripped && len(partsOf(g.reply, winnow.KindReasoning)) > 0 {

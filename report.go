@@ -62,6 +62,9 @@ type Report struct {
 
 // String returns the report on one line.
 func (r Report) String() string {
+	if r.Decision == "" {
+		return "no decision"
+	}
 	if r.Decision != Compacted && r.Decision != WouldCompact {
 		return fmt.Sprintf("%s: %d of %d tokens (%s)", r.Decision, r.After, r.Window, r.Reason)
 	}

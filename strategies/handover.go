@@ -30,6 +30,9 @@ func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
 
 	inv := inventory.New(d, l.Meter.Text)
 	for _, r := range l.all {
+		if ctx.Err() != nil {
+			return
+		}
 		inv.Add(l.step(r, report.Summarized))
 	}
 	inv.Hint(l.Hint)
@@ -48,7 +51,7 @@ func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
 	if free > l.room/4 {
 		room = min(room, free)
 	}
-	l.replace(winnow.WithDigest(l.Messages, inv.Digest(room).String()))
+	l.replace(winnow.WithDigest(l.Messages, inv.Digest(room, free).String()))
 }
 
 // step returns a record as the inventory takes it.

@@ -2,6 +2,7 @@ package strategies
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/winnow/winnow"
@@ -16,6 +17,9 @@ const (
 	// mostDigest bounds the digest in tokens. A large window has room for steps as
 	// they happened, which read better than more excerpts.
 	mostDigest = 32_000
+	// leastSpace is the tokens that history gets however low the target, in a window
+	// with ten times that to spare.
+	leastSpace = 2000
 	// userShare is the most of the digest, in percent, that the user's messages take.
 	userShare = 70
 )
@@ -54,6 +58,8 @@ type exchange struct {
 
 func newLadder(req winnow.Request, keep int) *ladder {
 	l := &ladder{history: newHistory(req), keep: keep}
+	// Percentages of these must not overflow, even for a window that means "no limit".
+	l.Budget.Window, l.Target = min(l.Budget.Window, math.MaxInt/100), min(l.Target, math.MaxInt/100)
 	given := slices.Clone(l.Messages)
 	before := digest.Parse(l.outline.Digest).Steps
 	for i, s := range l.outline.Steps {
@@ -67,7 +73,7 @@ func newLadder(req winnow.Request, keep int) *ladder {
 
 	fixed := l.Fixed()
 	// A target below the opening cannot be met, and is no reason to forget everything.
-	space := max(l.Target-fixed, (l.Budget.Window-fixed)/10, 0)
+	space := max(l.Target-fixed, min((l.Budget.Window-fixed)/10, leastSpace), 0)
 	l.room = min(space*digestShare/100, mostDigest)
 	tail := space - l.room
 	for _, s := range slices.Backward(l.outline.Steps) {

@@ -61,7 +61,7 @@ func (s Staged) climb(ctx context.Context, req winnow.Request, stages []winnow.S
 		if l.run(stage); l.edits > before {
 			report.Stages, report.Phase = append(report.Stages, stage), int(stage)
 		}
-		if enough(l, stage) {
+		if ctx.Err() != nil || enough(l, stage) {
 			break
 		}
 	}

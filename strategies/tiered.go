@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/winnow/winnow"
@@ -97,9 +98,10 @@ func (t Tiered) stub(h *history) {
 func (t Tiered) skeleton(h *history) {
 	t.drop(h, func(s winnow.Step) bool { return !h.reply(s, isCall) && len(s.Outputs) == 0 })
 	// A reply with reasoning is still here only because it must stay, and it stays whole.
-	h.removeParts(h.older(keep(t.Keep)), func(s winnow.Step, i int, p winnow.Part) bool {
-		return i < s.Reply && p.Kind == winnow.KindText && h.reply(s, isCall) && !h.reply(s, isReasoning)
+	steps := slices.DeleteFunc(slices.Clone(h.older(keep(t.Keep))), func(s winnow.Step) bool {
+		return !h.reply(s, isCall) || h.reply(s, isReasoning)
 	})
+	h.removeParts(steps, func(s winnow.Step, i int, p winnow.Part) bool { return i < s.Reply && p.Kind == winnow.KindText })
 }
 
 func (t Tiered) drop(h *history, drop func(winnow.Step) bool) {

@@ -30,7 +30,13 @@ func main() {
 func onMessages() {
 	step, longest := 0, 0
 	err := run(context.Background(), "Fix the tests.", func(messages []winnow.Message) []winnow.Message {
-		longest = max(longest, len(messages))
+		size := 0
+		for _, m := range messages {
+			for _, p := range m.Parts {
+				size += len(p.Text)
+			}
+		}
+		longest = max(longest, size)
 		if step++; step > steps {
 			return nil
 		}
@@ -40,7 +46,7 @@ func onMessages() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if longest >= 2*steps {
+	if longest > steps*len(output(steps))/2 {
 		log.Fatal("messages: the history was never compacted")
 	}
 }

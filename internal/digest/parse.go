@@ -74,7 +74,7 @@ func (p *parser) sourceLine(line string) bool {
 	for _, prefix := range []string{filePrefix, commandPrefix} {
 		if about, ok := strings.CutPrefix(line, prefix); ok {
 			s := sourceOf(facts(about))
-			s.Title, p.rest, _ = strings.Cut(p.rest, "\n")
+			s.Title, p.rest, _ = strings.Cut(strings.TrimPrefix(p.rest, "\t"), "\n")
 			s.File = prefix == filePrefix
 			p.Sources = append(p.Sources, s)
 			return true

@@ -147,7 +147,11 @@ func (s Source) Heading() string {
 	if s.File {
 		prefix = filePrefix
 	}
-	return prefix + "(" + strings.Join(facts, ", ") + ")\n" + inline(s.Title)
+	title := inline(s.Title)
+	if strings.IndexAny(title, "#`\t") == 0 {
+		title = "\t" + title // or it would read as a heading or a fence
+	}
+	return prefix + "(" + strings.Join(facts, ", ") + ")\n" + title
 }
 
 func (w *writer) source(s Source) {

@@ -71,6 +71,7 @@ func argumentsOf(x Exchange) arguments {
 		return args
 	}
 	e := edit{path: changed[0].Path, whole: changed[0].Op == winnow.FileWrite}
+	var before, after []string
 	for _, f := range fields {
 		switch {
 		case strings.Contains(f.value, "*** Begin Patch"):
@@ -78,11 +79,12 @@ func argumentsOf(x Exchange) arguments {
 			return args
 		case x.command != "":
 		case strings.Contains(f.key, "old") || strings.Contains(f.key, "search"):
-			e.before += f.value + "\n"
+			before = append(before, f.value)
 		case strings.Contains(f.key, "new") || strings.Contains(f.key, "replace") || strings.Contains(f.key, "content") || strings.Contains(f.key, "text"):
-			e.after += f.value + "\n\n"
+			after = append(after, f.value)
 		}
 	}
+	e.before, e.after = strings.Join(before, "\n"), strings.Join(after, "\n\n")
 	if _, heredoc, ok := strings.Cut(x.command, "\n"); ok && strings.Contains(x.command, "<<") {
 		e.after = heredoc
 	}

@@ -13,8 +13,9 @@ import (
 const logShare, fileShare, excerptShare = 12, 8, 56
 
 // Digest returns the digest with its log and sources chosen to bring it to at
-// most room tokens, unless its other sections are more than that already.
-func (inv *Inventory) Digest(room int) digest.Digest {
+// most room tokens. If its other sections leave little of that, they still get a
+// little of what those leave of limit.
+func (inv *Inventory) Digest(room, limit int) digest.Digest {
 	d := inv.digest
 	log := d.Log
 	d.Log, d.Sources = nil, nil
@@ -24,7 +25,8 @@ func (inv *Inventory) Digest(room int) digest.Digest {
 	inv.show(d.Summary)
 	// The frame and the headings are paid for even if there is nothing else yet.
 	const framing = 60
-	free := max(room-inv.count(d.String())-framing, room/5)
+	core := inv.count(d.String()) + framing
+	free := max(room-core, min(room/5, (limit-core)/8), 0)
 
 	inv.warm()
 	var spent int
@@ -32,11 +34,12 @@ func (inv *Inventory) Digest(room int) digest.Digest {
 	for _, entry := range d.Log {
 		inv.show(entry)
 	}
-	spent += inv.chooseFiles(free * fileShare / 100)
+	spent += inv.list(worked, free*fileShare/100)
 	excerpts := inv.rankExcerpts()
 	spent += inv.chooseExcerpts(excerpts, free*excerptShare/100)
 	spent += inv.chooseNames(free - spent)
-	inv.chooseExcerpts(excerpts, free-spent)
+	spent += inv.chooseExcerpts(excerpts, free-spent)
+	inv.list(latest, min(free-spent, free*fileShare/100))
 
 	for _, s := range inv.sources {
 		if s.chosen {
@@ -89,18 +92,31 @@ func ranked[T any](items []T, score func(T) float64) []T {
 	return out
 }
 
-// chooseFiles lists the files most worked on, whether or not anything of them is kept.
-func (inv *Inventory) chooseFiles(room int) (spent int) {
-	for _, s := range ranked(inv.sources, func(s *source) float64 {
-		if s.Step == 0 || !s.File {
-			return 0
+// worked scores the files most worked on.
+func worked(s *source) float64 {
+	if s.Step == 0 || !s.File {
+		return 0
+	}
+	return s.warmth
+}
+
+// latest scores the latest sources whose output can be recalled.
+func latest(s *source) float64 {
+	if s.Mark == "" {
+		return 0
+	}
+	return float64(s.Step)
+}
+
+// list lists the best sources, whether or not anything of them is kept.
+func (inv *Inventory) list(score func(*source) float64, room int) (spent int) {
+	for _, s := range ranked(inv.sources, score) {
+		cost := inv.opening(s)
+		if spent+cost > room {
+			break
 		}
-		return s.warmth
-	}) {
-		if cost := inv.opening(s); spent+cost <= room {
-			spent += cost
-			inv.open(s)
-		}
+		spent += cost
+		inv.open(s)
 	}
 	return spent
 }
