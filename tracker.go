@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -13,8 +12,11 @@ import (
 // is hashed, counted and checked. It is a cache: no decision depends on it.
 type tracker struct {
 	entries []entry
-	// sound is how many leading messages are known to need no repair.
-	sound int
+	// addresses has one for each entry. It is all that most calls read of the tracker.
+	addresses []address
+	// sound is how many leading messages are known to need no repair, and counted
+	// how many have their total.
+	sound, counted int
 }
 
 type entry struct {
@@ -24,8 +26,9 @@ type entry struct {
 	parts []Part
 	// sum is the message's hash, and chain that of the list up to and including it.
 	sum, chain hash
-	// size.tokens is zero until the message is counted.
-	size size
+	// size.tokens is zero until the message is counted. total is the list's size up
+	// to and including it.
+	size, total size
 }
 
 // size is what a request is limited by.
@@ -40,19 +43,26 @@ func (t *tracker) update(messages []Message) {
 	known := min(len(t.entries), len(messages))
 	clear(t.entries[known:])
 	t.entries = slices.Grow(t.entries[:known], len(messages)-known)[:len(messages)]
+	t.addresses = slices.Grow(t.addresses[:known], len(messages)-known)[:len(messages)]
 	changed := known
 	var scratch []byte
 	for i := range messages {
-		m, e := &messages[i], &t.entries[i]
-		if i < known && e.holds(m) {
+		m := &messages[i]
+		at := addressOf(m)
+		if i < known && t.addresses[i] == at {
 			continue
 		}
-		changed = min(changed, i)
-		*e = entry{role: m.Role, pinned: m.Pinned}
-		e.copyParts(m)
-		e.sum = sumOf(m, &scratch)
+		e := &t.entries[i]
+		if i >= known || !e.holds(m) {
+			changed = min(changed, i)
+			*e = entry{sum: sumOf(m, &scratch)}
+		}
+		// Equal text at another address is taken too. That lets go of the old strings,
+		// which may be slices of a whole request body.
+		t.addresses[i] = at
+		e.copy(m)
 	}
-	t.sound = min(t.sound, changed)
+	t.sound, t.counted = min(t.sound, changed), min(t.counted, changed)
 	// What the system prompt says is no part of the chain. Harnesses put the date
 	// or the branch in it, and compaction passes it on as it is anyway.
 	prompt := 0
@@ -79,23 +89,16 @@ func (t *tracker) chain(n int) hash {
 // starts reports whether the list starts with the n messages whose chain is h.
 func (t *tracker) starts(n int, h hash) bool { return n <= len(t.entries) && t.chain(n) == h }
 
-// holds reports whether e describes m. Most calls end at comparing pointers.
+// holds reports whether e describes m.
 func (e *entry) holds(m *Message) bool {
 	if e.role != m.Role || e.pinned != m.Pinned || len(e.parts) != len(m.Parts) {
 		return false
 	}
-	moved := false
 	for i := range m.Parts {
 		a, b := &e.parts[i], &m.Parts[i]
 		if a.Pinned != b.Pinned || a.Pending != b.Pending || !sameContent(a, b) {
 			return false
 		}
-		moved = moved || unsafe.StringData(a.Text) != unsafe.StringData(b.Text)
-	}
-	// Equal text at another address: let go of the old copy, which may be a slice
-	// of a whole request body.
-	if moved {
-		e.copyParts(m)
 	}
 	return true
 }
@@ -105,7 +108,8 @@ func sameContent(a, b *Part) bool {
 		a.Signature == b.Signature && slices.Equal(a.Media, b.Media)
 }
 
-func (e *entry) copyParts(m *Message) {
+func (e *entry) copy(m *Message) {
+	e.role, e.pinned = m.Role, m.Pinned
 	e.parts = append(e.parts[:0], m.Parts...)
 	for i := range e.parts {
 		e.parts[i].Data, e.parts[i].Media = nil, slices.Clone(e.parts[i].Media)
@@ -117,16 +121,13 @@ const parallelBytes = 128 << 10
 
 // measure returns the size of the messages, in tokens before any calibration.
 func (t *tracker) measure(meter *Meter) size {
-	var total size
 	var fresh []*entry
 	freshBytes := 0
-	for i := range t.entries {
-		e := &t.entries[i]
-		if e.size.tokens == 0 {
+	for i := t.counted; i < len(t.entries); i++ {
+		if e := &t.entries[i]; e.size.tokens == 0 {
 			e.size = bulkOf(e.parts)
 			fresh, freshBytes = append(fresh, e), freshBytes+e.size.bytes
 		}
-		total = total.plus(e.size)
 	}
 	meter.memo.reserve(len(t.entries))
 	workers := min(runtime.GOMAXPROCS(0), freshBytes/parallelBytes+1)
@@ -141,8 +142,13 @@ func (t *tracker) measure(meter *Meter) size {
 	}
 	count(0)
 	_ = group.Wait() // counting cannot fail
-	for _, e := range fresh {
-		total.tokens += e.size.tokens
+	var total size
+	if t.counted > 0 {
+		total = t.entries[t.counted-1].total
+	}
+	for ; t.counted < len(t.entries); t.counted++ {
+		total = total.plus(t.entries[t.counted].size)
+		t.entries[t.counted].total = total
 	}
 	return total
 }
