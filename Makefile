@@ -16,4 +16,4 @@ lint:
 
 # Needs WINNOW_CORPUS. Give the output to benchstat -col /impl.
 bench:
-	@go -C bench test -run '^$$' -bench . -benchmem -count 6 -timeout 60m
+	@go -C bench test -run '^$$' -bench . -benchmem -cpu 1 -count 5 -timeout 60m
