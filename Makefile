@@ -1,4 +1,5 @@
-MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod | sort))
+LIBRARIES := . $(patsubst %/go.mod,%,$(wildcard integrations/*/go.mod))
+MODULES := $(LIBRARIES) examples/sdk bench
 
 .PHONY: test vet lint bench
 
@@ -6,7 +7,9 @@ MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod | sort))
 RACE := -race
 
 test:
-	@for m in $(MODULES); do go -C $$m test $(RACE) -timeout 30m ./... || exit; done
+	@for m in $(LIBRARIES); do go -C $$m test $(RACE) -timeout 30m ./... || exit; done
+	@# The detector would add many minutes here, to build and run the SDKs.
+	@for m in $(filter-out $(LIBRARIES),$(MODULES)); do go -C $$m test ./... || exit; done
 
 vet:
 	@for m in $(MODULES); do go -C $$m vet ./... && go -C $$m mod tidy -diff || exit; done
