@@ -158,3 +158,11 @@ func (m *Meter) document(data string) int {
 	}
 	return m.margined(m.family.Counter.Count(string(content)))
 }
+
+// withReasoning returns a meter that counts reasoning even if the pass will strip
+// it, for saying how much was freed.
+func (m *Meter) withReasoning() *Meter {
+	whole := *m
+	whole.unreasoned = false
+	return &whole
+}

@@ -72,7 +72,7 @@ func (p *pass) run(ctx context.Context, models Summarizers, readOnly bool) outco
 		r.Messages = res.Messages
 		out.report.Stages, out.report.Phase, out.report.Summarized = res.Report.Stages, res.Report.Phase, res.Report.Summarized
 	}
-	if !p.over && sharedPrefix(p.messages, r.Messages) == max(len(p.messages), len(r.Messages)) {
+	if !p.over && sameMessages(p.messages, r.Messages) {
 		return out
 	}
 	if r.Meter.unreasoned {
@@ -91,8 +91,7 @@ func (p *pass) run(ctx context.Context, models Summarizers, readOnly bool) outco
 	}
 	out.messages, out.changed = r.Messages, true
 	out.tooLarge = tooLarge(now, p.limit, p.blame(r))
-	whole := *r.Meter
-	whole.unreasoned = false
+	whole := r.Meter.withReasoning()
 	shared := sharedPrefix(p.messages, r.Messages)
 	out.rewritten = whole.Messages(r.Messages[shared:]...)
 	out.freed = whole.Messages(p.messages[shared:]...) - out.rewritten
@@ -119,11 +118,13 @@ func (p *pass) compact(ctx context.Context, r Request) (res Result, err error) {
 	if res, err = p.strategy.Compact(ctx, r.with(clone(r.Messages))); err != nil {
 		return Result{}, fmt.Errorf("winnow: strategy failed: %w", err)
 	}
-	if sharedPrefix(r.Messages, res.Messages) == max(len(r.Messages), len(res.Messages)) {
+	if sameMessages(r.Messages, res.Messages) {
 		return res, nil
 	}
 	return res, check(r.Messages, res.Messages, p.provider, r.Meter.unreasoned)
 }
+
+func sameMessages(a, b []Message) bool { return len(a) == len(b) && sharedPrefix(a, b) == len(a) }
 
 func sharedPrefix(a, b []Message) int {
 	n := 0

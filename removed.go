@@ -11,8 +11,7 @@ import (
 func (p *pass) account(out *outcome) {
 	r := p.request
 	r.archive = out.archive
-	whole := *r.Meter
-	whole.unreasoned = false
+	whole := r.Meter.withReasoning()
 
 	kept := census(out.messages)
 	stubs := map[string]int{} // the tokens of what stands for each reference
