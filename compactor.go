@@ -1,18 +1,24 @@
 package winnow
 
-import "context"
+import (
+	"context"
+
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/shrink"
+)
 
 // Compactor is a strategy for making a history smaller.
 //
-// Compact must not modify the request's messages, though its result may share
-// memory with them. To edit a message or a part, copy it and change the copy:
-// that keeps the harness's Data with it. Compact keeps no state between calls,
-// must be safe for concurrent use, and does no I/O but through the request. With
-// nothing to do it returns the messages as they are.
+// Compact must not modify the request's messages, though its result may share memory with
+// them. To edit a message or a part, copy it and change the copy: that keeps the harness's
+// Data with it. Compact keeps no state between calls, must be safe for concurrent use, and
+// does no I/O but through the request. With nothing to do it returns the messages as they are.
 //
-// A [Conversation] may call it more than once for one compaction, first with
-// summarizers that fail at once, to learn whether a model is worth calling. An
-// error, a panic or a result that breaks a [Rule] is reported and not used.
+// A [Conversation] may call it more than once for one compaction, first with summarizers
+// that fail at once, to learn whether a model is worth calling. An error, a panic or a
+// result that breaks a [Rule] is reported and not used.
 //
 // A Compactor may also have the method
 //
@@ -24,84 +30,123 @@ type Compactor interface {
 	Compact(ctx context.Context, req Request) (Result, error)
 }
 
-// Request is what a [Compactor] works on. Used alone, only Messages and
-// Budget.Window are needed.
+// Request is what a [Compactor] works on. To use a strategy alone, without a conversation,
+// set only Messages and Budget.Window.
 type Request struct {
 	// Messages are well formed: every call has its result, unless it is pending.
 	Messages []Message
-	// Budget is the whole request's usage. If Used is zero, the messages are measured.
+	// Budget is the usage of the whole request. If Used is zero, the messages are measured.
 	Budget Budget
 	// Target is the usage to come back to, in tokens. Zero means the default of [Policy].
 	Target int
-	// Force asks for the target to be met whatever the strategy's own thresholds say.
+	// Force asks the strategy to meet the target whatever its own thresholds say.
 	Force bool
-	// MinBatch is the least to fold at once, in percent of the steps' tokens.
+	// MinBatch is the least to fold at once, as a percentage of the tokens in the steps.
 	MinBatch int
-	// Hint is the [Prompt]'s.
+	// Hint is the hint of the [Prompt]. It says what the agent is doing now.
 	Hint string
 	// Summarizers are the models that may be used now.
 	Summarizers Summarizers
-	// Meter measures messages in the units of Budget. Nil means o200k_base, with
-	// whatever else Budget.Used holds taken as overhead.
+	// Meter measures messages in the units of Budget. If it is nil, o200k_base is used, and
+	// whatever Budget.Used holds beyond the messages is taken for overhead.
 	Meter *Meter
-	// Files recognises file access. Nil means the usual tools and shell commands.
+	// Files tells which files a call uses. If it is nil, the usual tools and shell commands
+	// are recognised.
 	Files func(call Part) []FileAccess
-	// RecallTool is the name of [RecallTool] if the prompt offers it, and else "".
+	// RecallTool is the name of [RecallTool] if the prompt offers it, and otherwise "".
 	RecallTool string
 
-	archive *archive
+	// pass connects the methods below to the compaction in progress. It is nil when a
+	// strategy is used alone.
+	pass *shrink.Job
 }
 
-// defaultTarget is the target in percent of the room that the opening and the
-// overhead leave. It is a share of that room, not of the window, so that a large
-// system prompt does not squeeze out the whole history.
-const defaultTarget = 32
-
-// WithDefaults returns the request with Meter, Budget.Used, Target and Files set.
-// A strategy calls it first, so that it can also be used alone.
+// WithDefaults returns the request with Meter, Budget.Used, Target and Files set. A strategy
+// calls it first, so that the strategy can also be used alone.
 func (r Request) WithDefaults() Request {
 	if r.Meter == nil {
-		r.Meter = NewMeter(Prompt{}, nil)
-		r.Meter.overhead = max(r.Budget.Used-r.Meter.Messages(r.Messages...), 0)
+		m := r.Meter.orDefault()
+		r.Meter = &Meter{m.WithOverhead(max(r.Budget.Used-m.Messages(importMessages(r.Messages)...), 0))}
 	}
 	if r.Budget.Used == 0 {
-		r.Budget.Used = r.used()
+		r.Budget.Used = r.job().Used()
 	}
 	if r.Target == 0 {
-		fixed := r.Fixed()
-		r.Target = fixed + percentOf(max(r.Budget.Window-fixed, 0), defaultTarget)
+		r.Target = policy.DefaultTarget(r.job().Fixed(), r.Budget.Window)
 	}
 	if r.Files == nil {
-		r.Files = usualFiles
+		r.Files = exportFiles(usualFiles)
 	}
 	return r
 }
 
 // Fixed returns the tokens that no compaction can free: the overhead and the opening.
-func (r Request) Fixed() int {
-	if r.Meter == nil {
-		r = r.WithDefaults()
-	}
-	o := openingOf(r.Messages)
-	return r.Meter.Overhead() + r.Meter.Messages(r.Messages[:o.Opening]...) - r.Meter.Text(o.Digest)
+func (r Request) Fixed() int { return r.WithDefaults().job().Fixed() }
+
+// Drop removes the steps for which drop is true, and reports which went. It is how a
+// strategy removes steps and keeps the promise.
+//
+// A step stays regardless if it is the newest, if it holds something pinned or a pending
+// call, or if it is tied to a step that stays. The system messages of the steps that go
+// move to the end of the opening. The user's messages move into the digest, where the
+// newest and the pinned ones stay whole, and the others share room tokens.
+func (r Request) Drop(room int, drop func(step int) bool) (messages []Message, dropped []bool) {
+	kept, dropped := r.WithDefaults().job().Drop(room, drop)
+	return exportMessages(kept), dropped
 }
 
-func (r Request) used() int { return r.Meter.Overhead() + r.Meter.Messages(r.Messages...) }
-
-// with returns the request for other messages.
-func (r Request) with(messages []Message) Request {
-	r.Messages = messages
-	return r
+// Cut returns p as a stub, whose text is head, then the note in brackets, then tail. The
+// note should say what went. Cut archives the original, and adds how to get it back.
+func (r Request) Cut(p Part, head, note, tail string) Part {
+	return exportPart(shrink.Job{Archive: r.archive(), RecallTool: r.RecallTool}.Cut(importPart(p), head, note, tail))
 }
+
+// Original returns the text that p had before any compaction, if the archive still has it.
+// Otherwise it returns the text that p has now.
+func (r Request) Original(p Part) string {
+	text, _ := r.archive().Original(importPart(p))
+	return text
+}
+
+// Keep archives the original text of p, and returns the reference to cite for it. It returns
+// "" if the text could not be read back, as when a strategy is used alone. What a strategy
+// removes is archived whether or not it calls Keep.
+func (r Request) Keep(p Part) string { return r.archive().KeepPart(importPart(p)) }
 
 // Result is a history to send, and how it came about.
 type Result struct {
-	// Messages share memory with the history that was given; where nothing had
-	// to change, they are that slice.
+	// Messages share memory with the history that was given. If nothing had to change, they
+	// are that very slice.
 	Messages []Message
-	// Report is complete when it comes from a [Conversation]. A [Compactor] sets
-	// only Stages, Phase, Summarized and Warnings.
+	// Report is complete when it comes from a [Conversation]. A [Compactor] sets only Stages,
+	// Phase, Summarized and Warnings.
 	Report Report
 
-	sent measurement
+	// receipt tells Observe which request the usage belongs to.
+	receipt engine.Receipt
+}
+
+// FileOp is what a tool call does to a file.
+type FileOp string
+
+// The file operations.
+const (
+	// FileRead reads a file, or a part of it.
+	FileRead = FileOp(access.Read)
+	// FileEdit changes part of a file.
+	FileEdit = FileOp(access.Edit)
+	// FileWrite creates, replaces or deletes a file.
+	FileWrite = FileOp(access.Write)
+)
+
+// FileAccess is one use of a file by a tool call.
+type FileAccess struct {
+	Path string
+	Op   FileOp
+	// From and To are the first and the last line that were read, counted from 1. Zero means
+	// the start of the file for From, and its end for To.
+	From, To int
+	// Partial marks a read whose lines are unknown or filtered. Such a read never makes an
+	// earlier one out of date.
+	Partial bool
 }

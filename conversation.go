@@ -4,146 +4,124 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"slices"
-	"sync"
+	"math"
 
-	"github.com/winnow/winnow/internal/memstore"
-	"github.com/winnow/winnow/tokens"
+	"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/report"
 )
 
-// Options are a conversation's optional settings. The zero value works.
-type Options struct {
-	// ID names the conversation in the Store and in logs.
-	ID string
-	// Store keeps the state and the archive, so that the conversation can resume
-	// or be served by several processes. It needs an ID. By default they are kept
-	// in memory, with the latest 64 MiB of the archive.
-	Store Store
-	// Policy holds defaults that conversations share. [Conversation.Configure]
-	// sets one conversation's own.
-	Policy Policy
+// Conversation keeps one history within its window. It is safe for concurrent use, and runs
+// one call at a time. Make one with [New].
+type Conversation struct{ engine *engine.Conversation }
 
-	// Counter counts text in place of the estimate for the model's family.
-	Counter     tokens.Counter
-	Summarizers Summarizers
-	// PinnedTools names tools whose results are kept word for word.
-	PinnedTools []string
-	// Files recognises file access, in place of the usual tools and shell commands.
-	Files func(call Part) []FileAccess
+var errNotMade = errors.New("winnow: the Conversation was not made by New")
 
-	Cache Cache
-	// MinGain, if set, replaces the reckoning from Cache's prices: while the cache
-	// is warm, a compaction that could wait is made only if it frees this share of
-	// the window, from 0 to 1. With new(0.0), every one is made.
-	MinGain *float64
-	// MaxBytes and MaxImages limit a request, beside its tokens. The defaults are
-	// 30 MB and 100 images for Anthropic, and no limit for the others.
-	MaxBytes, MaxImages int
-
-	// BeforeCompact is told what a compaction would do, before any model is called,
-	// and vetoes it by returning an error. Of the conversation's methods it may
-	// call only Status and Ledger.
-	BeforeCompact func(context.Context, Report) error
-	// AfterCompact gets each report that says [Compacted], just before its call
-	// returns. It may call any of the conversation's methods.
-	AfterCompact func(context.Context, Report)
-	// Logger gets decisions and warnings, and no message text but what an error
-	// of the caller's own quotes. Nil is silent.
-	Logger *slog.Logger
-}
-
-// Conversation keeps one history within its window. It is safe for concurrent
-// use, and runs one call at a time. Make one with [New].
-type Conversation struct {
-	strategy Compactor
-	opts     Options
-	// durable says that the state is saved in a store of the caller's.
-	durable bool
-
-	// turn is held through each call. It is a channel so that waiting can be cancelled.
-	turn     chan struct{}
-	trackers trackers
-	meter    *Meter
-	head     Prompt // what meter was made for
-	// stored is the state's bytes as last loaded or saved. unsaved says that the
-	// state has moved on from them in a way that the next call should save.
-	stored  []byte
-	unsaved bool
-
-	// mu guards what is read without the turn. Writing state or loaded takes both.
-	mu         sync.Mutex
-	state      state
-	loaded     bool
-	background background
-}
-
-// New returns a conversation for a model's window, in tokens. opts may be nil. It
-// does no I/O: saved state is loaded at first use.
+// New returns a conversation for a model's window, which is given in tokens. The options may
+// be nil. New does no I/O: a saved state is loaded at the first use.
 func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
-	c := &Conversation{strategy: strategy, turn: make(chan struct{}, 1)}
-	if opts != nil {
-		c.opts = *opts
+	if opts == nil {
+		opts = &Options{}
 	}
-	o := &c.opts
-	if err := errors.Join(defaultPolicy(window).validate(), o.validate()); err != nil {
+	if err := errors.Join(policy.Default(window).Validate(), opts.validate()); err != nil {
 		return nil, err
 	}
 	if strategy == nil {
 		return nil, errors.New("winnow: no strategy")
 	}
-	if from := c.threshold(); !(from >= 0 && from <= 1) && !c.never() {
+	config := opts.config(window, strategy)
+	if from := config.Threshold(); !(from >= 0 && from <= 1) && !math.IsInf(from, 1) {
 		return nil, fmt.Errorf("winnow: the strategy's threshold is %v; it must be a ratio from 0 to 1", from)
 	}
-	o.Policy, o.Cache, o.PinnedTools = o.Policy.over(defaultPolicy(window)), o.Cache.withDefaults(), slices.Clone(o.PinnedTools)
-	if err := o.Policy.validate(); err != nil {
+	if err := config.Policy.Validate(); err != nil {
 		return nil, err
 	}
-	if o.MinGain != nil {
-		o.MinGain = new(*o.MinGain)
-	}
-	if c.durable = o.Store != nil; !c.durable {
-		o.Store = memstore.New(0)
-	}
-	if o.Logger == nil {
-		o.Logger = slog.New(slog.DiscardHandler)
-	}
-	return c, nil
+	return &Conversation{engine.New(config)}, nil
 }
 
-func (o *Options) validate() error {
-	s := o.Summarizers
-	switch {
-	case o.Store != nil && o.ID == "":
-		return errors.New("winnow: Options.Store needs Options.ID")
-	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):
-		return fmt.Errorf("winnow: Options.MinGain is %v; it must be from 0 to 1", *o.MinGain)
-	case !(o.Cache.ReadPrice >= 0 && o.Cache.WritePrice >= 0 && o.Cache.Lifetime >= 0):
-		return errors.New("winnow: Options.Cache has a value that is negative or not a number")
-	case o.MaxBytes < 0 || o.MaxImages < 0:
-		return errors.New("winnow: Options.MaxBytes or MaxImages is negative")
-	case s.Window < 0 || s.Parallel < 0 || s.Timeout < 0:
-		return errors.New("winnow: Options.Summarizers has a negative value")
+// Fit returns the messages to send for p. Call it before every model call.
+//
+// The result fits the window less the reserve, is well formed, and holds the opening and
+// all that is pinned word for word. It extends the last result unless its report says
+// [Compacted]. Nothing in p is modified.
+//
+// If no request can fit, or if the policy forbids the compaction that would make one fit,
+// the error is a [*TooLargeError] and the result is the smallest request that is allowed.
+// With any other error there is no result, and only the ledger may have changed.
+func (c *Conversation) Fit(ctx context.Context, p Prompt) (Result, error) {
+	return c.fit(ctx, p, engine.Order{})
+}
+
+// Compact is [Conversation.Fit] with a compaction now. It works in any mode, and whatever
+// the usage, the cooldown or the cache. The instructions, if there are any, steer the summary.
+func (c *Conversation) Compact(ctx context.Context, p Prompt, instructions string) (Result, error) {
+	return c.fit(ctx, p, engine.Order{Origin: report.FromManual, Instructions: instructions})
+}
+
+func (c *Conversation) fit(ctx context.Context, p Prompt, order engine.Order) (Result, error) {
+	if c.engine == nil {
+		return Result{}, errNotMade
+	}
+	res, err := c.engine.Fit(ctx, importPrompt(p), order)
+	return Result{Messages: exportMessages(res.Messages), Report: exportReport(res.Report), receipt: res.Receipt}, exportError(err)
+}
+
+// Pin puts a note in the digest, word for word, from the next request until
+// [Conversation.Unpin] is called. That next request loses the prompt cache. To pin something
+// that is in the history, see [Message.Pinned] and [Options.PinnedTools].
+func (c *Conversation) Pin(ctx context.Context, note string) error {
+	if c.engine == nil {
+		return errNotMade
+	}
+	return c.engine.Pin(ctx, note)
+}
+
+// Unpin takes a note out of the digest again. It is no error if the note is not pinned.
+func (c *Conversation) Unpin(ctx context.Context, note string) error {
+	if c.engine == nil {
+		return errNotMade
+	}
+	return c.engine.Unpin(ctx, note)
+}
+
+// TurnEnd says how a turn of the agent ended. The zero value is an ordinary end.
+type TurnEnd struct {
+	// Aborted says that the user or an error stopped the turn.
+	Aborted bool
+	// Subagent says that the turn was a sub-agent's, inside another turn that goes on.
+	Subagent bool
+	// Queued says that messages are waiting to start the next turn.
+	Queued bool
+}
+
+// StartTurn tells the conversation that the agent has begun to work. No compaction starts
+// in the background until [Conversation.EndTurn] is called.
+func (c *Conversation) StartTurn() {
+	if c.engine != nil {
+		c.engine.StartTurn()
+	}
+}
+
+// EndTurn tells the conversation that the agent has finished. The prompt should hold the
+// agent's last reply. If a compaction is due, it is [Started] in the background, so that the
+// next Fit need not wait for a model. That Fit applies the compaction to the messages that
+// it was made from, and keeps the messages that have come since.
+//
+// The run outlives ctx, but keeps its values. [Conversation.Close] stops it.
+func (c *Conversation) EndTurn(ctx context.Context, p Prompt, end TurnEnd) (Report, error) {
+	if c.engine == nil {
+		return Report{}, errNotMade
+	}
+	r, err := c.engine.EndTurn(ctx, importPrompt(p), engine.TurnEnd(end))
+	return exportReport(r), exportError(err)
+}
+
+// Close cancels any run in the background and waits for it to end. No other run starts
+// afterwards, but everything else goes on working. Close is needed only if
+// [Conversation.EndTurn] is used.
+func (c *Conversation) Close() error {
+	if c.engine != nil {
+		c.engine.Close()
 	}
 	return nil
 }
-
-var errNotMade = errors.New("winnow: the Conversation was not made by New")
-
-// acquire waits for the turn. The caller must release it if there is no error.
-func (c *Conversation) acquire(ctx context.Context) error {
-	if c.turn == nil {
-		return errNotMade
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case c.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (c *Conversation) release() { <-c.turn }

@@ -3,58 +3,64 @@ package winnow
 import (
 	"fmt"
 	"strings"
+
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/report"
 )
 
-// Decision is what a [Conversation] made of a prompt.
+// Decision is what a [Conversation] made of a prompt. Its value is the constant's name in
+// lower case, as in "wait" or "would-compact".
 type Decision string
 
 // The decisions.
 const (
 	// Off means that the policy or the strategy never compacts.
-	Off Decision = "off"
+	Off = Decision(report.Off)
 	// Wait means that there is nothing to do yet.
-	Wait Decision = "wait"
-	// WouldCompact is the decision of [ModeObserve] in place of Compacted.
-	WouldCompact Decision = "would-compact"
+	Wait = Decision(report.Wait)
+	// WouldCompact is what [ModeObserve] reports in place of Compacted.
+	WouldCompact = Decision(report.WouldCompact)
 	// Started means that a compaction is being prepared in the background.
-	Started Decision = "started"
+	Started = Decision(report.Started)
 	// Compacted means that the history was made smaller.
-	Compacted Decision = "compacted"
+	Compacted = Decision(report.Compacted)
 	// Skipped means that a compaction was considered and was not worth making.
-	Skipped Decision = "skipped"
-	// Deferred means that a compaction is due and must wait for a better moment.
-	Deferred Decision = "deferred"
+	Skipped = Decision(report.Skipped)
+	// Deferred means that a compaction is due but must wait for a better moment.
+	Deferred = Decision(report.Deferred)
 	// Blocked means that a hook vetoed the compaction, or that none can make the request fit.
-	Blocked Decision = "blocked"
+	Blocked = Decision(report.Blocked)
 )
 
-// Report says what was decided and done. It holds no message text, though a
-// warning quotes the error of a store, a hook or a summarizer.
+// Report says what was decided and done. It holds no message text, although a warning may
+// quote the error of a store, a hook or a summarizer.
 type Report struct {
 	Decision Decision `json:"decision"`
 	// Reason explains the decision to a person. Its wording may change.
 	Reason string `json:"reason,omitempty"`
 
-	// Stages are those that changed something. Phase is how far the strategy
-	// went by its own numbering, 0 if it did nothing.
+	// Stages lists the stages that changed something.
 	Stages []Stage `json:"stages,omitempty"`
-	Phase  int     `json:"phase,omitempty"`
+	// Phase is how far the strategy went, by its own numbering. It is 0 if it did nothing.
+	Phase int `json:"phase,omitempty"`
 	// Summarized says that a model's summary was used.
 	Summarized bool `json:"summarized,omitempty"`
-	// LastResort says that the strategy did not make the request fit.
+	// LastResort says that the strategy did not make the request fit, so that the
+	// conversation had to cut further by itself.
 	LastResort bool `json:"last_resort,omitempty"`
 
-	// Before and After are the whole request in tokens; for [WouldCompact], After
-	// is what it would be. Window is the model's less the reserve.
+	// Before and After are the tokens in the whole request. For [WouldCompact], After is what
+	// it would have been. Window is the model's window less the reserve.
 	Before int `json:"before"`
 	After  int `json:"after"`
 	Window int `json:"window"`
 
+	// Removed lists the parts that were cut down or taken out.
 	Removed []Removal `json:"removed,omitempty"`
-	// Files are the paths of which a read was cut or removed. A tool that answers
-	// "unchanged since last read" should forget that it has read them.
+	// Files lists the paths of the files for which a read was cut or removed. A tool that
+	// answers "unchanged since last read" should forget that it has read them.
 	Files []string `json:"files,omitempty"`
-	// Repairs describe what was broken in the history given, by message index.
+	// Repairs describes what was broken in the history that was given, by message index.
 	Repairs []string `json:"repairs,omitempty"`
 	// Warnings are failures that the request survived.
 	Warnings []error `json:"-"`
@@ -68,10 +74,7 @@ func (r Report) String() string {
 	if r.Decision != Compacted && r.Decision != WouldCompact {
 		return fmt.Sprintf("%s: %d of %d tokens (%s)", r.Decision, r.After, r.Window, r.Reason)
 	}
-	var how []string
-	for _, s := range r.Stages {
-		how = append(how, s.String())
-	}
+	how := each.Map(r.Stages, Stage.String)
 	if len(how) == 0 && r.Phase > 0 {
 		how = append(how, fmt.Sprint("phase ", r.Phase))
 	}
@@ -85,28 +88,27 @@ func (r Report) String() string {
 // Removal is one part that a compaction cut down or took out.
 type Removal struct {
 	Kind Kind `json:"kind"`
-	// Tool is the tool of a call or of its output.
+	// Tool names the tool, if the part was a call or a tool's output.
 	Tool string `json:"tool,omitempty"`
-	// Ref finds the original in the archive. It is empty if there was no text,
-	// or if it could not be archived.
+	// Ref finds the original in the archive. It is empty if the part had no text, or if the
+	// text could not be archived.
 	Ref string `json:"ref,omitempty"`
-	// Tokens is how many that freed.
+	// Tokens is the number of tokens that were freed.
 	Tokens int `json:"tokens"`
-	// Cut says that a shorter form stays.
+	// Cut says that a shorter form of the part stays.
 	Cut bool `json:"cut,omitempty"`
 }
 
-// TooLargeError says that a request cannot be made to fit. It comes with a
-// [Result] that holds the request as small as it was allowed to be made.
+// TooLargeError says that a request cannot be made to fit. It comes with a [Result] that
+// holds the request as small as it was allowed to be made.
 type TooLargeError struct {
 	// What names the content that is too large.
 	What string
-	// Size is the request's and Limit is the most allowed, in Unit: "tokens",
-	// "bytes" or "images".
+	// Size is the size of the request, and Limit is the most that is allowed.
 	Size, Limit int
-	Unit        string
+	// Unit is what they are measured in: "tokens", "bytes" or "images".
+	Unit string
 }
 
-func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("winnow: request is %d %s over its limit of %d, because of %s", e.Size-e.Limit, e.Unit, e.Limit, e.What)
-}
+// Error says what is too large, and by how much.
+func (e *TooLargeError) Error() string { return (*report.TooLargeError)(e).Error() }

@@ -1,6 +1,6 @@
 package winnow
 
-import "fmt"
+import "github.com/winnow/winnow/internal/guard"
 
 // Rule is a part of the promise that a strategy's result must keep.
 type Rule string
@@ -8,22 +8,22 @@ type Rule string
 // The rules.
 const (
 	// RuleOpening keeps the opening word for word, and the digest at its end.
-	RuleOpening Rule = "opening"
-	// RulePairs keeps calls with their results, and server tools with theirs.
-	RulePairs Rule = "pairs"
+	RuleOpening = Rule(guard.Opening)
+	// RulePairs keeps calls with their results, and the use of a server's tool with its result.
+	RulePairs = Rule(guard.Pairs)
 	// RuleCalls forbids inventing a call or changing its arguments.
-	RuleCalls Rule = "calls"
+	RuleCalls = Rule(guard.Calls)
 	// RuleEmpty forbids empty messages and blank text.
-	RuleEmpty Rule = "empty"
-	// RuleReasoning keeps signed parts unedited, and a reply that has reasoning
-	// whole or not at all.
-	RuleReasoning Rule = "reasoning"
-	// RulePins keeps what is pinned word for word, and pending calls.
-	RulePins Rule = "pins"
+	RuleEmpty = Rule(guard.Empty)
+	// RuleReasoning forbids editing a signed part. A reply that has reasoning is either kept
+	// whole or removed.
+	RuleReasoning = Rule(guard.Reasoning)
+	// RulePins keeps pending calls, and keeps what is pinned word for word.
+	RulePins = Rule(guard.Pins)
 	// RuleNewest keeps the newest step and the newest user message word for word.
-	RuleNewest Rule = "newest"
-	// RuleOrder keeps the steps in order, and a system message in a legal place.
-	RuleOrder Rule = "order"
+	RuleNewest = Rule(guard.Newest)
+	// RuleOrder keeps the steps in order, and each system message where a provider accepts it.
+	RuleOrder = Rule(guard.Order)
 )
 
 // RuleError is the warning for a result that broke a rule and was not used.
@@ -32,6 +32,7 @@ type RuleError struct {
 	Detail string
 }
 
+// Error names the rule, and says how it was broken.
 func (e *RuleError) Error() string {
-	return fmt.Sprintf("winnow: strategy broke the %s rule: %s", e.Rule, e.Detail)
+	return (&guard.Error{Rule: guard.Rule(e.Rule), Detail: e.Detail}).Error()
 }

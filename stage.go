@@ -2,25 +2,25 @@ package winnow
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
+
+	"github.com/winnow/winnow/internal/policy"
 )
 
-// Stage is a rung of the ladder. Higher stages free more and forget more.
+// Stage is a rung of the ladder. A higher stage frees more and forgets more.
 type Stage int
 
-// The stages, lowest first.
+// The stages, lowest first. They are required above 60, 70, 80, 90 and 95% of the window.
 const (
 	// BudgetReduce trims old tool results, which is cheap and loses little.
-	BudgetReduce Stage = iota + 1
-	// Snip replaces file reads that are out of date.
-	Snip
+	BudgetReduce = Stage(policy.BudgetReduce)
+	// Snip replaces file reads that are out of date with stubs.
+	Snip = Stage(policy.Snip)
 	// Microcompact folds the older steps into the digest.
-	Microcompact
+	Microcompact = Stage(policy.Microcompact)
 	// ContextCollapse moves the remaining file reads into the digest's inventory.
-	ContextCollapse
-	// AutoCompact folds everything but the newest step.
-	AutoCompact
+	ContextCollapse = Stage(policy.ContextCollapse)
+	// AutoCompact folds everything but the newest step into the digest.
+	AutoCompact = Stage(policy.AutoCompact)
 )
 
 // Stages returns every stage, lowest first.
@@ -28,33 +28,11 @@ func Stages() []Stage {
 	return []Stage{BudgetReduce, Snip, Microcompact, ContextCollapse, AutoCompact}
 }
 
-func (s Stage) rung() (percent int, name string) {
-	switch s {
-	case BudgetReduce:
-		return 60, "budget-reduce"
-	case Snip:
-		return 70, "snip"
-	case Microcompact:
-		return 80, "microcompact"
-	case ContextCollapse:
-		return 90, "context-collapse"
-	case AutoCompact:
-		return 95, "auto-compact"
-	}
-	return 0, "stage(" + strconv.Itoa(int(s)) + ")"
-}
-
 // Percent returns the usage above which the stage is required, or 0 for an unknown stage.
-func (s Stage) Percent() int {
-	percent, _ := s.rung()
-	return percent
-}
+func (s Stage) Percent() int { return policy.Stage(s).Percent() }
 
-// String returns the stage's name in kebab case.
-func (s Stage) String() string {
-	_, name := s.rung()
-	return name
-}
+// String returns the stage's name, such as "budget-reduce".
+func (s Stage) String() string { return policy.Stage(s).String() }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (s Stage) MarshalText() ([]byte, error) {
@@ -66,11 +44,9 @@ func (s Stage) MarshalText() ([]byte, error) {
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (s *Stage) UnmarshalText(text []byte) error {
-	all := Stages()
-	at := slices.IndexFunc(all, func(s Stage) bool { return s.String() == string(text) })
-	if at < 0 {
-		return fmt.Errorf("winnow: unknown stage %q", text)
+	stage, err := policy.ParseStage(string(text))
+	if err == nil {
+		*s = Stage(stage)
 	}
-	*s = all[at]
-	return nil
+	return err
 }

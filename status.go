@@ -1,75 +1,100 @@
 package winnow
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"math"
-	"slices"
+	"time"
+
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/report"
 )
 
 // Status is where a conversation stands.
 type Status struct {
-	// Budget is the last request's. Used is zero before the first, and within 5% of
-	// the window if another process made that request.
+	// Budget is that of the last request. Used is zero before the first request. If another
+	// process made the last request, Used is right to within 5% of the window.
 	Budget Budget
-	// Policy is the one in force, with its defaults filled in.
+	// Policy is the policy in force, with its defaults filled in.
 	Policy Policy
-	// Saved is the tokens that the last compaction freed.
+	// Saved is the number of tokens that the last compaction freed.
 	Saved int
 	// Running says that a compaction is in progress.
 	Running bool
 }
 
-// Status returns where the conversation stands, without waiting for a call in progress.
-func (c *Conversation) Status(ctx context.Context) (Status, error) {
-	s, err := c.snapshot(ctx)
-	if err != nil {
-		return Status{}, err
-	}
-	return c.status(&s), nil
-}
-
-func (c *Conversation) status(s *state) Status {
-	st := Status{Policy: s.Policy.over(c.opts.Policy), Running: s.running()}
-	st.Budget = Budget{s.Used, max(min(st.Policy.Window, cmp.Or(s.Learnt.Window, math.MaxInt))-s.Reserve, 0)}
-	for _, e := range slices.Backward(s.Ledger) {
-		if e.Status == Completed && e.Reason != FromSettings {
-			st.Saved = max(e.Before-e.After, 0)
-			break
-		}
-	}
-	return st
-}
-
-// passed reports whether the usage has reached a trigger that the policy sets.
-func (s Status) passed() bool {
-	trigger := s.Policy.Trigger.tokens(s.Budget.Window)
-	return trigger > 0 && s.Budget.Used >= trigger
-}
-
 // String returns one line for a status bar, such as
 //
 //	62% of 200k · auto · trigger 80% · target 25% · last saved 91k
-func (s Status) String() string {
-	target := "default"
-	if s.Policy.Target > 0 {
-		target = fmt.Sprint(s.Policy.Target, "%")
+func (s Status) String() string { return importStatus(s).String() }
+
+// Status returns where the conversation stands. It does not wait for a call in progress.
+func (c *Conversation) Status(ctx context.Context) (Status, error) {
+	if c.engine == nil {
+		return Status{}, errNotMade
 	}
-	line := fmt.Sprintf("%.0f%% of %s · %s · trigger %s · target %s", 100*s.Budget.Ratio(), roughly(s.Budget.Window),
-		s.Policy.Mode, cmp.Or(s.Policy.Trigger.String(), "default"), target)
-	if s.Saved > 0 {
-		line += " · last saved " + roughly(s.Saved)
-	}
-	if s.Running {
-		line += " · compacting"
-	}
-	return line
+	s, err := c.engine.Status(ctx)
+	return exportStatus(s), err
 }
 
-func roughly(tokens int) string {
-	if tokens < 1000 {
-		return fmt.Sprint(tokens)
+// Origin is what caused an [Entry]. Its value is the last word of the constant's name in
+// lower case, as in "manual".
+type Origin string
+
+// The origins. All but the first are compactions.
+const (
+	// FromSettings is a change of the policy.
+	FromSettings = Origin(report.FromSettings)
+	// FromThreshold is usage that passed the trigger, or the strategy's own threshold.
+	FromThreshold = Origin(report.FromThreshold)
+	// FromOverflow is a request that would not have fitted.
+	FromOverflow = Origin(report.FromOverflow)
+	// FromManual is a call of [Conversation.Compact], or the slash command "now".
+	FromManual = Origin(report.FromManual)
+	// FromBackground is a run that [Conversation.EndTurn] started.
+	FromBackground = Origin(report.FromBackground)
+	// FromRecovery is a provider's rejection.
+	FromRecovery = Origin(report.FromRecovery)
+)
+
+// RunStatus is how far an [Entry] got. Its value is the constant's name in lower case.
+type RunStatus string
+
+// The statuses. A run that was cut short by the end of its process has failed.
+const (
+	Running   = RunStatus(report.Running)
+	Completed = RunStatus(report.Completed)
+	Failed    = RunStatus(report.Failed)
+	Cancelled = RunStatus(report.Cancelled)
+)
+
+// Entry is a line of the ledger. It records a change of settings or a compaction, and holds
+// no message text.
+type Entry struct {
+	// ID counts up from 1.
+	ID      int       `json:"id"`
+	Reason  Origin    `json:"reason"`
+	Status  RunStatus `json:"status"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Policy holds the conversation's own settings after a change.
+	Policy Policy `json:"policy,omitzero"`
+
+	// Before and After are the tokens in the request.
+	Before int `json:"before,omitempty"`
+	After  int `json:"after,omitempty"`
+	// FirstKept is the index, in the full history, at which the first step that was kept
+	// starts. If no step was kept, it is the length of that history.
+	FirstKept int `json:"first_kept,omitempty"`
+	// SummaryHash identifies the digest.
+	SummaryHash string `json:"summary_hash,omitempty"`
+	// ErrorHash identifies why the run failed or, if it completed, its warnings.
+	ErrorHash string `json:"error_hash,omitempty"`
+}
+
+// Ledger returns the latest 200 changes of settings and compactions, oldest first.
+func (c *Conversation) Ledger(ctx context.Context) ([]Entry, error) {
+	if c.engine == nil {
+		return nil, errNotMade
 	}
-	return Trigger{Tokens: (tokens + 500) / 1000 * 1000}.String()
+	entries, err := c.engine.Ledger(ctx)
+	return each.Map(entries, exportEntry), err
 }

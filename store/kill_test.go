@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/soak"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/tokens"
@@ -92,7 +93,8 @@ func converse(folder *store.Folder, id string, turn int) error {
 
 func TestAKilledProcessAlwaysResumesFromAWholeState(t *testing.T) {
 	t.Parallel()
-	const conversations, killsEach = 40, 5
+	const killsEach = 5
+	conversations := soak.Size(8, 40)
 	ctx := t.Context()
 	folder, dir := newFolder(t)
 

@@ -91,8 +91,12 @@ func (l *ladder) summarize(ctx context.Context, d digest.Digest, main bool) (str
 	if model == nil || !slices.ContainsFunc(l.all, func(r *record) bool { return r.folded }) {
 		return "", nil
 	}
+	ask := func(ctx context.Context, req summary.Request) (summary.Reply, error) {
+		reply, err := model.Summarize(ctx, winnow.SummaryRequest(req))
+		return summary.Reply(reply), err
+	}
 	job := summary.Job{
-		Model: model, Instructions: models.Instructions, Hint: l.Hint, Count: l.Meter.Text,
+		Model: ask, Instructions: models.Instructions, Hint: l.Hint, Count: l.Meter.Text,
 		MaxTokens: min(max(l.room*summaryShare/100, leastSummary), mostSummary),
 		Window:    models.Window, Parallel: models.Parallel, Timeout: models.Timeout,
 		// The log covers the steps that no summary has.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/policy"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 // ladder is one climb of the stages. They only remove, and note what they
 // removed; the digest is written once, at the end, from the originals.
 type ladder struct {
-	*history
+	*workspace
 	// all has a record for each step that the history came with, and live those
 	// of the steps that it still has.
 	all, live []*record
@@ -57,7 +58,7 @@ type exchange struct {
 }
 
 func newLadder(req winnow.Request, keep int) *ladder {
-	l := &ladder{history: newHistory(req), keep: keep}
+	l := &ladder{workspace: newWorkspace(req), keep: keep}
 	// Percentages of these must not overflow, even for a window that means "no limit".
 	l.Budget.Window, l.Target = min(l.Budget.Window, math.MaxInt/100), min(l.Target, math.MaxInt/100)
 	given := slices.Clone(l.Messages)
@@ -119,7 +120,7 @@ func (l *ladder) batch() int {
 		total += l.tokens(s)
 	}
 	excess := l.used() - l.Meter.Text(l.outline.Digest) + l.room - l.Target
-	need := max(excess, total*cmp.Or(l.MinBatch, 25)/100, 1)
+	need := max(excess, total*cmp.Or(l.MinBatch, policy.DefaultBatch)/100, 1)
 	n := 0
 	for _, s := range l.older(l.keep) {
 		if need <= 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/inventory"
 )
 
@@ -60,7 +61,7 @@ func (l *ladder) removeMedia() {
 			for j, p := range m.Parts {
 				words = words || p.Kind == winnow.KindMedia || p.Kind == winnow.KindText && !m.ToolOutput
 				if p.Kind == winnow.KindMedia && !newest && !l.isRecent(i) {
-					l.set(at, j, winnow.Part{Kind: winnow.KindText, Text: "[media removed]"})
+					l.set(at, j, winnow.Part{Kind: winnow.KindText, Text: history.MediaRemoved})
 				}
 			}
 			newest = newest && (!words || m.Role != winnow.RoleUser || m.Nudge)

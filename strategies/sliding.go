@@ -32,7 +32,7 @@ func (s SlidingWindow) Compact(ctx context.Context, req winnow.Request) (winnow.
 	if err := ctx.Err(); err != nil {
 		return winnow.Result{}, err
 	}
-	h := newHistory(req)
+	h := newWorkspace(req)
 	if h.Force || h.Budget.Ratio() >= s.Threshold() {
 		older := len(h.older(keep(s.Keep)))
 		h.drop(0, func(step int) bool { return step < older })

@@ -1,12 +1,13 @@
 package strategies
 
 import (
-	"crypto/sha256"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/inventory"
 )
@@ -121,9 +122,5 @@ func (l *ladder) mark(p winnow.Part) string {
 	if ref := l.Keep(p); ref != "" {
 		return "ref " + ref
 	}
-	if p.Ref != "" {
-		return "hash " + p.Ref
-	}
-	sum := sha256.Sum256([]byte(p.Text))
-	return fmt.Sprintf("hash %x", sum[:6])
+	return "hash " + cmp.Or(p.Ref, archive.Ref(p.Text))
 }

@@ -37,9 +37,9 @@ func (t Tiered) Threshold() float64 { return cmp.Or(t.From[0], defaultFrom) }
 
 // Compact implements [winnow.Compactor].
 func (t Tiered) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
-	h := newHistory(req)
+	h := newWorkspace(req)
 	var report winnow.Report
-	for i, phase := range []func(*history){t.shorten, t.stub, t.skeleton} {
+	for i, phase := range []func(*workspace){t.shorten, t.stub, t.skeleton} {
 		if err := ctx.Err(); err != nil {
 			return winnow.Result{}, err
 		}
@@ -56,7 +56,7 @@ func (t Tiered) Compact(ctx context.Context, req winnow.Request) (winnow.Result,
 	return h.result(req.Messages, report), nil
 }
 
-func (t Tiered) shorten(h *history) {
+func (t Tiered) shorten(h *workspace) {
 	h.removeNudges(h.older(keep(t.Keep)))
 	for _, s := range h.older(keep(t.Keep)) {
 		for _, at := range s.Outputs {
@@ -86,7 +86,7 @@ func isReasoning(p winnow.Part) bool { return p.Kind == winnow.KindReasoning || 
 
 func isCall(p winnow.Part) bool { return p.Kind == winnow.KindCall }
 
-func (t Tiered) stub(h *history) {
+func (t Tiered) stub(h *workspace) {
 	t.drop(h, func(s winnow.Step) bool { return h.reply(s, isCall) && h.reply(s, isReasoning) })
 	for _, s := range h.older(keep(t.Keep)) {
 		for _, at := range s.Outputs {
@@ -95,7 +95,7 @@ func (t Tiered) stub(h *history) {
 	}
 }
 
-func (t Tiered) skeleton(h *history) {
+func (t Tiered) skeleton(h *workspace) {
 	t.drop(h, func(s winnow.Step) bool { return !h.reply(s, isCall) && len(s.Outputs) == 0 })
 	// A reply with reasoning is still here only because it must stay, and it stays whole.
 	steps := slices.DeleteFunc(slices.Clone(h.older(keep(t.Keep))), func(s winnow.Step) bool {
@@ -104,7 +104,7 @@ func (t Tiered) skeleton(h *history) {
 	h.removeParts(steps, func(s winnow.Step, i int, p winnow.Part) bool { return i < s.Reply && p.Kind == winnow.KindText })
 }
 
-func (t Tiered) drop(h *history, drop func(winnow.Step) bool) {
+func (t Tiered) drop(h *workspace, drop func(winnow.Step) bool) {
 	older := h.older(keep(t.Keep))
 	h.drop(h.Budget.Window/100*tieredUsers, func(i int) bool { return i < len(older) && drop(older[i]) })
 }

@@ -7,13 +7,14 @@ import (
 	"sync/atomic"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/identity"
 )
 
 // key locates a session by its id, or a session or snapshot by a history's hash.
 type key struct {
 	scope scope
 	id    string
-	chain uint64
+	chain identity.Hash
 }
 
 // session is a conversation, with what makes its next request cheap.
@@ -47,7 +48,7 @@ type session struct {
 // all that text already can start from it.
 type snapshot struct {
 	entry
-	// length is the number of links in that history.
+	// length is the number of messages in that history.
 	length  int
 	state   []byte
 	archive *archive
@@ -89,8 +90,8 @@ func (t *table) release(s *session, h *history, compacted bool) {
 	defer t.lock()()
 	state, archive := s.memory.get()
 	if compacted && s.key.id == "" && !t.closed {
-		s.base = &snapshot{length: len(h.links), state: state, archive: archive}
-		t.addSnapshot(s.base, key{scope: s.key.scope, chain: h.whole()})
+		s.base = &snapshot{length: h.chain.Len(), state: state, archive: archive}
+		t.addSnapshot(s.base, key{scope: s.key.scope, chain: h.chain.Whole()})
 	}
 	s.users--
 	switch {
@@ -119,27 +120,27 @@ func (t *table) named(at address) *session {
 // nearest returns a session in the state of h's latest compaction.
 func (t *table) nearest(scope scope, h *history) *session {
 	var s *session
-	for n := len(h.links); n >= min(1, len(h.links)) && s == nil; n-- {
-		s = t.sessions[key{scope: scope, chain: h.chain(n)}]
+	for n := h.chain.Len(); n >= min(h.system+1, h.chain.Len()) && s == nil; n-- {
+		s = t.sessions[key{scope: scope, chain: h.chain.Prefix(n)}]
 	}
 	// A call in progress is joined only by the same request, which then needs no
 	// summary of its own.
-	if s == nil || s.users > 0 && s.last.whole() != h.whole() {
+	if s == nil || s.users > 0 && s.last.chain.Whole() != h.chain.Whole() {
 		s = t.newSession()
 	}
-	t.file(s, key{scope: scope, chain: h.chain(h.stem)})
+	t.file(s, key{scope: scope, chain: h.chain.Prefix(h.stem)})
 	if s.users > 0 {
 		return s
 	}
 
 	base, known := s.base, 0
-	if base != nil && base.length <= len(h.links) && base.key.chain == h.chain(base.length) {
+	if base != nil && base.length <= h.chain.Len() && base.key.chain == h.chain.Prefix(base.length) {
 		known = base.length
 	} else {
 		base = nil
 	}
-	for n := len(h.links); n > known; n-- {
-		if found := t.snapshots[key{scope: scope, chain: h.chain(n)}]; found != nil {
+	for n := h.chain.Len(); n > known; n-- {
+		if found := t.snapshots[key{scope: scope, chain: h.chain.Prefix(n)}]; found != nil {
 			base = found
 			break
 		}

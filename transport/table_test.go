@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/soak"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -115,8 +116,9 @@ func TestTheHeapStaysWithinMaxBytes(t *testing.T) {
 }
 
 // All have one opening. Half have ids, and they share seven keys.
-func TestAThousandConversationsAtOnce(t *testing.T) {
-	const conversations, turns = 1000, 4
+func TestManyConversationsAtOnce(t *testing.T) {
+	const turns = 4
+	conversations := soak.Size(100, 1000)
 	tag := regexp.MustCompile(`agent(\d+)x`)
 	var crossed, compacted, unfitted atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

@@ -10,10 +10,6 @@ const (
 	frameClose = "\n</context-digest>"
 )
 
-// NudgeStub stands in for a removed nudge that kept two replies apart. It is not
-// the user's, so it is never to be quoted.
-const NudgeStub = "[nudge removed]"
-
 // Digest is a handover from the steps that were removed.
 type Digest struct {
 	// Steps counts the steps removed so far.

@@ -6,18 +6,13 @@ import (
 	"bytes"
 	"container/list"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-)
 
-// The errors that every store shares. The root package exports them.
-var (
-	ErrConflict = errors.New("winnow: another writer changed the conversation")
-	ErrNotFound = errors.New("winnow: not in the archive")
+	"github.com/winnow/winnow/internal/storage"
 )
 
 const (
@@ -70,7 +65,7 @@ func (s *Store) Swap(_ context.Context, id string, old, next []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !bytes.Equal(s.states[id], old) {
-		return ErrConflict
+		return storage.ErrConflict
 	}
 	if len(next) == 0 {
 		delete(s.states, id)
@@ -117,7 +112,7 @@ func (s *Store) Get(_ context.Context, id, ref string) (string, error) {
 	defer s.mu.Unlock()
 	at := s.entries[key{id, ref}]
 	if at == nil {
-		return "", ErrNotFound
+		return "", storage.ErrNotFound
 	}
 	return at.Value.(*entry).text, nil
 }

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/winnow/winnow/internal/memstore"
+	"github.com/winnow/winnow/internal/storage"
 )
 
 // get fetches a text. One that is not there is the model's mistake.
-func get(ctx context.Context, archive Archive, ref string) (string, error) {
-	text, err := archive.Get(ctx, ref)
-	if errors.Is(err, memstore.ErrNotFound) {
+func get(ctx context.Context, shelf Archive, ref string) (string, error) {
+	text, err := shelf.Get(ctx, ref)
+	if errors.Is(err, storage.ErrNotFound) {
 		return "", mistakef("ref %s is not in the archive: it is mistyped, or no longer kept. "+
 			`Try "search", or get the text from its source again.`, ref)
 	}

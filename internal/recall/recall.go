@@ -11,10 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/winnow/winnow/internal/archive"
 )
 
 // The tool's definition. It is sent with every request, so it is terse, and the
@@ -41,11 +42,9 @@ const (
 		`To search: {"search":"<text>"}, with "ref" to search one text.`
 )
 
-var refPattern = regexp.MustCompile(`^[0-9a-f]{12}$`)
-
 // Archive is one conversation's removed texts.
 type Archive interface {
-	// Get returns a text, or an error that wraps memstore.ErrNotFound.
+	// Get returns a text, or an error that wraps storage.ErrNotFound.
 	Get(ctx context.Context, ref string) (string, error)
 	// Refs lists the references, sorted.
 	Refs(ctx context.Context) ([]string, error)
@@ -53,23 +52,23 @@ type Archive interface {
 
 // Handle answers one call of the tool. A mistake in the arguments gets a reply
 // that says how to mend it; an error means that the archive failed or ctx ended.
-func Handle(ctx context.Context, archive Archive, arguments string) (string, error) {
-	reply, err := answer(ctx, archive, arguments)
+func Handle(ctx context.Context, shelf Archive, arguments string) (string, error) {
+	reply, err := answer(ctx, shelf, arguments)
 	if m, ok := errors.AsType[mistake](err); ok {
 		return string(m), nil
 	}
 	return reply, err
 }
 
-func answer(ctx context.Context, archive Archive, arguments string) (string, error) {
+func answer(ctx context.Context, shelf Archive, arguments string) (string, error) {
 	req, err := parse(arguments)
 	if err != nil {
 		return "", err
 	}
 	if req.Ref == "" {
-		return searchAll(ctx, archive, req)
+		return searchAll(ctx, shelf, req)
 	}
-	text, err := get(ctx, archive, req.Ref)
+	text, err := get(ctx, shelf, req.Ref)
 	if err != nil {
 		return "", err
 	}
@@ -116,7 +115,7 @@ func parse(arguments string) (request, error) {
 	switch {
 	case req.Ref == "" && req.Search == "":
 		return req, mistake(`Give "ref" or "search". ` + usage)
-	case req.Ref != "" && !refPattern.MatchString(req.Ref):
+	case req.Ref != "" && !archive.IsRef(req.Ref):
 		return req, mistake(`"ref" must be the 12 hex digits that follow "ref" where text was removed. ` + usage)
 	case len(req.Search) > maxQueryBytes:
 		return req, mistakef(`"search" is %d bytes long, and the most is %d. Search for a part of it.`, len(req.Search), maxQueryBytes)

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/winnow/winnow/internal/memstore"
+	"github.com/winnow/winnow/internal/storage"
 )
 
 const refA, refB = "0123456789ab", "ffffffffffff"
@@ -27,7 +27,7 @@ func (a texts) Get(_ context.Context, ref string) (string, error) {
 	if text, ok := a[ref]; ok {
 		return text, nil
 	}
-	return "", fmt.Errorf("wrapped: %w", memstore.ErrNotFound)
+	return "", fmt.Errorf("wrapped: %w", storage.ErrNotFound)
 }
 
 func (a texts) Refs(context.Context) ([]string, error) { return slices.Sorted(maps.Keys(a)), nil }
@@ -229,7 +229,7 @@ func TestOnlyTheArchivesFailuresAreErrors(t *testing.T) {
 	_, err := Handle(t.Context(), faulty{held, nil, down}, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, down)
 
-	evicted := faulty{held, memstore.ErrNotFound, nil}
+	evicted := faulty{held, storage.ErrNotFound, nil}
 	assert.Equal(t, []string{"ref ffffffffffff line 1: needle\n"}, pages(t, evicted, `{"search":"needle"}`))
 
 	ctx, cancel := context.WithCancel(t.Context())

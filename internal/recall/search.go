@@ -23,8 +23,8 @@ const (
 var mediaPattern = regexp.MustCompile(`^data:[^,\n]{0,255};base64,`)
 
 // searchAll searches every text but media, and reads no further than the page needs.
-func searchAll(ctx context.Context, archive Archive, req request) (string, error) {
-	refs, err := archive.Refs(ctx)
+func searchAll(ctx context.Context, shelf Archive, req request) (string, error) {
+	refs, err := shelf.Refs(ctx)
 	if err != nil {
 		return "", fmt.Errorf("winnow: recall: list the archive: %w", err)
 	}
@@ -36,7 +36,7 @@ func searchAll(ctx context.Context, archive Archive, req request) (string, error
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
-		text, err := get(ctx, archive, ref)
+		text, err := get(ctx, shelf, ref)
 		if _, evicted := errors.AsType[mistake](err); evicted {
 			continue
 		}

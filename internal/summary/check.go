@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-
-	"github.com/winnow/winnow"
 )
 
 // maxTokenBytes is far more than a token of prose takes. A reply that is too long
@@ -16,7 +14,7 @@ const maxTokenBytes = 64
 
 // accept returns a reply as a block of notes, or says why it is of no use. Source
 // is the size in tokens of the text that it would replace.
-func (w *writer) accept(reply winnow.Summary, mark string, source int) (block, error) {
+func (w *writer) accept(reply Reply, mark string, source int) (block, error) {
 	switch {
 	case reply.ToolCall:
 		return block{}, errors.New("the reply is a tool call, not a summary")

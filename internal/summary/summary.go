@@ -12,13 +12,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/winnow/winnow"
 )
 
 // Job is one summary to write.
 type Job struct {
-	Model winnow.Summarizer
+	Model Model
 	// Previous is the summary of all that came before Steps, if there is one.
 	Previous string
 	// Steps holds the original text of each step, oldest first.
@@ -182,7 +180,7 @@ func (w *writer) summarize(ctx context.Context, blocks []block, final bool) (blo
 	}
 	mark := w.mark(blocks)
 	system, user := w.prompt(blocks, mark, min(w.MaxTokens, source/2), final)
-	req := winnow.SummaryRequest{System: system, User: user, MaxTokens: w.outputLimit()}
+	req := Request{System: system, User: user, MaxTokens: w.outputLimit()}
 	// The model may count a third more than we do, and frames the two messages.
 	req.Spare = max(w.Window-req.MaxTokens-(w.Count(system)+w.Count(user))*4/3, 1)
 	reply, err := ask(ctx, w.Model, req)
@@ -194,11 +192,11 @@ func (w *writer) summarize(ctx context.Context, blocks []block, final bool) (blo
 
 // ask calls the model on a goroutine of its own, so that a panic is contained
 // and a hang can be walked away from.
-func ask(ctx context.Context, model winnow.Summarizer, req winnow.SummaryRequest) (winnow.Summary, error) {
+func ask(ctx context.Context, model Model, req Request) (Reply, error) {
 	if err := ctx.Err(); err != nil {
-		return winnow.Summary{}, err
+		return Reply{}, err
 	}
-	var reply winnow.Summary
+	var reply Reply
 	done := make(chan error, 1)
 	go func() {
 		err := errors.New("its goroutine exited")
@@ -208,14 +206,14 @@ func ask(ctx context.Context, model winnow.Summarizer, req winnow.SummaryRequest
 			}
 			done <- err
 		}()
-		reply, err = model.Summarize(ctx, req)
+		reply, err = model(ctx, req)
 	}()
 	select {
 	case <-ctx.Done():
-		return winnow.Summary{}, ctx.Err()
+		return Reply{}, ctx.Err()
 	case err := <-done:
 		if err != nil {
-			return winnow.Summary{}, fmt.Errorf("the summarizer failed: %w", err)
+			return Reply{}, fmt.Errorf("the summarizer failed: %w", err)
 		}
 		return reply, nil
 	}

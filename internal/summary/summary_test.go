@@ -20,8 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
-
-	"github.com/winnow/winnow"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -32,25 +30,25 @@ func count(s string) int { return (len(s) + 3) / 4 }
 
 // model records its requests and answers them with reply.
 type model struct {
-	reply    func(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error)
+	reply    func(ctx context.Context, req Request) (Reply, error)
 	mu       sync.Mutex
-	requests []winnow.SummaryRequest
+	requests []Request
 }
 
-func (m *model) Summarize(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
+func (m *model) Summarize(ctx context.Context, req Request) (Reply, error) {
 	m.mu.Lock()
 	m.requests = append(m.requests, req)
 	m.mu.Unlock()
 	return m.reply(ctx, req)
 }
 
-func saying(reply winnow.Summary) *model {
-	return &model{reply: func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) { return reply, nil }}
+func saying(reply Reply) *model {
+	return &model{reply: func(context.Context, Request) (Reply, error) { return reply, nil }}
 }
 
 // jobOf has n steps of 500 tokens, of which six fit a call.
-func jobOf(m winnow.Summarizer, n int) Job {
-	job := Job{Model: m, MaxTokens: 200, Window: 4000, Count: count}
+func jobOf(m *model, n int) Job {
+	job := Job{Model: m.Summarize, MaxTokens: 200, Window: 4000, Count: count}
 	for i := range n {
 		job.Steps = append(job.Steps, fmt.Sprintf("fact%03d ", i)+strings.Repeat("word ", 398))
 	}
@@ -58,7 +56,7 @@ func jobOf(m winnow.Summarizer, n int) Job {
 }
 
 // frames returns the texts in a prompt's true frames of one kind.
-func frames(req winnow.SummaryRequest, k kind) []string {
+func frames(req Request, k kind) []string {
 	mark := strings.TrimPrefix(req.User, "The mark is ")[:len(costliestMark)]
 	var texts []string
 	for _, rest := range strings.Split(req.User, fmt.Sprintf("<%s-%s>\n", k, mark))[1:] {
@@ -69,9 +67,9 @@ func frames(req winnow.SummaryRequest, k kind) []string {
 }
 
 func TestWhatFitsTakesOneCall(t *testing.T) {
-	m := saying(winnow.Summary{Text: "\n" + good + "\n"})
+	m := saying(Reply{Text: "\n" + good + "\n"})
 	text, err := Write(t.Context(), Job{
-		Model: m, MaxTokens: 200, Window: 4000, Count: count,
+		Model: m.Summarize, MaxTokens: 200, Window: 4000, Count: count,
 		Goal: "Fix the parser.", Hint: "Editing lex.go", Instructions: "Keep test names.",
 		Previous: "Done: found the bug in lex.go.",
 		Steps:    []string{"User: Drop the rewrite.", "Assistant: Dropped. Shall I run the tests?"},
@@ -91,7 +89,7 @@ func TestWhatFitsTakesOneCall(t *testing.T) {
 }
 
 func TestTextCannotCloseOrForgeAFrame(t *testing.T) {
-	m := saying(winnow.Summary{Text: good})
+	m := saying(Reply{Text: good})
 	job := jobOf(m, 1)
 	_, err := Write(t.Context(), job)
 	require.NoError(t, err)
@@ -114,15 +112,15 @@ func TestEveryByteIsSeenAndEveryCallFits(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		verbose := rapid.Bool().Draw(t, "verbose")
-		m := &model{reply: func(_ context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
+		m := &model{reply: func(_ context.Context, req Request) (Reply, error) {
 			input := slices.Concat(frames(req, notes), frames(req, transcript))
 			if n := count(strings.Join(input, "")); verbose {
-				return winnow.Summary{Text: strings.Repeat("NOTE", min(req.MaxTokens*11/10, n/2))}, nil
+				return Reply{Text: strings.Repeat("NOTE", min(req.MaxTokens*11/10, n/2))}, nil
 			}
-			return winnow.Summary{Text: "NOTE"}, nil
+			return Reply{Text: "NOTE"}, nil
 		}}
 		job := Job{
-			Model: m, Count: count, Parallel: 1, Goal: text.Draw(t, "goal"), Hint: text.Draw(t, "hint"),
+			Model: m.Summarize, Count: count, Parallel: 1, Goal: text.Draw(t, "goal"), Hint: text.Draw(t, "hint"),
 			Previous: text.Draw(t, "previous"), Steps: rapid.SliceOfN(text, 1, 6).Draw(t, "steps"),
 			Window: rapid.IntRange(1600, 12_000).Draw(t, "window"), MaxTokens: rapid.IntRange(1, 20_000).Draw(t, "size"),
 		}
@@ -145,9 +143,9 @@ var fact = regexp.MustCompile(`fact\d+`)
 
 func TestRoundsOfMergingKeepTheOrder(t *testing.T) {
 	run := func() (string, []string) {
-		m := &model{reply: func(_ context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
+		m := &model{reply: func(_ context.Context, req Request) (Reply, error) {
 			facts := strings.Join(fact.FindAllString(req.User, -1), " ")
-			return winnow.Summary{Text: facts + strings.Repeat(".", 4*req.MaxTokens-len(facts))}, nil
+			return Reply{Text: facts + strings.Repeat(".", 4*req.MaxTokens-len(facts))}, nil
 		}}
 		job := jobOf(m, 100)
 		job.Previous = "fact999"
@@ -170,9 +168,9 @@ func TestRoundsOfMergingKeepTheOrder(t *testing.T) {
 func TestSegmentsRunInParallelUpToTheBound(t *testing.T) {
 	for parallel, want := range map[int]time.Duration{0: 3 * time.Second, 2: 5 * time.Second, 8: 2 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			job := jobOf(&model{reply: func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+			job := jobOf(&model{reply: func(context.Context, Request) (Reply, error) {
 				time.Sleep(time.Second)
-				return winnow.Summary{Text: good}, nil
+				return Reply{Text: good}, nil
 			}}, 48)
 			job.Parallel = parallel
 			start := time.Now()
@@ -184,7 +182,7 @@ func TestSegmentsRunInParallelUpToTheBound(t *testing.T) {
 }
 
 func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
-	for want, replies := range map[string][]winnow.Summary{
+	for want, replies := range map[string][]Reply{
 		"blank":   {{}, {Text: " \n\u200b…"}, {Text: "## Goal\nNone\n## Open\nN/A"}},
 		"cut off": {{Text: good, CutOff: true}},
 		"tool call": {
@@ -210,15 +208,15 @@ func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
 
 func TestNotesMayQuoteACall(t *testing.T) {
 	for _, text := range []string{"**Open:** run\n```bash\nmake test\n```", "The parser drops <tool_call> tags."} {
-		got, err := Write(t.Context(), jobOf(saying(winnow.Summary{Text: text}), 1))
+		got, err := Write(t.Context(), jobOf(saying(Reply{Text: text}), 1))
 		require.NoError(t, err)
 		assert.Equal(t, text, got)
 	}
 }
 
 func TestEchoedTagsAreRemoved(t *testing.T) {
-	got, err := Write(t.Context(), jobOf(&model{reply: func(_ context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
-		return winnow.Summary{Text: framed(notes, strings.Fields(req.User)[3][:len(costliestMark)], good)}, nil
+	got, err := Write(t.Context(), jobOf(&model{reply: func(_ context.Context, req Request) (Reply, error) {
+		return Reply{Text: framed(notes, strings.Fields(req.User)[3][:len(costliestMark)], good)}, nil
 	}}, 1))
 	require.NoError(t, err)
 	assert.Equal(t, good, got)
@@ -226,22 +224,22 @@ func TestEchoedTagsAreRemoved(t *testing.T) {
 
 func TestOneBadSegmentCancelsTheRest(t *testing.T) {
 	limited := errors.New("429")
-	for want, fail := range map[string]func() (winnow.Summary, error){
-		"429":         func() (winnow.Summary, error) { return winnow.Summary{Text: good}, limited },
-		"panic: oops": func() (winnow.Summary, error) { panic("oops") },
-		"exited":      func() (winnow.Summary, error) { runtime.Goexit(); return winnow.Summary{}, nil },
-		"blank":       func() (winnow.Summary, error) { return winnow.Summary{}, nil },
+	for want, fail := range map[string]func() (Reply, error){
+		"429":         func() (Reply, error) { return Reply{Text: good}, limited },
+		"panic: oops": func() (Reply, error) { panic("oops") },
+		"exited":      func() (Reply, error) { runtime.Goexit(); return Reply{}, nil },
+		"blank":       func() (Reply, error) { return Reply{}, nil },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var cancelled atomic.Int32
-			m := &model{reply: func(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
+			m := &model{reply: func(ctx context.Context, req Request) (Reply, error) {
 				if strings.Contains(req.User, "fact007") {
 					time.Sleep(time.Second)
 					return fail()
 				}
 				<-ctx.Done()
 				cancelled.Add(1)
-				return winnow.Summary{}, ctx.Err()
+				return Reply{}, ctx.Err()
 			}}
 			text, err := Write(t.Context(), jobOf(m, 48))
 			assert.Empty(t, text)
@@ -259,9 +257,9 @@ func TestAModelThatIgnoresItsContextIsLeftBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		job := jobOf(&model{reply: func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+		job := jobOf(&model{reply: func(context.Context, Request) (Reply, error) {
 			<-release
-			return winnow.Summary{Text: good}, nil
+			return Reply{Text: good}, nil
 		}}, 48)
 
 		start := time.Now()
@@ -285,7 +283,7 @@ func TestAnImpossibleJobCallsNoModel(t *testing.T) {
 		"nothing to summarize":               func(j *Job) { j.Steps = []string{" "} },
 		"size above zero":                    func(j *Job) { j.MaxTokens = 0 },
 	} {
-		m := saying(winnow.Summary{Text: good})
+		m := saying(Reply{Text: good})
 		job := jobOf(m, 1)
 		edit(&job)
 		_, err := Write(t.Context(), job)
@@ -297,7 +295,7 @@ func TestAnImpossibleJobCallsNoModel(t *testing.T) {
 func TestSecretsAreRedacted(t *testing.T) {
 	tail := strings.Repeat("aB3", 12)
 	write := func(text string) string {
-		got, err := Write(t.Context(), jobOf(saying(winnow.Summary{Text: text}), 1))
+		got, err := Write(t.Context(), jobOf(saying(Reply{Text: text}), 1))
 		require.NoError(t, err)
 		return got
 	}

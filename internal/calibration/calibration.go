@@ -1,0 +1,101 @@
+// Package calibration holds what a provider has told about one model: how it really
+// counts a request, and the limits that its rejections have shown.
+package calibration
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/winnow/winnow/internal/identity"
+	"github.com/winnow/winnow/internal/meter"
+)
+
+const (
+	// A count is believed if it is from leastScale to mostScale times the estimate,
+	// give or take the unseenTokens that a provider may add by itself. A count outside
+	// that range is a sum over several calls, or leaves out the cache, or comes from a
+	// server that has cut the prompt.
+	leastScale, mostScale, unseenTokens = 0.4, 2.5, 8000
+	// MostRejectedScale bounds what a rejection can teach. It is higher, because the
+	// count in a rejection is surely that of one call.
+	MostRejectedScale = 2 * mostScale
+	// scaleTokens is the least estimate from which a ratio means anything.
+	scaleTokens = 2000
+)
+
+// Request identifies a request that was sent, and holds its estimate.
+type Request struct {
+	Model string
+	// Len is the number of messages, and Hash identifies them.
+	Len  int
+	Hash identity.Hash
+	// Estimate is the request's tokens before any calibration.
+	Estimate int
+}
+
+// Calibration is what has been learnt about the model that Counted names.
+type Calibration struct {
+	// The provider counted Tokens in the request Counted.
+	Counted Request
+	Tokens  int
+	// Ratio is the number of the provider's tokens to one of ours, or 0 if it is unknown.
+	Ratio float64
+	// Limit holds the limits that rejections have shown. Its Tokens is a whole window,
+	// with the reserve. A zero field is unknown.
+	Limit meter.Size
+}
+
+// For returns what holds for a model. That is nothing if c was learnt about another.
+func (c Calibration) For(model string) Calibration {
+	if c.Counted.Model != model {
+		return Calibration{Counted: Request{Model: model}}
+	}
+	return c
+}
+
+// Scale returns the factor for an estimate. It is never below 1, because an estimate
+// that was high once may not be high again.
+func (c Calibration) Scale() float64 { return max(c.Ratio, 1) }
+
+// Used returns the tokens in a request, given its chain and its estimate. If the
+// request starts with the one that the provider counted, only the rest is estimated.
+func (c Calibration) Used(chain identity.Chain, estimate int) int {
+	if c.Tokens > 0 && chain.Starts(c.Counted.Len, c.Counted.Hash) {
+		return max(c.Tokens+int(math.Ceil(float64(estimate-c.Counted.Estimate)*c.Scale())), 1)
+	}
+	return int(math.Ceil(float64(estimate) * c.Scale()))
+}
+
+// Check returns an error if a reported count cannot be that of the request.
+func (r Request) Check(tokens int) error {
+	got, estimate := float64(tokens), float64(r.Estimate)
+	if got <= 0 || got > estimate*mostScale+unseenTokens || got < estimate*leastScale && estimate >= scaleTokens {
+		return fmt.Errorf("winnow: usage of %d tokens is implausible for a request of about %d", tokens, r.Estimate)
+	}
+	return nil
+}
+
+// Observed returns c after the provider has accepted a request and reported its count.
+func (c Calibration) Observed(sent Request, tokens int) Calibration {
+	return c.For(sent.Model).counted(sent, tokens, mostScale)
+}
+
+func (c Calibration) counted(sent Request, tokens int, most float64) Calibration {
+	c.Counted, c.Tokens = sent, tokens
+	if sent.Estimate >= scaleTokens {
+		c.Ratio = min(float64(tokens)/float64(sent.Estimate), most)
+	}
+	return c
+}
+
+// Within returns the limits that are configured, lowered to those that were learnt. In
+// both, Tokens is a whole window. A zero limit that is configured means none.
+func (c Calibration) Within(configured meter.Size) meter.Size {
+	lower := func(a, b int) int { return min(cmp.Or(a, math.MaxInt), cmp.Or(b, math.MaxInt)) }
+	return meter.Size{
+		Tokens: lower(configured.Tokens, c.Limit.Tokens),
+		Bytes:  lower(configured.Bytes, c.Limit.Bytes),
+		Images: lower(configured.Images, c.Limit.Images),
+	}
+}

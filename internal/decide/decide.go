@@ -1,0 +1,175 @@
+// Package decide says whether to compact. Its functions take numbers and a policy,
+// and return a verdict. They read no message and no clock, and change nothing.
+//
+// A call is decided in two steps. [Consider] says whether a compaction is worth
+// rehearsing at all. If it is, the engine tries one without a model, and [Weigh]
+// says whether the outcome of that trial is worth making real.
+package decide
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/report"
+)
+
+// Situation is all that is known of a call before any compaction is tried.
+type Situation struct {
+	// Policy has its defaults filled in.
+	Policy policy.Policy
+	// Threshold is the lowest ratio at which the strategy acts. It is infinite for a
+	// strategy that never does, and zero for one that does not say.
+	Threshold float64
+	Cache     Cache
+	// MinGain, if set, is the share of the window that a compaction must free. It
+	// replaces the reckoning from the cache's prices.
+	MinGain *float64
+
+	// Asked is why the caller demands a compaction in this call, if it does. Due is
+	// a demand that an earlier command or change of settings has left in the state.
+	Asked, Due report.Origin
+
+	// Used and Window are in tokens. The window is what the reserve leaves.
+	Used, Window int
+	// Over says that the request is past a limit on tokens, bytes or images.
+	Over bool
+
+	// Busy says that a compaction is being prepared in the background.
+	Busy bool
+	// NothingNew says that no message has been added since the last compaction.
+	NothingNew bool
+	// Edited says that this call has changed the request already, and lost the cache.
+	Edited bool
+	// SkippedAt is the usage at which a trial was last found not worth making, or 0.
+	SkippedAt int
+
+	// LastRequest and LastSummary are zero if there has been none.
+	Now, LastRequest, LastSummary time.Time
+}
+
+// Verdict is the answer to one step of deciding.
+type Verdict struct {
+	// Refusal is the decision to report if there is no compaction now. It is empty
+	// if nothing stands in the way.
+	Refusal report.Decision
+	// Reason explains the refusal, or else says what the compaction is for.
+	Reason string
+	// Remember asks the engine to note the usage, so that the same trial is not made
+	// again at the next call.
+	Remember bool
+	// UseModel allows the compaction to call a summarizer.
+	UseModel bool
+}
+
+// Refused reports whether there is to be no compaction now.
+func (v Verdict) Refused() bool { return v.Refusal != "" }
+
+// Refuse returns the verdict that there is no compaction now.
+func Refuse(d report.Decision, reason string) Verdict { return Verdict{Refusal: d, Reason: reason} }
+
+// InBackground is the reason for waiting on a run in progress.
+const InBackground = "a compaction is being prepared in the background"
+
+// Origin returns what a compaction now would be for.
+func (s Situation) Origin() report.Origin {
+	switch {
+	case s.Asked != "":
+		return s.Asked
+	case s.Due == report.FromManual:
+		return report.FromManual
+	case s.Over:
+		return report.FromOverflow
+	}
+	return report.FromThreshold
+}
+
+func (s Situation) manual() bool { return s.Origin() == report.FromManual }
+
+// purpose puts the origin in words.
+func (s Situation) purpose() string {
+	switch origin := s.Origin(); {
+	case origin == report.FromRecovery:
+		return "the provider refused the request"
+	case origin == report.FromManual:
+		return "asked for"
+	case origin == report.FromOverflow:
+		return "over the limit"
+	case s.trigger() > 0:
+		return "reached the trigger"
+	}
+	return "past the strategy's threshold"
+}
+
+// trigger returns the policy's trigger in tokens, or 0 if it has none.
+func (s Situation) trigger() int { return s.Policy.Trigger.In(s.Window) }
+
+// cold reports whether an edit now would forfeit no cache.
+func (s Situation) cold() bool { return s.Edited || s.Cache.expired(s.LastRequest, s.Now) }
+
+// Consider says whether a compaction is worth a trial.
+func Consider(s Situation) Verdict {
+	switch {
+	case math.IsInf(s.Threshold, 1):
+		return Refuse(report.Off, "the strategy never compacts")
+	case s.manual():
+	case s.Policy.Mode == policy.Off:
+		return Refuse(report.Off, "compaction is off")
+	case s.Over:
+	case s.Asked == report.FromRecovery:
+		return Refuse(report.Wait, "the request fits")
+	case s.Used < s.trigger():
+		return Refuse(report.Wait, "below the trigger")
+	case s.trigger() == 0 && policy.Ratio(s.Used, s.Window) < s.Threshold:
+		return Refuse(report.Wait, "below the strategy's threshold")
+	case s.Busy:
+		return Refuse(report.Deferred, InBackground)
+	case s.Due != "" || s.Edited:
+	case s.NothingNew:
+		return Refuse(report.Wait, "nothing new since the last compaction")
+	case s.triedLately() && !s.cold():
+		return Refuse(report.Skipped, "little has changed since a pass freed too little")
+	}
+	// A recovery must be quick, and a run in the background has the model already.
+	return Verdict{Reason: s.purpose(), UseModel: s.manual() || s.Asked != report.FromRecovery && !s.Busy}
+}
+
+// retryGrowth is the percentage of the window by which the usage must grow, within
+// one rung, before a trial that was not worth making is repeated.
+const retryGrowth = 4
+
+func (s Situation) triedLately() bool {
+	growth := s.Used - s.SkippedAt
+	return s.SkippedAt > 0 && growth >= 0 && growth < policy.PercentOf(s.Window, retryGrowth) &&
+		policy.Required(s.Used, s.Window) == policy.Required(s.SkippedAt, s.Window)
+}
+
+// Forced reports whether the strategy must meet the target whatever its own
+// thresholds say. A request that is over only in bytes or images is not forced,
+// because it has not reached the trigger.
+func (s Situation) Forced() bool {
+	return s.manual() || s.trigger() > 0 && s.Used >= min(s.trigger(), s.Window)
+}
+
+// Target returns the usage to come back to. Fixed is the number of tokens that no
+// compaction can free.
+func (s Situation) Target(fixed int) int {
+	target := cmp.Or(policy.PercentOf(s.Window, s.Policy.Target), policy.DefaultTarget(fixed, s.Window))
+	trigger := min(s.trigger(), s.Window)
+	if trigger == 0 || s.Policy.Target > 0 && target < trigger {
+		return target
+	}
+	// A low trigger would be reached again at once. The target therefore keeps the
+	// same distance from it, in proportion, as it does from the ladder's fold.
+	return min(target, fixed+max(trigger-fixed, 0)*policy.DefaultShare/policy.Microcompact.Percent())
+}
+
+// StaysDue reports whether a demand in the state outlives a refusal. It does if the
+// compaction was merely put off, or if the call was a recovery and never considered it.
+func (s Situation) StaysDue(v Verdict) bool {
+	return s.Asked == report.FromRecovery || v.Refusal == report.Deferred || v.Refusal == report.WouldCompact
+}
+
+// OnlyObserves reports whether a compaction that is worth making is only to be reported.
+func (s Situation) OnlyObserves() bool { return s.Policy.Mode == policy.Observe && !s.manual() }

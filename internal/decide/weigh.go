@@ -1,0 +1,90 @@
+package decide
+
+import (
+	"fmt"
+
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/report"
+)
+
+// Trial is the outcome of a compaction that was rehearsed without a model.
+type Trial struct {
+	// Changed says that the trial edited the request.
+	Changed bool
+	// Failed says that the strategy gave a warning.
+	Failed bool
+	// TooLarge says that the request still does not fit.
+	TooLarge bool
+	// Freed is the tokens saved. Rewritten is the tokens from the first edit on, which
+	// lose their place in the cache. Target is the usage that the trial aimed for.
+	Freed, Rewritten, Target int
+	// WantsModel says that the strategy asked for a summarizer and may have one. Span
+	// is then the number of tokens that the summary would stand for.
+	WantsModel bool
+	Span       int
+}
+
+// Blind reports whether the strategy can do nothing without its model, so that the
+// trial shows nothing about the real outcome.
+func (t Trial) Blind() bool { return !t.Changed && t.WantsModel }
+
+// Weigh says whether the compaction that a trial rehearsed should be made, and
+// whether it may call a model.
+func Weigh(s Situation, t Trial) Verdict {
+	switch {
+	case s.Over || t.Blind() || Worth(s, t):
+		return ration(s, t)
+	case t.Changed:
+		reason := fmt.Sprintf("freeing %d tokens is not worth writing %d to the cache again", max(t.Freed, 0), t.Rewritten)
+		return Verdict{Refusal: report.Skipped, Reason: reason, Remember: true}
+	case t.Failed:
+		return Refuse(report.Skipped, "the strategy gave no usable result")
+	case s.manual():
+		return Refuse(report.Skipped, "the strategy has nothing to remove")
+	}
+	// A strategy that names no threshold may be about to reach its own, so it is asked
+	// again at the next call.
+	remember := s.Threshold > 0 && s.trigger() == 0 && s.MinGain == nil
+	return Verdict{Refusal: report.Wait, Reason: "the strategy has nothing to remove", Remember: remember}
+}
+
+// Worth reports whether a compaction that could wait frees enough to be made.
+func Worth(s Situation, t Trial) bool {
+	switch {
+	case t.Freed <= 0 || t.TooLarge:
+		return false
+	case s.manual() || s.Due != "" || s.cold():
+		return true
+	case s.MinGain != nil:
+		return float64(t.Freed) >= *s.MinGain*float64(s.Window)
+	case s.Used-t.Freed < s.trigger():
+		// The user chose this moment by setting a trigger. The test only keeps an opening
+		// that is itself near the trigger from causing a compaction at every call. An
+		// opening that is past the trigger makes it meaningless, and the prices decide.
+		return s.Used-t.Freed <= t.Target || t.Freed >= s.trigger()/5
+	}
+	return s.Cache.pays(t.Freed, t.Rewritten, s.Window)
+}
+
+// ration holds model calls to the minimum span and the cooldown. The compaction goes
+// ahead without its model, unless it is better off waiting for it.
+func ration(s Situation, t Trial) Verdict {
+	var refusal Verdict
+	wait := t.Blind()
+	switch {
+	case !t.WantsModel || s.manual():
+	case t.Span < s.Policy.MinSpan:
+		refusal = Refuse(report.Wait, "there is too little to summarize")
+	case !s.LastSummary.IsZero() && max(s.Now.Sub(s.LastSummary), 0) < s.Policy.Cooldown:
+		refusal = Refuse(report.Deferred, "the last summary was too recent")
+		// A summary later is better than none, for as long as there is room to wait.
+		wait = wait || !s.Over && policy.Required(s.Used, s.Window) < policy.ContextCollapse
+	}
+	switch {
+	case !refusal.Refused():
+		return Verdict{Reason: s.purpose(), UseModel: t.WantsModel}
+	case wait:
+		return refusal
+	}
+	return Verdict{Reason: s.purpose() + "; no model, as " + refusal.Reason}
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/report"
+)
+
+// amend makes the edits that are due whatever the usage. It takes up a compaction that
+// was prepared in the background, brings the pinned notes up to date, and strips
+// reasoning that is no longer valid.
+func (k *call) amend(ctx context.Context) error {
+	prepared := k.view.Match.At.Prepared
+	_, notesChanged := history.WithNotes(k.view.Messages, k.pending.Notes, k.pending.Unpinned)
+	rejected := k.order.Rejection.Cause == calibration.StaleReasoning
+	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match)
+	if prepared == nil && !notesChanged && !rejected && !stale {
+		return nil
+	}
+	p := k.newPlan(k.situation())
+	messages, _ := history.WithNotes(p.draft.Messages, k.pending.Notes, k.pending.Unpinned)
+	if rejected || k.rules.BoundReasoning {
+		messages = history.StripReasoning(messages)
+	}
+	if rejected && k.rules.LostSignature != "" {
+		messages = history.Unsign(messages, k.rules.LostSignature)
+	}
+	out, err := p.pass.Adopt(ctx, messages)
+	if err != nil {
+		return err
+	}
+	k.push(p, out)
+	k.notesChanged = notesChanged && prepared == nil
+
+	switch {
+	case prepared != nil:
+		k.report.Before = prepared.Before + max(k.size.Tokens-prepared.After, 0)
+		k.report.Warn(k.conv.background.takeWarnings()...)
+		k.report.Merge(*prepared, "")
+		k.report.Merge(out.Report, "prepared in the background")
+	case notesChanged:
+		k.report.Merge(out.Report, "the pinned notes changed")
+	default:
+		k.report.Merge(out.Report, "reasoning that is no longer valid was stripped")
+	}
+	if rejected {
+		entry := report.Entry{Reason: report.FromRecovery, Started: k.now, Before: k.report.Before}
+		k.pending.Record(p.completed(entry, out, k.size.Tokens))
+	}
+	return nil
+}

@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
+	"github.com/winnow/winnow/internal/persist"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/provider"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/view"
+)
+
+// Order is what a call asks for beyond the policy. The zero value is an ordinary Fit.
+type Order struct {
+	// Origin is FromManual or FromRecovery if the caller demands a compaction.
+	Origin report.Origin
+	// Instructions steer the summary of a manual compaction.
+	Instructions string
+	// Rejection is what a recovery answers.
+	Rejection calibration.Rejection
+}
+
+// Result is the request that a call made.
+type Result struct {
+	Messages []llm.Message
+	Report   report.Report
+	Receipt  Receipt
+}
+
+// call is the work of one Fit, Compact, Recover or EndTurn.
+type call struct {
+	conv   *Conversation
+	order  Order
+	prompt llm.Prompt
+	rules  provider.Rules
+	// policy has its defaults filled in.
+	policy policy.Policy
+	now    time.Time
+
+	// pending is the call's own copy of the state. The conversation sees none of its
+	// changes until commit. mustSave says that they are worth a write to the store.
+	pending  state.State
+	mustSave bool
+
+	// view is the request as it stands, and size is its size with calibrated tokens.
+	view        view.View
+	size, limit meter.Size
+	report      report.Report
+
+	// notesChanged says that this call changed the pinned notes, and so lost the cache.
+	notesChanged bool
+	// announced is the ledger's entry for a run that this call has saved as running.
+	announced report.Entry
+}
+
+// Fit returns the request to send for p.
+func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Result, error) {
+	res, err := c.do(ctx, p, order, (*call).fit)
+	if res.Report.Decision == report.Compacted && c.config.AfterCompact != nil {
+		c.config.AfterCompact(ctx, res.Report)
+	}
+	return res, err
+}
+
+// do is the frame of every call that has a prompt. It loads the state and finds the view,
+// lets work change the call's copy of the state, and then commits that copy or drops it.
+func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work func(*call, context.Context) error) (Result, error) {
+	if err := c.enter(ctx); err != nil {
+		return Result{}, err
+	}
+	defer c.leave()
+	k := &call{conv: c, order: order, prompt: p, now: state.Now()}
+	if err := k.begin(ctx); err != nil {
+		return Result{}, err
+	}
+	// A request that is too large is an outcome like any other, and is committed.
+	outcome := work(k, ctx)
+	err := outcome
+	if _, tooLarge := errors.AsType[*report.TooLargeError](err); err == nil || tooLarge {
+		err = k.commit(ctx)
+	}
+	if err != nil {
+		if k.announced.ID > 0 {
+			c.abandon(ctx, k.announced, err)
+		}
+		return Result{}, err
+	}
+	k.report.Window = k.limit.Tokens
+	if k.report.Decision != report.WouldCompact {
+		k.report.After = k.size.Tokens
+	}
+	c.log(ctx, k.report)
+	return Result{Messages: slices.Clip(k.view.Messages), Report: k.report, Receipt: k.receipt()}, outcome
+}
+
+// begin loads the state, checks the prompt and finds the view.
+func (k *call) begin(ctx context.Context) (err error) {
+	if k.pending, err = k.conv.refresh(ctx); err != nil {
+		// With no state to go by, the request might undo a compaction.
+		if _, loaded := k.conv.keeper.Current(); !loaded || k.survive(ctx, err) != nil {
+			return err
+		}
+	}
+	k.policy = k.pending.Policy.Over(k.conv.config.Policy)
+	if k.rules, err = validate(&k.prompt, k.policy.Window); err != nil {
+		return err
+	}
+	k.conv.viewer.Begin(&k.prompt)
+	k.look(k.pending.Checkpoints)
+	k.report.Before, k.report.Repairs = k.size.Tokens, k.view.Repairs
+	return nil
+}
+
+// validate checks a prompt, and returns the rules of its provider.
+func validate(p *llm.Prompt, window int) (provider.Rules, error) {
+	rules, known := provider.Of(p)
+	switch {
+	case len(p.Messages) > MaxMessages:
+		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), MaxMessages)
+	case p.Reserve < 0:
+		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
+	case p.Reserve >= window:
+		return rules, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, window)
+	case !known:
+		return rules, fmt.Errorf("winnow: unknown provider %q", p.Provider)
+	}
+	for i := range p.Messages {
+		if p.Messages[i].Role == "" {
+			return rules, fmt.Errorf("winnow: message %d has no role", i)
+		}
+	}
+	return rules, nil
+}
+
+// look finds the view through the given checkpoints, and its size and limits.
+func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
+	config, learnt := &k.conv.config, k.calibration()
+	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints)
+	k.size = k.view.Size
+	k.size.Tokens = learnt.Used(k.view.Chain, k.size.Tokens)
+	k.limit = learnt.Within(meter.Size{
+		Tokens: k.policy.Window, Bytes: cmp.Or(config.MaxBytes, k.rules.MaxBytes), Images: cmp.Or(config.MaxImages, k.rules.MaxImages),
+	})
+	k.limit.Tokens = max(k.limit.Tokens-k.prompt.Reserve, 0)
+}
+
+func (k *call) calibration() calibration.Calibration {
+	return k.pending.Calibration.For(k.prompt.Model)
+}
+
+// over reports whether the view is past one of its limits.
+func (k *call) over() bool { return report.TooLarge(k.size, k.limit, "") != nil }
+
+// fit is the work of Fit, Compact and Recover.
+func (k *call) fit(ctx context.Context) error {
+	switch {
+	case k.prompt.Remote && k.order.Origin != "":
+		return errors.New("winnow: the server holds this history, so it cannot be compacted")
+	case k.prompt.Remote:
+		k.report.Decide(report.Skipped, serverHoldsHistory)
+		return nil
+	case k.order.Origin == report.FromRecovery:
+		return k.recover(ctx)
+	}
+	return k.edit(ctx)
+}
+
+const serverHoldsHistory = "the server holds the history"
+
+// edit makes the edits that are due, and notes the time of the request.
+func (k *call) edit(ctx context.Context) error {
+	if err := k.amend(ctx); err != nil {
+		return err
+	}
+	if err := k.compact(ctx); err != nil {
+		return err
+	}
+	if now := state.Now(); now.Sub(k.pending.LastRequest) >= k.conv.config.Cache.Grain() {
+		k.pending.LastRequest, k.mustSave = now, true
+	}
+	return nil
+}
+
+// usageSteps is how finely the saved state follows the usage, in parts of the window.
+// Following it exactly would mean a write to the store at every call.
+const usageSteps = 20
+
+// commit makes the call's state the conversation's, and saves it if that matters.
+func (k *call) commit(ctx context.Context) error {
+	keeper := k.conv.keeper
+	committed, _ := keeper.Current()
+	k.pending.Used, k.pending.Reserve = k.size.Tokens, k.prompt.Reserve
+	if !k.mustSave && !keeper.Behind() {
+		step := k.limit.Tokens/usageSteps + 1
+		if committed.Used/step != k.pending.Used/step || committed.Reserve != k.pending.Reserve {
+			_ = keeper.Save(ctx, k.pending) // Only the status depends on this, so it fails no request.
+		}
+		keeper.Remember(k.pending)
+		return nil
+	}
+	if err := k.survive(ctx, keeper.SaveOrHold(ctx, k.pending)); err != nil {
+		return err
+	}
+	if k.pending.Commits != committed.Commits {
+		k.conv.background.stop() // What the run is working on is no longer the view.
+	}
+	return nil
+}
+
+// survive turns an outage of the store into a warning, and returns any other error.
+func (k *call) survive(ctx context.Context, err error) error {
+	if !persist.IsOutage(ctx, err) {
+		return err
+	}
+	k.report.Warn(err)
+	return nil
+}

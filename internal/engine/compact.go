@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/internal/pass"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/storage"
+)
+
+var errNoGain = errors.New("winnow: the compaction freed too little")
+
+const nothingFits = "nothing can make it fit"
+
+// compact makes the compaction that is due. If there is none, the view has to fit as it is.
+func (k *call) compact(ctx context.Context) error {
+	p, v := k.choose(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case p != nil:
+		return k.carryOut(ctx, p)
+	case v.Refusal == report.WouldCompact:
+		v.Reason = "compaction is only observed"
+	case v.Refusal == report.Blocked:
+		v.Reason = "its compaction was vetoed"
+	}
+	if !k.over() {
+		return nil
+	}
+	return report.TooLarge(k.size, k.limit, "the history, as "+v.Reason)
+}
+
+// carryOut makes a plan real, and applies it to the call's state.
+func (k *call) carryOut(ctx context.Context, p *plan) error {
+	entry := report.Entry{Reason: p.situation.Origin(), Status: report.Running, Started: k.now, Before: k.size.Tokens}
+	if p.models.Any() {
+		k.conv.background.stop()
+		if err := k.announce(ctx, entry); err != nil {
+			return err
+		}
+		entry = k.announced
+	}
+	out, err := p.pass.Finish(ctx, p.trial, p.models)
+	if err != nil {
+		return err
+	}
+	k.pending.Due, k.mustSave = "", true
+	if p.models.Any() {
+		k.pending.LastSummary = state.Now()
+	}
+	// If the trial could show nothing, only now can the outcome be weighed.
+	if p.situation.Due = ""; !out.Changed || !p.trial.Changed && !decide.Worth(p.situation, p.figures(out)) {
+		k.report.Warn(out.Report.Warnings...)
+		k.pending.Record(entry.Stopped(cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
+		k.report.Decide(report.Skipped, "the strategy freed too little")
+		return nil
+	}
+	k.push(p, out)
+	k.report.Merge(out.Report, p.reason)
+	if out.TooLarge != nil {
+		k.giveUp(out.TooLarge)
+		return out.TooLarge
+	}
+	k.pending.Record(p.completed(entry, out, k.size.Tokens))
+	return nil
+}
+
+// push adds an outcome to the call's state as a checkpoint, and makes it the view.
+func (k *call) push(p *plan, out pass.Outcome) {
+	base := k.view.Match.Base
+	k.pending.Push(p.draft.Seal(out.Messages, checkpoint.NewInput(k.prompt.Messages, base)), base)
+	k.mustSave = true
+	k.look(k.pending.Checkpoints)
+}
+
+// giveUp leaves the smallest request as the view, for the caller to look at, but takes
+// back the call's changes to the state. Nothing is forgotten for the sake of a request
+// that cannot be sent.
+func (k *call) giveUp(cause error) {
+	k.report.Decision, k.report.Reason = report.Blocked, nothingFits
+	k.pending, _ = k.conv.keeper.Current()
+	if k.mustSave = k.announced.ID > 0; k.mustSave {
+		k.pending.Record(k.announced.Stopped(cause, state.Now()))
+	}
+}
+
+// announce saves the fact that a run has started, and nothing else of this call's. Other
+// replicas then leave the work to it, and a process that ends during it leaves a trace.
+func (k *call) announce(ctx context.Context, e report.Entry) error {
+	s, _ := k.conv.keeper.Current()
+	s.Ledger = k.pending.Ledger
+	e = s.Record(e)
+	if err := k.survive(ctx, k.conv.keeper.SaveOrHold(ctx, s)); err != nil {
+		return err
+	}
+	k.pending.Ledger, k.announced = s.Ledger, e
+	return nil
+}
+
+// abandonTimeout bounds the recording of a run that has stopped. It needs a deadline of
+// its own, because the run may have stopped when its context ended.
+const abandonTimeout = time.Second
+
+// abandon records that a run stopped, and nothing else. The caller holds the gate.
+func (c *Conversation) abandon(ctx context.Context, e report.Entry, cause error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
+	defer cancel()
+	s, err := c.refresh(ctx)
+	if errors.Is(err, storage.ErrState) {
+		return
+	}
+	s.Record(e.Stopped(cause, state.Now()))
+	if c.keeper.Save(ctx, s) != nil {
+		c.keeper.Hold(s)
+	}
+}

@@ -1,0 +1,150 @@
+// Package engine runs a conversation: one call from start to end, and the compactions
+// that are prepared in the background. It joins the other internal packages together,
+// and holds no rule about messages or policy of its own.
+//
+// Start with call.go, which shows the order of the work.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"math"
+
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/memstore"
+	"github.com/winnow/winnow/internal/pass"
+	"github.com/winnow/winnow/internal/persist"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/summary"
+	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/tokens"
+)
+
+// MaxMessages is the longest history that is accepted in one call.
+const MaxMessages = 200_000
+
+// Config is a conversation's settings, checked and with their defaults filled in.
+// winnow.Options documents most of them.
+type Config struct {
+	ID string
+	// Store is nil if the conversation is kept in memory only.
+	Store storage.Store
+	// Policy holds the defaults for the conversation's own settings.
+	Policy policy.Policy
+
+	Strategy pass.Strategy
+	// Threshold returns the lowest ratio at which the strategy acts.
+	Threshold   func() float64
+	Counter     tokens.Counter
+	Models      summary.Models
+	PinnedTools []string
+	Files       func(call llm.Part) []access.Access
+
+	Cache               decide.Cache
+	MinGain             *float64
+	MaxBytes, MaxImages int
+
+	BeforeCompact func(context.Context, report.Report) error
+	AfterCompact  func(context.Context, report.Report)
+	Logger        *slog.Logger
+}
+
+// Conversation keeps one history within its window. It is safe for concurrent use.
+type Conversation struct {
+	config Config
+	shelf  *storage.Shelf
+
+	// gate admits one call at a time. It is a channel so that waiting can be cancelled.
+	// Only its holder may use the viewer, or change the keeper's state.
+	gate   chan struct{}
+	viewer *view.Viewer
+	keeper *persist.Keeper
+
+	background background
+}
+
+// New returns a conversation. It does no I/O.
+func New(config Config) *Conversation {
+	c := &Conversation{config: config, gate: make(chan struct{}, 1), viewer: view.NewViewer(config.Counter)}
+	if config.Store == nil {
+		c.shelf, c.keeper = storage.NewShelf(memstore.New(0), config.ID), persist.NewKeeper(nil, 0)
+	} else {
+		c.shelf = storage.NewShelf(config.Store, config.ID)
+		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())
+	}
+	return c
+}
+
+// enter waits for the gate. If it returns no error, the caller must leave again.
+func (c *Conversation) enter(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case c.gate <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Conversation) leave() { <-c.gate }
+
+// refresh brings the committed state up to what the store holds, and returns a copy of
+// it. With an error, the copy is the state as it was last known. The caller holds the gate.
+func (c *Conversation) refresh(ctx context.Context) (state.State, error) {
+	err := c.keeper.Refresh(ctx, c.background.running())
+	s, _ := c.keeper.Current()
+	return s, err
+}
+
+// update edits the state and saves it, or changes nothing.
+func (c *Conversation) update(ctx context.Context, edit func(*state.State) error) error {
+	if err := c.enter(ctx); err != nil {
+		return err
+	}
+	defer c.leave()
+	s, err := c.refresh(ctx)
+	if err != nil {
+		return err
+	}
+	if err := edit(&s); err != nil {
+		return err
+	}
+	return c.keeper.Save(ctx, s)
+}
+
+// snapshot returns the state, and never writes. It does not wait for a call in progress,
+// which has just loaded the state anyway.
+func (c *Conversation) snapshot(ctx context.Context) (state.State, error) {
+	select {
+	case c.gate <- struct{}{}:
+		defer c.leave()
+		return c.refresh(ctx)
+	default:
+		return c.keeper.Peek(ctx)
+	}
+}
+
+// neverCompacts reports whether the strategy turns compaction off.
+func (c *Conversation) neverCompacts() bool { return math.IsInf(c.config.Threshold(), 1) }
+
+func (c *Conversation) log(ctx context.Context, r report.Report) {
+	level, logger := slog.LevelInfo, c.config.Logger
+	if r.Decision == report.Wait || r.Decision == report.Off || r.Decision == report.Skipped {
+		level = slog.LevelDebug
+	}
+	if logger.Enabled(ctx, level) {
+		logger.Log(ctx, level, "winnow: "+string(r.Decision), "id", c.config.ID, "reason", r.Reason, "before", r.Before,
+			"after", r.After, "window", r.Window, "stages", each.Map(r.Stages, policy.Stage.String), "repairs", len(r.Repairs))
+	}
+	for _, w := range r.Warnings {
+		logger.WarnContext(ctx, "winnow: warning", "id", c.config.ID, "error", w)
+	}
+}

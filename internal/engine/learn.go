@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/internal/state"
+)
+
+// Receipt identifies a request that a call returned, so that the provider's count can be
+// matched with it later. The zero value identifies none.
+type Receipt struct {
+	request calibration.Request
+	// commits is the state's count of checkpoints at the time.
+	commits int
+	// remote says that the server held the earlier history.
+	remote bool
+}
+
+func (k *call) receipt() Receipt {
+	request := calibration.Request{Model: k.prompt.Model, Len: len(k.view.Messages), Hash: k.view.Chain.Whole(), Estimate: k.view.Size.Tokens}
+	return Receipt{request: request, commits: k.pending.Commits, remote: k.prompt.Remote}
+}
+
+// Observe learns from the tokens that the provider counted in a request.
+func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) error {
+	switch {
+	case sent.request.Estimate == 0:
+		return errors.New("winnow: Observe needs a Result from Fit")
+	case sent.remote:
+		return nil // The count covers a history that was not measured.
+	}
+	if err := sent.request.Check(tokens); err != nil {
+		return err
+	}
+	return c.update(ctx, func(s *state.State) error {
+		s.Calibration = s.Calibration.Observed(sent.request, tokens)
+		if s.Commits == sent.commits {
+			s.Used = tokens
+		}
+		return nil
+	})
+}
+
+// recover learns from a rejection, and then fits the prompt again.
+func (k *call) recover(ctx context.Context) error {
+	// A compaction that has since been prepared in the background is no part of the
+	// request that was rejected.
+	k.look(k.pending.Sent())
+	refused := calibration.Refused{Request: k.receipt().request, Size: k.size, Window: k.limit.Tokens + k.prompt.Reserve, Reserve: k.prompt.Reserve}
+	learnt, err := k.pending.Calibration.Rejected(refused, k.order.Rejection)
+	if err != nil {
+		return err
+	}
+	k.pending.Calibration, k.mustSave = learnt, true
+	k.look(k.pending.Checkpoints)
+	k.report.Before = k.size.Tokens
+	if err := k.edit(ctx); err != nil {
+		return err
+	}
+	if k.view.Chain.Whole() == refused.Hash {
+		return errors.New("winnow: the rejected request has nothing of that kind left to remove")
+	}
+	return nil
+}

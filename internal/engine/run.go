@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/pass"
+	"github.com/winnow/winnow/internal/persist"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+)
+
+// run is a compaction in the background.
+type run struct {
+	conv  *Conversation
+	plan  *plan
+	entry report.Entry
+	// commits is the state's count of checkpoints when the run began.
+	commits int
+	// given is the caller's messages, which start with the view of base.
+	given []llm.Message
+	base  *checkpoint.Checkpoint
+}
+
+var errOvertaken = errors.New("winnow: another compaction came first")
+
+// do makes the compaction without the gate, and takes the gate only to commit it.
+func (r *run) do(ctx context.Context) {
+	c := r.conv
+	out, err := r.plan.pass.Finish(ctx, r.plan.trial, r.plan.models)
+	c.gate <- struct{}{}
+	defer c.leave()
+	if err == nil {
+		err = r.commit(ctx, out)
+	}
+	if err != nil {
+		c.abandon(ctx, r.entry, err)
+		c.config.Logger.WarnContext(ctx, "winnow: background run ended", "id", c.config.ID, "error", err)
+	}
+	c.background.finish(out.Report.Warnings)
+}
+
+// commit saves the outcome as a checkpoint for the next Fit to take up.
+func (r *run) commit(ctx context.Context, out pass.Outcome) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s, err := r.conv.refresh(ctx)
+	if err != nil && !persist.IsOutage(ctx, err) {
+		return err
+	}
+	if s.Commits != r.commits {
+		return errOvertaken
+	}
+	if r.plan.models.Any() {
+		// The cooldown holds even if the run came to nothing.
+		s.LastSummary = state.Now()
+		r.conv.keeper.Remember(s)
+	}
+	if !out.Changed || out.TooLarge != nil {
+		return errors.Join(errNoGain, errors.Join(out.Report.Warnings...))
+	}
+	prepared := out.Report
+	prepared.Before, prepared.After, prepared.Warnings = r.entry.Before, r.plan.pass.SizeOf(out.Messages).Tokens, nil
+	c := r.plan.draft.Seal(out.Messages, checkpoint.NewInput(r.given, r.base))
+	c.Prepared = &prepared
+	s.Push(c, r.base)
+	s.Due = ""
+	s.Record(r.plan.completed(r.entry, out, prepared.After))
+	if err := r.conv.keeper.SaveOrHold(ctx, s); !persist.IsOutage(ctx, err) {
+		return err
+	}
+	return nil // The next call saves the state, or warns that it cannot.
+}

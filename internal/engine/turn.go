@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+)
+
+// TurnEnd has the fields of winnow.TurnEnd, which documents them.
+type TurnEnd struct{ Aborted, Subagent, Queued bool }
+
+// StartTurn notes that the agent has begun to work.
+func (c *Conversation) StartTurn() { c.background.startTurn() }
+
+// EndTurn notes that the agent has finished, and starts in the background the compaction
+// that is due, if there is one.
+func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (report.Report, error) {
+	if !end.Subagent {
+		c.background.endTurn()
+	}
+	res, err := c.do(ctx, p, Order{}, func(k *call, ctx context.Context) error {
+		if v := k.mayStartRun(end); v.Refused() {
+			k.report.Decide(v.Refusal, v.Reason)
+			return nil
+		}
+		return k.startRun(ctx)
+	})
+	return res.Report, err
+}
+
+// Close cancels the run in the background, waits for it, and lets no other start.
+func (c *Conversation) Close() { c.background.close() }
+
+// mayStartRun says why no run may start now. If one may, it uses up the one attempt that
+// each end of a turn has.
+func (k *call) mayStartRun(end TurnEnd) decide.Verdict {
+	notIdle := k.conv.background.refusal()
+	switch {
+	case end.Aborted:
+		return decide.Refuse(report.Skipped, "the turn was aborted")
+	case end.Subagent:
+		return decide.Refuse(report.Skipped, "the turn was a sub-agent's")
+	case k.prompt.Remote:
+		return decide.Refuse(report.Skipped, serverHoldsHistory)
+	case end.Queued:
+		return decide.Refuse(report.Deferred, "messages are queued")
+	case notIdle.Refused():
+		return notIdle
+	case k.busy():
+		return decide.Refuse(report.Deferred, decide.InBackground)
+	case k.view.Match.At.Prepared != nil:
+		return decide.Refuse(report.Skipped, "a compaction is ready for the next call")
+	case !k.conv.background.firstAttempt(k.receipt()):
+		return decide.Refuse(report.Skipped, "this turn's end has had its attempt")
+	}
+	return decide.Verdict{}
+}
+
+// startRun begins in the background the compaction that is due, if there is one.
+func (k *call) startRun(ctx context.Context) error {
+	p, _ := k.choose(ctx)
+	if p == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if p.trial.TooLarge != nil {
+		k.report.Decide(report.Blocked, nothingFits)
+		return nil
+	}
+	entry := report.Entry{Reason: report.FromBackground, Status: report.Running, Started: k.now, Before: k.size.Tokens}
+	if err := k.announce(ctx, entry); err != nil {
+		return err
+	}
+	// The messages are copied because the caller may reuse its slice once EndTurn returns.
+	r := &run{conv: k.conv, plan: p, entry: k.announced, commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base}
+	k.announced = report.Entry{} // From here on, the run's end is recorded below or by the run.
+	if v := k.conv.background.start(ctx, r.do); v.Refused() {
+		k.pending.Record(r.entry.Stopped(context.Canceled, state.Now()))
+		k.mustSave = true
+		k.report.Decide(v.Refusal, v.Reason)
+		return nil
+	}
+	k.report.Decide(report.Started, p.reason)
+	return nil
+}

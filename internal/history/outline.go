@@ -1,0 +1,157 @@
+package history
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/llm"
+)
+
+// Outline is the structure of a history.
+type Outline struct {
+	// Opening is the number of messages in the opening. It leaves out the system
+	// messages that a compaction has moved to just after it.
+	Opening int
+	// First is the index at which the first step starts.
+	First int
+	// Host is the index of the opening's last user message, which is where the
+	// digest belongs. It is -1 if the opening has no user message.
+	Host int
+	// Digest is the text that stands in for removed steps, or "".
+	Digest string
+	Steps  []Step
+}
+
+// Step is one reply of the model and everything up to the next. The reply is
+// messages[Start:Reply], and what answers it is messages[Reply:End].
+type Step struct {
+	Start, Reply, End int
+	Outputs           []Output
+}
+
+// Output locates a tool's output by its indices, and holds the call that it answers.
+type Output struct {
+	Message, Part int
+	Call          llm.Part
+}
+
+// OutlineOf finds the opening, the digest and the steps of a history.
+func OutlineOf(messages []llm.Message) Outline {
+	o := OpeningOf(messages)
+	for at := o.First; at < len(messages); {
+		s := StepAt(messages, at)
+		s.Outputs = outputsOf(messages, s)
+		o.Steps, at = append(o.Steps, s), s.End
+	}
+	return o
+}
+
+// OpeningOf returns the outline without its steps, and so reads only the start of
+// the history.
+func OpeningOf(messages []llm.Message) Outline {
+	o := Outline{First: nextReply(messages, 0), Host: -1}
+	isUser := func(m llm.Message) bool { return m.Role == llm.RoleUser }
+	if !slices.ContainsFunc(messages[:o.First], func(m llm.Message) bool { return isUser(m) && !holdsOnlyNotes(m) }) {
+		// The model spoke first. A plain greeting that the user answers is part of the opening.
+		s := StepAt(messages, o.First)
+		if !AnyHas(messages[s.Start:s.Reply], llm.KindCall) && slices.ContainsFunc(messages[s.Reply:s.End], isUser) {
+			o.First = s.End
+		}
+	}
+	o.Opening = o.First
+	for i := range o.First {
+		if isUser(messages[i]) {
+			o.Host = i
+		}
+	}
+	if o.Host >= 0 && endsInDigest(messages[o.Host]) {
+		parts := messages[o.Host].Parts
+		o.Digest = parts[len(parts)-1].Text
+		if o.Host+1 < o.First {
+			o.Opening = min(max(o.First-digest.Head(o.Digest).Carried, o.Host+1), o.First)
+		}
+	}
+	return o
+}
+
+// NewestUser returns the index of the user's last message after the opening, or -1.
+func (o Outline) NewestUser(messages []llm.Message) int {
+	for i := len(messages) - 1; i >= o.First; i-- {
+		if FromUser(&messages[i]) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Holds reports whether the message with that index belongs to the step.
+func (s Step) Holds(message int) bool { return s.Start <= message && message < s.End }
+
+func nextReply(messages []llm.Message, at int) int {
+	for at < len(messages) && messages[at].Role != llm.RoleAssistant {
+		at++
+	}
+	return at
+}
+
+// StepAt returns the bounds of the step that starts at an index, without its
+// outputs. The step's reply is empty if the message there is not the model's.
+func StepAt(messages []llm.Message, start int) Step {
+	reply := start
+	for reply < len(messages) && messages[reply].Role == llm.RoleAssistant {
+		reply++
+	}
+	return Step{Start: start, Reply: reply, End: nextReply(messages, reply)}
+}
+
+func outputsOf(messages []llm.Message, s Step) []Output {
+	var outputs []Output
+	calls := CallsIn(messages[s.Start:s.Reply])
+	var written llm.Part
+	if slices.ContainsFunc(messages[s.Reply:s.End], func(m llm.Message) bool { return m.ToolOutput }) {
+		written = writtenCall(messages[s.Start:s.Reply])
+	}
+	for i := s.Reply; i < s.End; i++ {
+		for j, p := range messages[i].Parts {
+			if !messages[i].IsOutput(p) {
+				continue
+			}
+			out := Output{Message: i, Part: j}
+			if p.Kind != llm.KindResult {
+				out.Call = written
+			} else if at, _ := calls.Answer(&p); at >= 0 {
+				out.Call = *calls.Parts[at]
+			}
+			outputs = append(outputs, out)
+		}
+	}
+	return outputs
+}
+
+// writtenCall returns the shell command in a reply's text as a call of "bash".
+func writtenCall(reply []llm.Message) llm.Part {
+	for _, m := range reply {
+		for _, p := range m.Parts {
+			if command := access.Fenced(p.Text); p.Kind == llm.KindText && command != "" {
+				arguments, _ := json.Marshal(map[string]string{"command": command}) // Strings always encode.
+				return llm.Part{Kind: llm.KindCall, Name: "bash", Text: string(arguments)}
+			}
+		}
+	}
+	return llm.Part{}
+}
+
+// PinOutputs pins the outputs of the named tools. It modifies messages.
+func PinOutputs(messages []llm.Message, tools []string) {
+	if len(tools) == 0 {
+		return
+	}
+	for _, s := range OutlineOf(messages).Steps {
+		for _, out := range s.Outputs {
+			p := &messages[out.Message].Parts[out.Part]
+			p.Pinned = p.Pinned || slices.Contains(tools, out.Call.Name)
+		}
+	}
+}

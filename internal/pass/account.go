@@ -1,0 +1,97 @@
+package pass
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/report"
+)
+
+// account lists in the report what an outcome removes, and adds all of it to the batch
+// for the archive. It goes by content, so it works for any strategy.
+func (p *Pass) account(out *Outcome) {
+	given, whole := p.Request.Messages, p.Request.Meter.SkippingReasoning(false)
+	kept, calls := history.CensusOf(out.Messages), callsByOutput(given)
+	// stubs holds the tokens of the stub that stands for each reference.
+	stubs := map[string]int{}
+	for _, m := range out.Messages {
+		for _, part := range m.Parts {
+			if part.Ref != "" {
+				stubs[part.Ref] = whole.Part(part)
+			}
+		}
+	}
+	var removed []report.Removal
+	var files []string
+	for i, m := range given {
+		for j, part := range m.Parts {
+			// An old digest is not archived, since the originals of what it says already are.
+			if kept.Take(&part) || part.From.IsZero() && digest.Is(part.Text) {
+				continue
+			}
+			gone := report.Removal{Kind: part.Kind, Ref: out.batch.KeepPart(part), Tokens: whole.Part(part)}
+			if left, cut := stubs[archive.StubRef(part, gone.Ref)]; cut {
+				gone.Cut, gone.Tokens = true, gone.Tokens-left
+			}
+			if call, ok := calls[[2]int{i, j}]; ok {
+				gone.Tool = call.Name
+				files = append(files, filesRead(p.Request.Files(call))...)
+			} else if part.Kind == llm.KindCall {
+				gone.Tool = part.Name
+			}
+			for _, media := range part.Media {
+				cost := whole.Part(llm.Part{Kind: llm.KindMedia, Media: []llm.Media{media}})
+				gone.Tokens -= cost
+				removed = append(removed, report.Removal{Kind: llm.KindMedia, Tool: gone.Tool, Ref: out.batch.Keep(archive.MediaText(media)), Tokens: cost})
+			}
+			if part.Kind != llm.KindMedia {
+				removed = append(removed, gone)
+			}
+		}
+	}
+	slices.Sort(files)
+	out.Report.Removed, out.Report.Files = removed, slices.Compact(files)
+}
+
+// callsByOutput returns the call that each output answers, by the output's indices.
+func callsByOutput(messages []llm.Message) map[[2]int]llm.Part {
+	calls := map[[2]int]llm.Part{}
+	for _, s := range history.OutlineOf(messages).Steps {
+		for _, o := range s.Outputs {
+			calls[[2]int{o.Message, o.Part}] = o.Call
+		}
+	}
+	return calls
+}
+
+func filesRead(accesses []access.Access) (paths []string) {
+	for _, a := range accesses {
+		if a.Op == access.Read {
+			paths = append(paths, a.Path)
+		}
+	}
+	return paths
+}
+
+// RememberFiles returns a recogniser that reads each call only once, however many times
+// the runs of a pass ask about it.
+func RememberFiles(files func(llm.Part) []access.Access) func(llm.Part) []access.Access {
+	var mu sync.Mutex
+	known := map[history.PartKey][]access.Access{}
+	return func(call llm.Part) []access.Access {
+		mu.Lock()
+		defer mu.Unlock()
+		key := history.KeyOf(&call)
+		accesses, ok := known[key]
+		if !ok {
+			accesses = files(call)
+			known[key] = accesses
+		}
+		return accesses
+	}
+}

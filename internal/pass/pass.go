@@ -1,0 +1,174 @@
+// Package pass carries out one compaction: it runs the strategy, has the guard check the
+// result, falls back on the last resort, and archives what went.
+//
+// A pass shares nothing with its conversation or with the caller's messages, so it can
+// run in the background.
+package pass
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/guard"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
+	"github.com/winnow/winnow/internal/provider"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/shrink"
+	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/summary"
+)
+
+// Strategy is the caller's compactor, as the engine calls it.
+type Strategy func(context.Context, Request) (messages []llm.Message, r report.Report, err error)
+
+// Request is what a strategy works on. Package winnow documents its fields.
+type Request struct {
+	shrink.Job
+	// Tokens is the usage of the whole request.
+	Tokens   int
+	Force    bool
+	MinBatch int
+	Hint     string
+	Models   summary.Models
+	Files    func(call llm.Part) []access.Access
+}
+
+// Pass is one attempt at making a view smaller.
+type Pass struct {
+	Strategy Strategy
+	// Request lacks its models and its archive, which each run supplies.
+	Request Request
+	Rules   provider.Rules
+	// Limit is the most that may be sent. HeadBytes is the bytes outside the messages.
+	Limit     meter.Size
+	HeadBytes int
+	// Over says that the view does not fit as it is.
+	Over  bool
+	Shelf *storage.Shelf
+}
+
+// Outcome is what one run of a pass came to.
+type Outcome struct {
+	// Changed says that the run edited the view. Only then is Messages set.
+	Changed  bool
+	Messages []llm.Message
+	Report   report.Report
+	// Freed is the tokens saved. Rewritten is the tokens from the first edit on, which
+	// lose their place in the cache.
+	Freed, Rewritten int
+	// TooLarge is set if the messages still do not fit.
+	TooLarge error
+
+	batch *archive.Batch
+}
+
+func (p *Pass) newBatch(ctx context.Context, readOnly bool) *archive.Batch {
+	return archive.NewBatch(func(ref string) (string, bool) {
+		text, err := p.Shelf.Get(ctx, ref)
+		return text, err == nil
+	}, readOnly)
+}
+
+// SizeOf returns the size of the whole request with those messages.
+func (p *Pass) SizeOf(messages []llm.Message) meter.Size {
+	size := meter.Size{Tokens: p.Request.Meter.Request(messages), Bytes: p.HeadBytes}
+	for i := range messages {
+		size = size.Plus(meter.Bulk(messages[i].Parts...))
+	}
+	return size
+}
+
+// run makes the compaction once, and writes nothing. If readOnly is set, the result
+// cites no text that is not archived already.
+func (p *Pass) run(ctx context.Context, models summary.Models, readOnly bool) Outcome {
+	r, given := p.Request, p.Request.Messages
+	r.Models, r.Archive = models, p.newBatch(ctx, readOnly)
+	out := Outcome{batch: r.Archive}
+
+	if size := p.SizeOf(given); size.Bytes > p.Limit.Bytes || size.Images > p.Limit.Images {
+		r.Messages = r.ShedMedia(size, p.Limit)
+		size = p.SizeOf(r.Messages)
+		r.Tokens, r.Job = size.Tokens, p.narrow(r.Job, size)
+	}
+	r.Messages, out.Report = p.askStrategy(ctx, r)
+	if !p.Over && history.Same(given, r.Messages) {
+		return out
+	}
+	if p.Rules.BoundReasoning {
+		r.Messages = history.StripReasoning(r.Messages)
+	}
+	if p.Over {
+		r.Messages, out.Report.LastResort = p.makeFit(ctx, r.Job)
+	}
+	out.Changed, out.Messages = true, r.Messages
+	out.TooLarge = report.TooLarge(p.SizeOf(r.Messages), p.Limit, p.blame(r.Job))
+	whole, shared := r.Meter.SkippingReasoning(false), history.SharedPrefix(given, r.Messages)
+	out.Rewritten = whole.Messages(r.Messages[shared:]...)
+	out.Freed = whole.Messages(given[shared:]...) - out.Rewritten
+	return out
+}
+
+// askStrategy returns the strategy's result if that keeps the promise. Otherwise it
+// returns the messages as they were, with a warning.
+func (p *Pass) askStrategy(ctx context.Context, r Request) (messages []llm.Message, done report.Report) {
+	given := r.Messages
+	defer func() {
+		if v := recover(); v != nil {
+			messages, done = given, report.Report{Warnings: []error{fmt.Errorf("winnow: strategy panicked: %v", v)}}
+		}
+	}()
+	r.Messages = history.Clone(given)
+	messages, done, err := p.Strategy(ctx, r)
+	if err != nil {
+		return given, report.Report{Warnings: []error{fmt.Errorf("winnow: strategy failed: %w", err)}}
+	}
+	if history.Same(given, messages) {
+		return messages, done
+	}
+	if err := guard.Check(given, messages, p.Rules); err != nil {
+		return given, report.Report{Warnings: append(done.Warnings, err)}
+	}
+	return messages, done
+}
+
+// makeFit applies the last resort if the messages do not fit, and reports whether it did.
+func (p *Pass) makeFit(ctx context.Context, j shrink.Job) (messages []llm.Message, applied bool) {
+	// What is left may have more bytes to a token than the whole had, and then it needs
+	// another round.
+	const rounds = 4
+	for range rounds {
+		size := p.SizeOf(j.Messages)
+		if ctx.Err() != nil || size.Bytes <= p.Limit.Bytes && (applied || j.Fits()) {
+			break
+		}
+		j = p.narrow(j, size)
+		j.Messages, applied = j.LastResort(), true
+	}
+	return j.Messages, applied
+}
+
+// narrow turns the limit in bytes into one in tokens. If a request of that size has too
+// many bytes, it returns the job with a window in which text as dense would fit.
+func (p *Pass) narrow(j shrink.Job, size meter.Size) shrink.Job {
+	if size.Bytes > p.Limit.Bytes {
+		const margin = 0.8
+		window := int(margin * float64(size.Tokens) * float64(p.Limit.Bytes) / float64(size.Bytes))
+		j.Window, j.Target = min(j.Window, window), min(j.Target, window/2)
+	}
+	return j
+}
+
+// blame names what keeps the smallest request from fitting.
+func (p *Pass) blame(j shrink.Job) string {
+	switch {
+	case j.Meter.Overhead() > p.Limit.Tokens:
+		return "the system prompt and tools"
+	case j.Fixed() > p.Limit.Tokens:
+		return "the opening, with the system prompt and tools"
+	}
+	return "the opening and what is pinned, pending or newest"
+}

@@ -1,0 +1,137 @@
+package persist
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/identity"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/storage"
+)
+
+// decode reads a saved state of any version. Nil gives the state of a new conversation.
+func decode(data []byte) (state.State, error) {
+	if data == nil {
+		return state.State{}, nil
+	}
+	var e envelope
+	var stored storedState
+	var s state.State
+	err := json.Unmarshal(data, &e)
+	switch {
+	case e.Version > version:
+		return s, fmt.Errorf("%w: its format is version %d, and this release reads up to %d", storage.ErrState, e.Version, version)
+	case err != nil:
+	case e.Version < 1 || e.CRC != crc32.ChecksumIEEE(e.State):
+		err = errors.New("wrong checksum or version")
+	default:
+		if err = json.Unmarshal(e.State, &stored); err == nil {
+			s, err = stored.decode()
+		}
+	}
+	if err != nil {
+		return state.State{}, fmt.Errorf("%w: it is damaged: %w", storage.ErrState, err)
+	}
+	return s, nil
+}
+
+// decode also checks the figures that indexing and arithmetic rely on.
+func (s *storedState) decode() (state.State, error) {
+	l := s.Learnt
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images}
+	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > calibration.MostRejectedScale {
+		return state.State{}, errors.New("a figure is out of range")
+	}
+	text := func(t rawText) string { return string(t) }
+	out := state.State{
+		Policy: s.Policy.decode(), Notes: each.Map(s.Notes, text), Unpinned: each.Map(s.Unpinned, text), Due: report.Origin(s.Due),
+		Commits: s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped,
+		Calibration: calibration.Calibration{
+			Counted: calibration.Request{Model: l.Model, Len: l.Len, Hash: identity.Hash(l.Hash), Estimate: l.Estimate},
+			Tokens:  l.Tokens, Ratio: l.Scale, Limit: meter.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images},
+		},
+		Ledger:      each.Map(s.Ledger, storedEntry.decode),
+		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve,
+	}
+	for i, stored := range s.Checkpoints {
+		c, err := stored.decode()
+		if err != nil {
+			return state.State{}, fmt.Errorf("checkpoint %d: %w", i, err)
+		}
+		out.Checkpoints = append(out.Checkpoints, c)
+	}
+	return out, out.Policy.Over(policy.Default(1)).ValidateEach()
+}
+
+func (p storedPolicy) decode() policy.Policy {
+	return policy.Policy{
+		Mode: policy.Mode(p.Mode), Trigger: policy.Trigger(p.Trigger), Target: p.Target,
+		MinBatch: p.MinBatch, MinSpan: p.MinSpan, Cooldown: p.Cooldown, Window: p.Window,
+	}
+}
+
+func (e storedEntry) decode() report.Entry {
+	return report.Entry{
+		ID: e.ID, Reason: report.Origin(e.Reason), Status: report.RunStatus(e.Status), Started: e.Started, Ended: e.Ended, Policy: e.Policy.decode(),
+		Before: e.Before, After: e.After, FirstKept: e.FirstKept, SummaryHash: e.SummaryHash, ErrorHash: e.ErrorHash,
+	}
+}
+
+func (s *storedCheckpoint) decode() (c *checkpoint.Checkpoint, err error) {
+	if s == nil {
+		return nil, errors.New("it is null")
+	}
+	c = &checkpoint.Checkpoint{
+		Len: s.Len, Hash: identity.Hash(s.Hash), View: each.Map(s.View, storedSlot.decode), ViewHash: identity.Hash(s.ViewHash), Tail: s.Tail,
+	}
+	if !c.InBounds() {
+		return nil, errors.New("it points outside its history")
+	}
+	if s.Prepared != nil {
+		c.Prepared, err = s.Prepared.decode()
+	}
+	return c, err
+}
+
+func (s *storedReport) decode() (*report.Report, error) {
+	r := &report.Report{Phase: s.Phase, Summarized: s.Summarized, LastResort: s.LastResort, Before: s.Before, After: s.After, Files: s.Files}
+	r.Removed = each.Map(s.Removed, func(r storedRemoval) report.Removal {
+		return report.Removal{Kind: llm.Kind(r.Kind), Tool: r.Tool, Ref: r.Ref, Tokens: r.Tokens, Cut: r.Cut}
+	})
+	for _, name := range s.Stages {
+		stage, err := policy.ParseStage(name)
+		if err != nil {
+			return nil, err
+		}
+		r.Stages = append(r.Stages, stage)
+	}
+	return r, nil
+}
+
+func (s storedSlot) decode() checkpoint.Slot {
+	return checkpoint.Slot{
+		From: s.From, Role: llm.Role(s.Role), Pinned: s.Pinned, Nudge: s.Nudge, ToolOutput: s.ToolOutput,
+		Parts: each.Map(s.Parts, storedPart.decode),
+	}
+}
+
+func (p storedPart) decode() checkpoint.PartSlot {
+	out := checkpoint.PartSlot{From: llm.Place{Message: p.Message, Part: p.Part}}
+	if c := p.Content; c != nil {
+		out.Content = &checkpoint.Content{
+			Kind: llm.Kind(c.Kind), Text: string(c.Text), ID: c.ID, Name: c.Name, Signature: c.Signature, Error: c.Error, Ref: c.Ref,
+			Media: each.Map(c.Media, func(m storedMedia) llm.Media { return llm.Media(m) }),
+		}
+	}
+	return out
+}

@@ -1,0 +1,172 @@
+package persist
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/winnow/winnow/internal/identity"
+)
+
+// The types in this file are the stored format. Nothing else uses them, so no change
+// to the engine or to the public API can alter what is saved by accident.
+//
+// To add a field, add it here and to the two conversions in encode.go and decode.go.
+
+// version is the version of the format. Raise it for any change that an earlier
+// release would misread, and go on reading every earlier version.
+const version = 1
+
+// envelope is the outermost object. CRC is the IEEE CRC-32 of the bytes of State.
+type envelope struct {
+	Version int             `json:"winnow"`
+	CRC     uint32          `json:"crc"`
+	State   json.RawMessage `json:"state"`
+}
+
+type storedState struct {
+	Policy      storedPolicy        `json:"policy,omitzero"`
+	Notes       []rawText           `json:"notes,omitempty"`
+	Unpinned    []rawText           `json:"unpinned,omitempty"`
+	Due         string              `json:"due,omitempty"`
+	Checkpoints []*storedCheckpoint `json:"checkpoints,omitempty"`
+	Commits     int                 `json:"commits,omitempty"`
+	FirstLen    int                 `json:"first_len,omitempty"`
+	Skipped     int                 `json:"skipped,omitempty"`
+	Learnt      storedLearnt        `json:"learnt,omitzero"`
+	Ledger      []storedEntry       `json:"ledger,omitempty"`
+	LastRequest time.Time           `json:"last_request,omitzero"`
+	LastModel   time.Time           `json:"last_model,omitzero"`
+	Used        int                 `json:"used,omitempty"`
+	Reserve     int                 `json:"reserve,omitempty"`
+}
+
+type storedPolicy struct {
+	Mode     string        `json:"mode,omitempty"`
+	Trigger  storedTrigger `json:"trigger,omitzero"`
+	Target   int           `json:"target,omitempty"`
+	MinBatch int           `json:"min_batch,omitempty"`
+	MinSpan  int           `json:"min_span,omitempty"`
+	Cooldown time.Duration `json:"cooldown,omitempty"`
+	Window   int           `json:"window,omitempty"`
+}
+
+type storedTrigger struct {
+	Percent float64 `json:"percent,omitempty"`
+	Tokens  int     `json:"tokens,omitempty"`
+}
+
+type storedCheckpoint struct {
+	Len      int           `json:"len"`
+	Hash     hexHash       `json:"hash"`
+	View     []storedSlot  `json:"view"`
+	ViewHash hexHash       `json:"view_hash"`
+	Tail     int           `json:"tail,omitempty"`
+	Prepared *storedReport `json:"prepared,omitempty"`
+}
+
+type storedSlot struct {
+	From       int          `json:"from,omitempty"`
+	Role       string       `json:"role,omitempty"`
+	Pinned     bool         `json:"pinned,omitempty"`
+	Nudge      bool         `json:"nudge,omitempty"`
+	ToolOutput bool         `json:"tool_output,omitempty"`
+	Parts      []storedPart `json:"parts,omitempty"`
+}
+
+type storedPart struct {
+	Message int32          `json:"message,omitempty"`
+	Part    int32          `json:"part,omitempty"`
+	Content *storedContent `json:"content,omitempty"`
+}
+
+type storedContent struct {
+	Kind      string        `json:"kind"`
+	Text      rawText       `json:"text,omitempty"`
+	ID        string        `json:"id,omitempty"`
+	Name      string        `json:"name,omitempty"`
+	Signature string        `json:"signature,omitempty"`
+	Media     []storedMedia `json:"media,omitempty"`
+	Error     bool          `json:"error,omitempty"`
+	Ref       string        `json:"ref,omitempty"`
+}
+
+type storedMedia struct {
+	MIME, Data, URL string
+	Width, Height   int
+	Detail          string
+}
+
+type storedReport struct {
+	Stages     []string        `json:"stages,omitempty"`
+	Phase      int             `json:"phase,omitempty"`
+	Summarized bool            `json:"summarized,omitempty"`
+	LastResort bool            `json:"last_resort,omitempty"`
+	Before     int             `json:"before"`
+	After      int             `json:"after"`
+	Removed    []storedRemoval `json:"removed,omitempty"`
+	Files      []string        `json:"files,omitempty"`
+}
+
+type storedRemoval struct {
+	Kind   string `json:"kind"`
+	Tool   string `json:"tool,omitempty"`
+	Ref    string `json:"ref,omitempty"`
+	Tokens int    `json:"tokens"`
+	Cut    bool   `json:"cut,omitempty"`
+}
+
+type storedLearnt struct {
+	Model    string  `json:"model,omitempty"`
+	Len      int     `json:"len,omitempty"`
+	Hash     hexHash `json:"hash,omitzero"`
+	Estimate int     `json:"estimate,omitempty"`
+	Tokens   int     `json:"tokens,omitempty"`
+	Scale    float64 `json:"scale,omitempty"`
+	Window   int     `json:"window,omitempty"`
+	Bytes    int     `json:"bytes,omitempty"`
+	Images   int     `json:"images,omitempty"`
+}
+
+type storedEntry struct {
+	ID          int          `json:"id"`
+	Reason      string       `json:"reason"`
+	Status      string       `json:"status"`
+	Started     time.Time    `json:"started"`
+	Ended       time.Time    `json:"ended,omitzero"`
+	Policy      storedPolicy `json:"policy,omitzero"`
+	Before      int          `json:"before,omitempty"`
+	After       int          `json:"after,omitempty"`
+	FirstKept   int          `json:"first_kept,omitempty"`
+	SummaryHash string       `json:"summary_hash,omitempty"`
+	ErrorHash   string       `json:"error_hash,omitempty"`
+}
+
+// rawText is saved in base64, because JSON would replace any invalid UTF-8, and a
+// resumed conversation must send the same bytes.
+type rawText string
+
+func (t rawText) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(t)), nil
+}
+
+func (t *rawText) UnmarshalText(text []byte) error {
+	b, err := base64.StdEncoding.AppendDecode(nil, text)
+	*t = rawText(b)
+	return err
+}
+
+// hexHash is saved in hexadecimal.
+type hexHash identity.Hash
+
+func (h hexHash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
+
+func (h *hexHash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return errors.New("hash of the wrong length")
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
+}

@@ -1,0 +1,61 @@
+// Package provider lists what each API requires of a request. The rest of the
+// engine reads these rules, and never asks which provider it is serving.
+package provider
+
+import (
+	"strings"
+
+	"github.com/winnow/winnow/internal/family"
+	"github.com/winnow/winnow/internal/llm"
+)
+
+// Rules are the requirements of one API for one model. The zero value holds the
+// strictest reading, and serves a prompt that names no provider.
+type Rules struct {
+	// Name is the provider, or "" if the prompt gives no way to tell.
+	Name llm.Provider
+
+	// LateResults allows a result to come after other messages, or in a later step.
+	LateResults bool
+	// TextAmongResults allows text before a result in the same message.
+	TextAmongResults bool
+	// ResultsFromUser says that the results of a step share one user message.
+	ResultsFromUser bool
+	// EmptyMessages allows a message with no parts, and BlankText allows a text
+	// part with nothing in it.
+	EmptyMessages, BlankText bool
+
+	// BoundReasoning says that reasoning is valid only after the very messages that
+	// produced it, so any edit of the history means stripping all of it.
+	BoundReasoning bool
+	// ThinkingStartsTurn says that a turn which began with thinking must go on
+	// beginning with it.
+	ThinkingStartsTurn bool
+	// LostSignature is what the provider accepts on a call whose signature is no
+	// longer valid. It is empty if the provider signs only reasoning.
+	LostSignature string
+
+	// MaxBytes and MaxImages limit a request. Zero means that there is no limit.
+	MaxBytes, MaxImages int
+}
+
+// Of returns the rules for a prompt, and reports whether its provider is known.
+func Of(p *llm.Prompt) (Rules, bool) {
+	name := p.Provider
+	if name == "" && strings.Contains(p.Model, "claude") {
+		name = llm.Anthropic
+	}
+	switch name {
+	case llm.OpenAIChat:
+		return Rules{Name: name, EmptyMessages: true, BlankText: true}, true
+	case llm.OpenAIResponses:
+		return Rules{Name: name, EmptyMessages: true, BlankText: true, LateResults: true}, true
+	case llm.Anthropic:
+		manual := family.ManualThinking(p.Model)
+		// Anthropic's limit is 32 MB, but our count of bytes is only an estimate.
+		return Rules{Name: name, ResultsFromUser: true, BoundReasoning: !manual, ThinkingStartsTurn: manual, MaxBytes: 30e6, MaxImages: 100}, true
+	case llm.Gemini:
+		return Rules{Name: name, ResultsFromUser: true, TextAmongResults: true, BlankText: true, LostSignature: "skip_thought_signature_validator"}, true
+	}
+	return Rules{Name: name}, name == ""
+}

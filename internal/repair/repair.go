@@ -1,0 +1,167 @@
+// Package repair mends a history that a provider would refuse: a call without a
+// result, a result without a call, a doubled result, or empty content.
+//
+// It leaves alone what is merely odd. A repair depends on the messages alone, so
+// each request is mended in the same way as the one before it.
+package repair
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/provider"
+)
+
+// orphanBytes bounds a result without a call in the opening, where it stays for good.
+const orphanBytes = 2000
+
+// Result is a history that a provider accepts.
+type Result struct {
+	// Messages is the very slice that was given if there are no notes.
+	Messages []llm.Message
+	Notes    []Note
+	// Linked says that some result stands in a later step than its call, or may yet do so.
+	Linked bool
+}
+
+// Note describes one repair. Message is an index into the history that was given.
+type Note struct {
+	Message int
+	// Fault says what was wrong. Remedy says what was done, unless Fault does.
+	Fault, Remedy string
+}
+
+// String describes the fault and its remedy.
+func (n Note) String() string {
+	if n.Remedy == "" {
+		return n.Fault
+	}
+	return n.Fault + "; " + n.Remedy
+}
+
+// Mend returns messages, repaired to follow the rules.
+func Mend(messages []llm.Message, rules provider.Rules) Result {
+	r := Result{Messages: messages}
+	if !rules.EmptyMessages {
+		r.fillBlanks(rules)
+	}
+	messages = r.Messages
+	pairs := history.Pair(messages, rules)
+	r.Linked = len(pairs.Links) > 0 || pairs.Waiting
+	if !slices.ContainsFunc(pairs.Steps, func(s history.PairedStep) bool { return s.Broken() }) {
+		return r
+	}
+	// With no provider to go by, the history itself shows where results belong.
+	fromUser := rules.ResultsFromUser || rules.Name == "" && slices.ContainsFunc(messages, func(m llm.Message) bool {
+		return m.Role == llm.RoleUser && history.Has(&m, llm.KindResult)
+	})
+	r.Messages = make([]llm.Message, 0, len(messages)+1)
+	for _, s := range pairs.Steps {
+		if !s.Broken() {
+			r.Messages = append(r.Messages, messages[s.Start:s.End]...)
+			continue
+		}
+		r.Messages = append(r.Messages, messages[s.Start:s.Reply]...)
+		r.mendStep(messages, s, fromUser)
+	}
+	return r
+}
+
+func (r *Result) note(message int, fault, remedy string) {
+	r.Notes = append(r.Notes, Note{message, fault, remedy})
+}
+
+// fillBlanks takes out blank text. A message that is left with nothing gets a
+// placeholder, because removing it could join two replies.
+func (r *Result) fillBlanks(rules provider.Rules) {
+	given := r.Messages
+	for i := range given {
+		m := &given[i]
+		hasBlank := !rules.BlankText && slices.ContainsFunc(m.Parts, history.IsBlank)
+		prefill := i == len(given)-1 && m.Role == llm.RoleAssistant
+		if !hasBlank && len(m.Parts) > 0 || prefill || m.Role == llm.RoleSystem {
+			continue
+		}
+		if len(r.Notes) == 0 {
+			r.Messages = slices.Clone(given)
+		}
+		r.note(i, "empty content removed", "")
+		parts := slices.DeleteFunc(slices.Clone(m.Parts), history.IsBlank)
+		if len(parts) == 0 {
+			parts = []llm.Part{history.Text(history.Empty)}
+		}
+		r.Messages[i].Parts = parts
+	}
+}
+
+// mendStep appends what follows a reply: one result for each call, and then the rest.
+func (r *Result) mendStep(messages []llm.Message, s history.PairedStep, fromUser bool) {
+	var answers, rest []llm.Message
+	if s.Misplaced {
+		r.note(s.Reply, "results moved up to follow their calls", "")
+	}
+	for i := s.Reply; i < s.End; i++ {
+		results, others := messages[i], messages[i]
+		results.Parts, others.Parts = nil, nil
+		for j := range messages[i].Parts {
+			switch p := &messages[i].Parts[j]; {
+			case p.Kind != llm.KindResult:
+				others.Parts = append(others.Parts, *p)
+			case s.Faults[p] == history.Doubled:
+				r.note(i, fmt.Sprintf("call %q has two results", p.ID), "the later one is kept")
+			case s.Faults[p] == history.Orphaned:
+				r.note(i, fmt.Sprintf("result %q has no call", p.ID), "it is kept as text")
+				rest = append(rest, orphan(p.Text, messages[i].Pinned || p.Pinned, s.Start == s.Reply))
+			default:
+				results.Parts = append(results.Parts, *p)
+			}
+		}
+		if len(results.Parts) > 0 {
+			answers = append(answers, results)
+		}
+		if len(others.Parts) > 0 || len(messages[i].Parts) == 0 {
+			rest = append(rest, others)
+		}
+	}
+	for _, call := range s.Unanswered() {
+		r.note(s.Start, fmt.Sprintf("call %q has no result", call.ID), "it is answered as interrupted")
+		result := llm.Part{Kind: llm.KindResult, ID: call.ID, Name: call.Name, Text: history.Interrupted, Error: true}
+		answers = append(answers, llm.Message{Role: llm.RoleTool, Parts: []llm.Part{result}})
+	}
+	if fromUser && len(answers) > 0 {
+		answers, rest = gather(answers, rest)
+	}
+	r.Messages = append(append(r.Messages, answers...), rest...)
+}
+
+// orphan returns the message that stands for a result without a call.
+func orphan(output string, pinned, inOpening bool) llm.Message {
+	if inOpening && !pinned {
+		output = clip.Around(output, orphanBytes)
+	}
+	m := history.Say(llm.RoleUser, history.OrphanPrefix+output)
+	m.ToolOutput, m.Pinned = true, pinned
+	return m
+}
+
+// gather puts all the results in one user message. The user's next words join them
+// there, unless that would spread a mark from one message to the other.
+func gather(answers, rest []llm.Message) (one, others []llm.Message) {
+	host := llm.Message{Role: llm.RoleUser}
+	var parts []llm.Part
+	for _, m := range answers {
+		if m.Role == llm.RoleUser && (host.Parts == nil || m.Pinned) {
+			host = m
+		}
+		parts = append(parts, m.Parts...)
+		host.Pinned = host.Pinned || m.Pinned
+	}
+	if len(rest) > 0 && rest[0].Role == llm.RoleUser && !rest[0].ToolOutput && rest[0].Nudge == host.Nudge && rest[0].Pinned == host.Pinned {
+		host, parts, rest = rest[0], append(parts, rest[0].Parts...), rest[1:]
+	}
+	host.Parts = parts
+	return []llm.Message{host}, rest
+}

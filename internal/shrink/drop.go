@@ -1,0 +1,114 @@
+package shrink
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/identity"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/policy"
+)
+
+// carriedShare is the percentage of the window that system messages from removed steps
+// may fill. Without a bound, one at every turn would fill all of it in the end.
+const carriedShare = 20
+
+// Drop removes the steps for which drop is true, unless they must stay, and reports
+// which went. The user's older messages from those steps get room tokens of the digest.
+func (j Job) Drop(room int, drop func(step int) bool) (messages []llm.Message, dropped []bool) {
+	o := history.OutlineOf(j.Messages)
+	dropped = make([]bool, len(o.Steps))
+	for i := range len(o.Steps) - 1 {
+		dropped[i] = drop != nil && drop(i)
+	}
+	j.hold(o, dropped, true)
+	return j.remove(o, dropped, room), dropped
+}
+
+// remove takes out the dropped steps. It moves their system messages to the end of the
+// opening, and the user's messages into the digest.
+func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
+	if !slices.Contains(dropped, true) {
+		return j.Messages
+	}
+	d := digest.Parse(o.Digest)
+	d.Latest = ""
+	newest := o.NewestUser(j.Messages)
+	for i := range d.User {
+		d.User[i].Newest = d.User[i].Newest && newest < 0
+	}
+	system := slices.Clone(j.Messages[o.Opening:o.First])
+	var kept []llm.Message
+	for i, s := range o.Steps {
+		if !dropped[i] {
+			kept = append(kept, j.Messages[s.Start:s.End]...)
+			continue
+		}
+		d.Steps++
+		for at := s.Reply; at < s.End; at++ {
+			switch m := j.Messages[at]; {
+			case m.Nudge && !history.HasPin(&m):
+			case m.Role == llm.RoleSystem:
+				system = append(system, m)
+			case m.Role == llm.RoleUser && !m.ToolOutput:
+				d.User = append(d.User, j.quotes(m, at == newest)...)
+			}
+		}
+	}
+	d.TrimUser(room, j.Meter.Text, j.Archive.Keep)
+	system = j.carry(system, policy.PercentOf(j.Window, carriedShare))
+	d.Carried, d.Recall = len(system), j.RecallTool
+	opening := history.WithDigest(j.Messages[:o.Opening], d.String())
+	if len(kept) > 0 && o.Host < 0 && len(opening) == o.Opening && newest >= 0 {
+		// If the opening had no user message, the user's next one would pass for the first.
+		opening = append(slices.Clip(opening), history.Say(llm.RoleUser, history.StepsRemoved))
+	}
+	if len(kept) == 0 && len(system) > 0 {
+		// A system message must be followed by a reply, and the user may write next.
+		note := history.Say(llm.RoleUser, history.StepsRemoved)
+		note.ToolOutput = true
+		kept = []llm.Message{history.Say(llm.RoleAssistant, history.StepsRemoved), note}
+	}
+	return slices.Concat(opening, system, kept)
+}
+
+func (j Job) quotes(m llm.Message, newest bool) []digest.Quote {
+	var out []digest.Quote
+	for _, p := range m.Parts {
+		if p.Kind == llm.KindText && !history.IsBlank(p) {
+			q := digest.Quote{Text: p.Text, Pinned: m.Pinned || p.Pinned, Newest: newest}
+			if p.Ref != "" {
+				q.Short, q.Ref = true, j.Archive.KeepPart(p)
+			}
+			out = append(out, q)
+		} else if p.Kind == llm.KindMedia {
+			out = append(out, digest.Quote{Text: history.MediaRemoved})
+		}
+	}
+	return out
+}
+
+// carry returns the newest copy of each system message, as far as room tokens allow.
+// The last message may take twice the room by itself. Messages that are pinned, or that
+// hold a provider's state, stay whatever the room.
+func (j Job) carry(system []llm.Message, room int) []llm.Message {
+	var out []llm.Message
+	var hasher identity.Hasher
+	seen := map[identity.Hash]bool{}
+	for _, m := range slices.Backward(system) {
+		holdsState := history.Has(&m, llm.KindOpaque)
+		key := m
+		// Two of these may not be adjacent, and the newer one overrides the older.
+		if holdsState && m.Parts[0].Name == "configuration_update" {
+			key = history.Say(llm.RoleSystem, m.Parts[0].Name)
+		}
+		sum, cost := hasher.Sum(&key), j.Meter.Messages(m)
+		if !seen[sum] && (cost <= room || len(seen) == 0 && cost <= 2*room || holdsState || history.HasPin(&m)) {
+			out, room = append(out, m), room-cost
+		}
+		seen[sum] = true
+	}
+	slices.Reverse(out)
+	return out
+}

@@ -1,0 +1,95 @@
+package summary
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Request has the fields of winnow.SummaryRequest, which documents them.
+type Request struct {
+	System, User     string
+	MaxTokens, Spare int
+}
+
+// Reply has the fields of winnow.Summary, which documents them.
+type Reply struct {
+	Text             string
+	CutOff, ToolCall bool
+}
+
+// Model answers one prompt with text.
+type Model func(context.Context, Request) (Reply, error)
+
+// Models has the fields of winnow.Summarizers, which documents them.
+type Models struct {
+	Main, Cheap      Model
+	Window, Parallel int
+	Timeout          time.Duration
+	Instructions     string
+}
+
+// Any reports whether there is a model at all.
+func (m Models) Any() bool { return m.Main != nil || m.Cheap != nil }
+
+// Lease returns how long a run may take before its process is assumed to have ended.
+func (m Models) Lease() time.Duration {
+	const rest = time.Minute // This is for all that a run does besides the summary.
+	return min(cmp.Or(m.Timeout, defaultTimeout), math.MaxInt64-rest) + rest
+}
+
+// wrap returns m with each model replaced by a function of it.
+func (m Models) wrap(replace func(Model) Model) Models {
+	for _, model := range []*Model{&m.Main, &m.Cheap} {
+		if *model != nil {
+			*model = replace(*model)
+		}
+	}
+	return m
+}
+
+// ErrNotNow is how a model fails in a run that may not call one.
+var ErrNotNow = errors.New("winnow: no model is called in this run")
+
+// Probe returns models that only note that they were wanted, and then fail.
+func (m Models) Probe(wanted *atomic.Bool) Models {
+	return m.wrap(func(Model) Model {
+		return func(context.Context, Request) (Reply, error) {
+			wanted.Store(true)
+			return Reply{}, ErrNotNow
+		}
+	})
+}
+
+// Record returns models that remember their replies, and other models that give those
+// replies again without making a call.
+func (m Models) Record() (record, replay Models) {
+	var mu sync.Mutex
+	replies := map[Request]Reply{}
+	record = m.wrap(func(model Model) Model {
+		return func(ctx context.Context, req Request) (Reply, error) {
+			reply, err := model(ctx, req)
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				replies[req] = reply
+			}
+			return reply, err
+		}
+	})
+	replay = m.wrap(func(Model) Model {
+		return func(_ context.Context, req Request) (Reply, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if reply, ok := replies[req]; ok {
+				return reply, nil
+			}
+			return Reply{}, ErrNotNow
+		}
+	})
+	return record, replay
+}

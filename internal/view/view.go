@@ -1,0 +1,107 @@
+// Package view works out the request as it stands: the caller's history with the
+// compactions so far applied, repaired and measured. It remembers its work from call
+// to call, so that only new messages are hashed, checked and counted.
+package view
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/identity"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
+	"github.com/winnow/winnow/internal/provider"
+	"github.com/winnow/winnow/internal/repair"
+	"github.com/winnow/winnow/tokens"
+)
+
+// View is the request that would be sent if nothing more were done. It is valid until
+// its [Viewer] is used again.
+type View struct {
+	// Match has the checkpoints that apply, and the messages before any repair.
+	Match checkpoint.Match
+	// Messages are the messages to send, and Chain identifies them.
+	Messages []llm.Message
+	Chain    identity.Chain
+	// Repairs describes what was mended, by its index in the caller's history.
+	Repairs []string
+	// Size is that of the whole request. Its tokens are not calibrated.
+	Size meter.Size
+}
+
+// Viewer makes the views of one conversation. It holds only caches, so no decision
+// depends on what it has seen before. It is not safe for concurrent use.
+type Viewer struct {
+	counter tokens.Counter
+	meter   *meter.Meter
+	// head is the prompt that the meter was made for, without its messages.
+	head llm.Prompt
+	// There is one list for the caller's messages, one for those with a checkpoint
+	// applied, and one for those that were repaired. Most calls use only the first.
+	given, applied, mended list
+}
+
+// NewViewer returns a viewer that counts with counter, or by the model's family if
+// that is nil.
+func NewViewer(counter tokens.Counter) *Viewer { return &Viewer{counter: counter} }
+
+// Meter returns the meter for the prompt that was last begun.
+func (v *Viewer) Meter() *meter.Meter { return v.meter }
+
+// Begin takes in the prompt of a new call. It must come before the other methods.
+func (v *Viewer) Begin(p *llm.Prompt) {
+	v.prepareMeter(p)
+	v.given.update(p.Messages)
+}
+
+// prepareMeter makes the meter right for p, and counts again only what has changed.
+func (v *Viewer) prepareMeter(p *llm.Prompt) {
+	switch was := &v.head; {
+	case v.meter == nil || was.Provider != p.Provider || was.Model != p.Model:
+		*v = Viewer{counter: v.counter, meter: meter.New(p, v.counter)}
+	case was.System != p.System || was.Extra != p.Extra || !slices.Equal(was.Tools, p.Tools):
+		v.meter = v.meter.For(p)
+	default:
+		return
+	}
+	v.head = llm.Prompt{System: p.System, Extra: p.Extra, Tools: slices.Clone(p.Tools), Provider: p.Provider, Model: p.Model}
+}
+
+// Look returns the view of p through the newest of the checkpoints that fits it. A
+// history that the server holds is only measured.
+func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*checkpoint.Checkpoint) View {
+	if p.Remote {
+		checkpoints = nil
+	}
+	match, l := checkpoint.Find(p.Messages, v.given.Chain, checkpoints), &v.given
+	out := View{Match: match, Messages: match.Messages}
+	if match.At != match.Base {
+		l = &v.applied
+		l.update(match.Messages)
+	}
+	if !p.Remote {
+		if r := l.mend(match.Messages, rules); len(r.Notes) > 0 {
+			out.Messages, l = r.Messages, &v.mended
+			l.update(out.Messages)
+			for _, note := range r.Notes {
+				at := max(note.Message+len(p.Messages)-len(match.Messages), 0)
+				out.Repairs = append(out.Repairs, fmt.Sprintf("message %d: %s", at, note))
+			}
+		}
+	}
+	out.Chain = l.Chain
+	out.Size = l.measure(out.Messages, v.meter).Plus(meter.Size{Tokens: v.meter.Overhead(), Bytes: meter.HeadBytes(p)})
+	return out
+}
+
+// Draft returns a copy of a view for a compaction to work on, repaired as the view is.
+func (v *Viewer) Draft(of View, rules provider.Rules) *checkpoint.Draft {
+	d := of.Match.Draft(v.given.Chain)
+	if len(of.Repairs) > 0 {
+		d.Messages = repair.Mend(d.Messages, rules).Messages
+	}
+	d.Messages = history.MoveDigest(d.Messages)
+	return d
+}

@@ -1,0 +1,83 @@
+package winnow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/winnow/winnow/tokens"
+)
+
+// Options are a conversation's optional settings. The zero value works.
+type Options struct {
+	// ID names the conversation in the Store and in logs.
+	ID string
+	// Store keeps the state and the archive, so that the conversation can resume after a
+	// restart or be served by several processes. It needs an ID. Without a store, the state
+	// and the latest 64 MiB of the archive are kept in memory.
+	Store Store
+	// Policy holds the defaults that conversations share. [Conversation.Configure] gives one
+	// conversation settings of its own.
+	Policy Policy
+
+	// Counter counts text, in place of the estimate for the model's family.
+	Counter tokens.Counter
+	// Summarizers are the models that may write summaries. None is needed.
+	Summarizers Summarizers
+	// PinnedTools names the tools whose results are kept word for word.
+	PinnedTools []string
+	// Files tells which files a call uses. If it is nil, the usual tools and shell commands
+	// are recognised.
+	Files func(call Part) []FileAccess
+
+	// Cache describes the provider's prompt cache.
+	Cache Cache
+	// MinGain, if it is set, replaces the reckoning from the prices in Cache. While the cache
+	// is warm, a compaction that could wait is then made only if it frees this share of the
+	// window, from 0 to 1. With new(0.0), every compaction is made.
+	MinGain *float64
+	// MaxBytes and MaxImages limit a request, in addition to its tokens. The defaults are
+	// 30 MB and 100 images for Anthropic. Other providers have no limit by default.
+	MaxBytes, MaxImages int
+
+	// BeforeCompact is told what a compaction would do, before any model is called. It vetoes
+	// the compaction by returning an error. Of the conversation's methods, it may call only
+	// Status and Ledger.
+	BeforeCompact func(context.Context, Report) error
+	// AfterCompact gets each report whose decision is [Compacted], just before the call that
+	// made it returns. It may call any of the conversation's methods.
+	AfterCompact func(context.Context, Report)
+	// Logger gets decisions and warnings. It gets no message text, unless an error from the
+	// caller's own code quotes some. If it is nil, nothing is logged.
+	Logger *slog.Logger
+}
+
+// Cache describes a provider's prompt cache. An edit forfeits the cache from that point on,
+// so these terms decide whether a compaction that could wait is worth making.
+type Cache struct {
+	// ReadPrice and WritePrice are multiples of the plain input price. The defaults are 0.1
+	// and 1.25. For a server with no cache, set both to 1.
+	ReadPrice, WritePrice float64
+	// Lifetime is how long the cache outlives a request. After that, an edit costs nothing.
+	// The default is 5 minutes.
+	Lifetime time.Duration
+}
+
+func (o *Options) validate() error {
+	s := o.Summarizers
+	switch {
+	case o.Store != nil && o.ID == "":
+		return errors.New("winnow: Options.Store needs Options.ID")
+	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):
+		return fmt.Errorf("winnow: Options.MinGain is %v; it must be from 0 to 1", *o.MinGain)
+	case !(o.Cache.ReadPrice >= 0 && o.Cache.WritePrice >= 0 && o.Cache.Lifetime >= 0):
+		return errors.New("winnow: Options.Cache has a value that is negative or not a number")
+	case o.MaxBytes < 0 || o.MaxImages < 0:
+		return errors.New("winnow: Options.MaxBytes or MaxImages is negative")
+	case s.Window < 0 || s.Parallel < 0 || s.Timeout < 0:
+		return errors.New("winnow: Options.Summarizers has a negative value")
+	}
+	return nil
+}
