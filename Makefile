@@ -1,15 +1,18 @@
 LIBRARIES := . $(patsubst %/go.mod,%,$(wildcard integrations/*/go.mod))
 MODULES := $(LIBRARIES) examples/sdk bench
 
-.PHONY: test vet lint bench
-
-# The race detector needs a C compiler. Without one, use: make test RACE=
-RACE := -race
+.PHONY: test race soak vet lint bench
 
 test:
-	@for m in $(LIBRARIES); do go -C $$m test $(RACE) -timeout 30m ./... || exit; done
-	@# The detector would add many minutes here, to build and run the SDKs.
-	@for m in $(filter-out $(LIBRARIES),$(MODULES)); do go -C $$m test ./... || exit; done
+	@for m in $(MODULES); do go -C $$m test ./... || exit; done
+
+# The race detector needs a C compiler. It would take many minutes over the SDK examples.
+race:
+	@for m in $(LIBRARIES); do go -C $$m test -race -timeout 30m ./... || exit; done
+
+# This runs at full length the tests that "make test" keeps short.
+soak:
+	@WINNOW_SOAK=1 go test -timeout 30m ./...
 
 vet:
 	@for m in $(MODULES); do go -C $$m vet ./... && go -C $$m mod tidy -diff || exit; done
@@ -17,6 +20,6 @@ vet:
 lint:
 	@for m in $(MODULES); do (cd $$m && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; done
 
-# Needs WINNOW_CORPUS. Give the output to benchstat -col /impl.
+# This needs WINNOW_CORPUS. Give the output to benchstat -col /impl.
 bench:
 	@go -C bench test -run '^$$' -bench . -benchmem -cpu 1 -count 5 -timeout 60m
