@@ -7,17 +7,20 @@ import (
 	"github.com/winnow/winnow/internal/llm"
 )
 
-// address stands for where a message's strings are in memory, with its flags.
-// Strings never change, and an address is not reused while the tracker holds its
-// string, so a message with the address that it had is the message that it was.
-// That is told without reading any text, or anything of the tracker's copy.
+// address is a hash of where a message's strings are in memory, and of its marks. Strings
+// never change, and the memory of one is not reused while the tracker holds it. So a message
+// that has the address it had is the message that it was, and no text needs to be read.
+//
+// This shortcut is most of the cost of a call with nothing to do. BenchmarkUnchanged shows
+// what it saves.
 type address uint64
 
 func addressOf(m *llm.Message) address {
-	a := address(len(m.Parts)).with(string(m.Role)).flag(m.Pinned)
+	a := address(uint64(len(m.Parts))<<1 | bit(m.Pinned)).with(string(m.Role))
 	for i := range m.Parts {
 		p := &m.Parts[i]
-		a = a.with(string(p.Kind)).with(p.Text).with(p.ID).with(p.Name).with(p.Signature).flag(p.Pinned).flag(p.Pending)
+		a ^= address(bit(p.Pinned)<<63 | bit(p.Pending)<<62)
+		a = a.with(string(p.Kind)).with(p.Text).with(p.ID).with(p.Name).with(p.Signature)
 		for j := range p.Media {
 			media := &p.Media[j]
 			a = a.with(media.MIME).with(media.Data).with(media.URL).with(media.Detail).mix(uint64(media.Width), uint64(media.Height))
@@ -30,11 +33,11 @@ func (a address) with(s string) address {
 	return a.mix(uint64(uintptr(unsafe.Pointer(unsafe.StringData(s)))), uint64(len(s)))
 }
 
-func (a address) flag(set bool) address {
-	if a = address(bits.RotateLeft64(uint64(a), 1)); set {
-		return ^a
+func bit(set bool) uint64 {
+	if set {
+		return 1
 	}
-	return a
+	return 0
 }
 
 // mix folds a 128-bit product. The constants only keep its factors away from zero.
