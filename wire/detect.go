@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/winnow/winnow/internal/family"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -98,7 +99,7 @@ func isAnthropic(l *layout, seen shape, model string) bool {
 	}
 	// A gateway that speaks Chat names the vendor first, as in anthropic/claude-….
 	if model = cmp.Or(l.fields.get("model").Text(), model); model != "" {
-		return strings.Contains(model, "claude") && !strings.Contains(model, "/")
+		return family.IsClaude(model) && !strings.Contains(model, "/")
 	}
 	return seen&cachedShape != 0
 }

@@ -293,3 +293,11 @@ func TestRecoveryFromTooManyBytesOrImages(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelsNameIsReadInAnyLetterCase(t *testing.T) {
+	for model, keepsThinking := range map[string]bool{"claude-opus-5-5": false, "Claude-Opus-5-5": false, "CLAUDE-SONNET-4-5": true} {
+		c := newConversation(t, &folding{}, winnow.Options{})
+		res := c.expect(winnow.Compacted, winnow.Prompt{Model: model, Messages: withThinking(historyOf(95))})
+		assert.Equal(t, keepsThinking, countKind(res.Messages, winnow.KindReasoning) > 0, model)
+	}
+}

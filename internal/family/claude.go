@@ -2,6 +2,7 @@ package family
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/winnow/winnow/tokens"
 )
@@ -9,9 +10,12 @@ import (
 // claudeVersion matches both claude-3-7-sonnet and claude-sonnet-4-5-20250929.
 var claudeVersion = regexp.MustCompile(`claude-(?:[a-z]+-)?(\d{1,2})(?:[-.](\d{1,2}))?(?:\D|$)`)
 
+// IsClaude reports whether a name, in any letter case, is that of a Claude model.
+func IsClaude(model string) bool { return strings.Contains(strings.ToLower(model), "claude") }
+
 // Claude returns a Claude model's version times 100, such as 405 for 4.5, or 0
 // if the name has none.
-func Claude(model string) int { return version(claudeVersion, model) }
+func Claude(model string) int { return version(claudeVersion, strings.ToLower(model)) }
 
 // ManualThinking reports whether a Claude model can use manual thinking, under
 // which the current turn must begin with its thinking block. Those models do not

@@ -54,7 +54,7 @@ func (t *Text) Sealed(signature string) int {
 func Of(provider, model string, counter tokens.Counter) Family {
 	var f Family
 	switch model = strings.ToLower(model); {
-	case strings.Contains(model, "claude"), provider == "anthropic":
+	case IsClaude(model), provider == "anthropic":
 		f = claude(Claude(model))
 	case strings.Contains(model, "gemini"), provider == "gemini":
 		f = gemini(version(geminiVersion, model))

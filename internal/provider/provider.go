@@ -3,8 +3,6 @@
 package provider
 
 import (
-	"strings"
-
 	"github.com/winnow/winnow/internal/family"
 	"github.com/winnow/winnow/internal/llm"
 )
@@ -42,7 +40,7 @@ type Rules struct {
 // Of returns the rules for a prompt, and reports whether its provider is known.
 func Of(p *llm.Prompt) (Rules, bool) {
 	name := p.Provider
-	if name == "" && strings.Contains(p.Model, "claude") {
+	if name == "" && family.IsClaude(p.Model) {
 		name = llm.Anthropic
 	}
 	switch name {
