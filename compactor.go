@@ -20,14 +20,21 @@ import (
 // that fail at once, to learn whether a model is worth calling. An error, a panic or a
 // result that breaks a [Rule] is reported and not used.
 //
-// A Compactor may also have the method
-//
-//	Threshold() float64
-//
-// to say the lowest [Budget.Ratio] at which it acts, and is then not called below
-// it. An infinite threshold turns compaction off, the last resort included.
+// A Compactor may also be a [Thresholder]. One that wraps another, for example to log its
+// calls, must be a Thresholder too, and pass on the threshold of the one that it wraps.
+// Otherwise a wrapped strategy that never compacts is taken for one that failed, and the last
+// resort removes messages in its place.
 type Compactor interface {
 	Compact(ctx context.Context, req Request) (Result, error)
+}
+
+// Thresholder is a [Compactor] that says when it acts.
+type Thresholder interface {
+	// Threshold returns the lowest [Budget.Ratio] at which the strategy acts, from 0 to 1. The
+	// strategy is not called below that ratio, unless the policy or the caller asks for it. An
+	// infinite threshold turns compaction off, the last resort included. A strategy without
+	// this method has a threshold of 0.
+	Threshold() float64
 }
 
 // Request is what a [Compactor] works on. To use a strategy alone, without a conversation,

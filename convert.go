@@ -41,7 +41,7 @@ func (o *Options) config(window int, strategy Compactor) engine.Config {
 		Cache: decide.Cache(o.Cache).WithDefaults(), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
-	if s, ok := strategy.(interface{ Threshold() float64 }); ok {
+	if s, ok := strategy.(Thresholder); ok {
 		c.Threshold = s.Threshold
 	}
 	if o.MinGain != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"strings"
+	"sync/atomic"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/store"
@@ -226,4 +227,39 @@ func ExampleTooLargeError() {
 		fmt.Println(tooLarge.What, "exceed", tooLarge.Limit, tooLarge.Unit)
 	}
 	// Output: the system prompt and tools exceed 8000 tokens
+}
+
+// counted wraps a strategy, and counts its calls.
+type counted struct {
+	inner winnow.Compactor
+	calls *atomic.Int64
+}
+
+func (c counted) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
+	c.calls.Add(1)
+	return c.inner.Compact(ctx, req)
+}
+
+// Threshold passes on the threshold of the strategy inside.
+func (c counted) Threshold() float64 {
+	if t, ok := c.inner.(winnow.Thresholder); ok {
+		return t.Threshold()
+	}
+	return 0
+}
+
+// A strategy that wraps another passes on its threshold. Here that keeps NoCompact from
+// losing messages to the last resort.
+func ExampleThresholder() {
+	conv, err := winnow.New(100, counted{strategies.NoCompact{}, new(atomic.Int64)}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	history := []winnow.Message{winnow.User("Count with me.")}
+	for i := range 30 {
+		history = append(history, winnow.Assistant(fmt.Sprint(2*i+1)), winnow.User(fmt.Sprint(2*i+2)))
+	}
+	res, _ := conv.Fit(context.Background(), winnow.Prompt{Messages: history})
+	fmt.Println(res.Report.Decision, len(res.Messages), "of", len(history))
+	// Output: off 61 of 61
 }

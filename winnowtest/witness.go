@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/meter"
 )
 
 // witness stands between a conversation and a strategy. The conversation judges
@@ -21,7 +22,7 @@ type witness struct {
 
 // Threshold is the strategy's, but lets one that never acts be seen to do nothing.
 func (w *witness) Threshold() float64 {
-	if s, ok := w.strategy.(interface{ Threshold() float64 }); ok {
+	if s, ok := w.strategy.(winnow.Thresholder); ok {
 		return min(s.Threshold(), 1)
 	}
 	return 0
