@@ -97,7 +97,12 @@ func TestCredentialsServeOneRequestAndAreNeverKept(t *testing.T) {
 	var kept strings.Builder
 	r := newRig(t, transport.Options{
 		Window: summaryWindow, SummaryModel: "small", Caller: func(*http.Request) string { return "ann" },
-		Conversation: winnow.Options{Store: &recorder{to: &kept}, Logger: slog.New(slog.NewTextHandler(&kept, nil))},
+		Conversation: winnow.Options{
+			Store: &recorder{to: &kept}, Logger: slog.New(slog.NewTextHandler(&kept, nil)),
+			// The first refusal cancels any parallel call, which could then reach the server
+			// after the requests have been counted below.
+			Summarizers: winnow.Summarizers{Parallel: 1},
+		},
 	}, func(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, "Bad key: "+req.Header.Get("Authorization")+" for "+req.RequestURI, http.StatusUnauthorized)
 	})
