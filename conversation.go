@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/report"
@@ -26,11 +27,15 @@ func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if err := errors.Join(policy.Default(window).Validate(), opts.validate()); err != nil {
 		return nil, err
 	}
-	if strategy == nil {
+	if strategy == nil || contain.IsNil(strategy) {
 		return nil, errors.New("winnow: no strategy")
 	}
 	config := opts.config(window, strategy)
-	if from := config.Threshold(); !(from >= 0 && from <= 1) && !math.IsInf(from, 1) {
+	from, err := contain.Get("the strategy's Threshold", func() (float64, error) { return config.Threshold(), nil })
+	if err != nil {
+		return nil, err
+	}
+	if !(from >= 0 && from <= 1) && !math.IsInf(from, 1) {
 		return nil, fmt.Errorf("winnow: the strategy's threshold is %v; it must be a ratio from 0 to 1", from)
 	}
 	if err := config.Policy.Validate(); err != nil {

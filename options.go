@@ -7,10 +7,14 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/tokens"
 )
 
 // Options are a conversation's optional settings. The zero value works.
+//
+// A panic in any function or interface given here is contained. It becomes a warning in the
+// report, except that a panic in BeforeCompact counts as a veto.
 type Options struct {
 	// ID names the conversation in the Store and in logs.
 	ID string
@@ -68,6 +72,8 @@ type Cache struct {
 func (o *Options) validate() error {
 	s := o.Summarizers
 	switch {
+	case contain.IsNil(o.Store):
+		return errors.New("winnow: Options.Store holds a nil pointer")
 	case o.Store != nil && o.ID == "":
 		return errors.New("winnow: Options.Store needs Options.ID")
 	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):

@@ -90,10 +90,10 @@ func (c *Call) read(r route) (err error) {
 	if p.Remote {
 		return ErrRemote
 	}
-	if c.at.window = t.opts.window(p.Model); c.at.window == 0 {
+	if c.at.window, err = t.opts.window(p.Model); err == nil && c.at.window == 0 {
 		return fmt.Errorf("transport: no window is known for the model %.80q", p.Model)
 	}
-	return nil
+	return err
 }
 
 // fittingKey marks the context that summarizers and hooks get. A request of theirs

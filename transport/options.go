@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
@@ -90,9 +91,9 @@ func (o *Options) setDefaults() {
 }
 
 // window returns a model's window, or 0 if it has none.
-func (o *Options) window(model string) int {
+func (o *Options) window(model string) (int, error) {
 	if o.WindowFor == nil {
-		return o.Window
+		return o.Window, nil
 	}
-	return cmp.Or(max(o.WindowFor(model), 0), o.Window)
+	return contain.Get("Options.WindowFor", func() (int, error) { return cmp.Or(max(o.WindowFor(model), 0), o.Window), nil })
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -34,7 +35,10 @@ func New(opts Options) (*Transport, error) {
 	}
 	t := &Transport{opts: opts, table: newTable(&opts)}
 	if opts.SummaryModel != "" {
-		t.summaryWindow = opts.window(opts.SummaryModel)
+		var err error
+		if t.summaryWindow, err = opts.window(opts.SummaryModel); err != nil {
+			return nil, err
+		}
 	}
 	return t, nil
 }
@@ -93,6 +97,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if why := unreadable(req); why != nil {
 		return pass(req, why)
 	}
+	scope, err := contain.Get("Options.Caller", func() (scope, error) { return t.scopeOf(req), nil })
+	if err != nil {
+		return pass(req, err)
+	}
 	body, err := readBody(req)
 	if err == nil && len(body) > wire.MaxBytes {
 		out := req.Clone(ctx)
@@ -103,7 +111,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 
-	at := address{transport: t, scope: t.scopeOf(req), overHTTP: true}
+	at := address{transport: t, scope: scope, overHTTP: true}
 	c, err := t.fit(context.WithValue(ctx, originKey{}, origin{req, r.format}), at, r, body)
 	if err != nil {
 		return nil, err
@@ -190,8 +198,13 @@ func setBody(req *http.Request, body []byte) {
 	req.Header.Del("Content-Length")
 }
 
+// emit tells the caller of an event. If OnEvent panics, only the logger is left to tell.
 func (t *Transport) emit(e Event) {
-	if t.opts.OnEvent != nil {
-		t.opts.OnEvent(e)
+	if t.opts.OnEvent == nil {
+		return
+	}
+	var faults contain.Faults
+	if logger := t.opts.Conversation.Logger; !faults.Do("Options.OnEvent", func() { t.opts.OnEvent(e) }) && logger != nil {
+		faults.Do("the logger", func() { logger.Warn("winnow: warning", "id", e.ID, "error", faults.Take()[0]) })
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/meter"
 )
 
 // witness stands between a conversation and a strategy. The conversation judges

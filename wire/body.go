@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -105,8 +106,10 @@ func (b *Body) read(prev *Body) (err error) {
 	b.Prompt.Tools = slices.Clone(b.header.Tools)
 	b.Prompt.Remote = b.header.Remote || slices.ContainsFunc(b.items, func(it *item) bool { return it.remote })
 	b.Prompt.Messages = messagesOf(b.items)
-	b.classify()
-	return nil
+	return contain.Call("Options.Classify", func() error {
+		b.classify()
+		return nil
+	})
 }
 
 func (b *Body) readItems(prev *Body) error {

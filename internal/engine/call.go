@@ -67,7 +67,10 @@ type call struct {
 func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Result, error) {
 	res, err := c.do(ctx, p, order, (*call).fit)
 	if res.Report.Decision == report.Compacted && c.config.AfterCompact != nil {
-		c.config.AfterCompact(ctx, res.Report)
+		c.faults.Do("Options.AfterCompact", func() { c.config.AfterCompact(ctx, res.Report) })
+	}
+	if res.Report.Decision != "" {
+		res.Report.Warn(c.faults.Take()...)
 	}
 	return res, err
 }
@@ -99,7 +102,8 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 	if k.report.Decision != report.WouldCompact {
 		k.report.After = k.size.Tokens
 	}
-	c.log(ctx, k.report)
+	k.report.Warn(c.faults.Take()...)
+	c.logReport(ctx, &k.report)
 	return Result{Messages: slices.Clip(k.view.Messages), Report: k.report, Receipt: k.receipt()}, outcome
 }
 

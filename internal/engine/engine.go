@@ -11,8 +11,8 @@ import (
 	"math"
 
 	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/decide"
-	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/memstore"
 	"github.com/winnow/winnow/internal/pass"
@@ -67,11 +67,15 @@ type Conversation struct {
 	keeper *persist.Keeper
 
 	background background
+	// faults holds the panics of callbacks until the next report takes them.
+	faults contain.Faults
 }
 
 // New returns a conversation. It does no I/O.
 func New(config Config) *Conversation {
-	c := &Conversation{config: config, gate: make(chan struct{}, 1), viewer: view.NewViewer(config.Counter)}
+	c := &Conversation{gate: make(chan struct{}, 1)}
+	c.config = config.contained(&c.faults)
+	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
 		c.shelf, c.keeper = storage.NewShelf(memstore.New(0), config.ID), persist.NewKeeper(nil, 0)
 	} else {
@@ -134,17 +138,3 @@ func (c *Conversation) snapshot(ctx context.Context) (state.State, error) {
 
 // neverCompacts reports whether the strategy turns compaction off.
 func (c *Conversation) neverCompacts() bool { return math.IsInf(c.config.Threshold(), 1) }
-
-func (c *Conversation) log(ctx context.Context, r report.Report) {
-	level, logger := slog.LevelInfo, c.config.Logger
-	if r.Decision == report.Wait || r.Decision == report.Off || r.Decision == report.Skipped {
-		level = slog.LevelDebug
-	}
-	if logger.Enabled(ctx, level) {
-		logger.Log(ctx, level, "winnow: "+string(r.Decision), "id", c.config.ID, "reason", r.Reason, "before", r.Before,
-			"after", r.After, "window", r.Window, "stages", each.Map(r.Stages, policy.Stage.String), "repairs", len(r.Repairs))
-	}
-	for _, w := range r.Warnings {
-		logger.WarnContext(ctx, "winnow: warning", "id", c.config.ID, "error", w)
-	}
-}

@@ -72,12 +72,6 @@ func TestVetoStopsEveryKindOfCompaction(t *testing.T) {
 	c.expect(winnow.Compacted, p)
 }
 
-func TestHookThatPanicsLeavesTheConversationUsable(t *testing.T) {
-	c := newConversation(t, &folding{}, winnow.Options{BeforeCompact: func(context.Context, winnow.Report) error { panic("hook") }})
-	assert.Panics(t, func() { c.fit(promptOf(95)) })
-	c.expect(winnow.Wait, promptOf(10))
-}
-
 func workout(t *testing.T, logger *slog.Logger) {
 	c := newConversation(t, strategies.Staged{}, winnow.Options{ID: "ticket-42", Logger: logger, Summarizers: (&fakeModel{err: errDown}).only()})
 	require.NoError(t, c.Pin(t.Context(), secret))

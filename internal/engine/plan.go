@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/decide"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
@@ -137,7 +138,8 @@ func (k *call) consult(ctx context.Context, p *plan) decide.Verdict {
 		return decide.Refuse(report.WouldCompact, p.reason)
 	}
 	if hook := k.conv.config.BeforeCompact; hook != nil {
-		if err := hook(ctx, k.preview(ctx, p)); err != nil {
+		preview := k.preview(ctx, p)
+		if err := contain.Call("Options.BeforeCompact", func() error { return hook(ctx, preview) }); err != nil {
 			return decide.Refuse(report.Blocked, "vetoed: "+err.Error())
 		}
 	}

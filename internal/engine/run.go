@@ -37,7 +37,7 @@ func (r *run) do(ctx context.Context) {
 	}
 	if err != nil {
 		c.abandon(ctx, r.entry, err)
-		c.config.Logger.WarnContext(ctx, "winnow: background run ended", "id", c.config.ID, "error", err)
+		c.logWarning(ctx, "background run ended", err)
 	}
 	c.background.finish(out.Report.Warnings)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow/internal/command"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/internal/report"
@@ -39,8 +40,10 @@ func (c *Conversation) Configure(ctx context.Context, edit func(*policy.Policy))
 
 func (c *Conversation) configure(s *state.State, edit func(*policy.Policy)) error {
 	own := s.Policy
-	edit(&own)
-	return s.Configure(own, c.config.Policy)
+	return contain.Call("the edit of the policy", func() error {
+		edit(&own)
+		return s.Configure(own, c.config.Policy)
+	})
 }
 
 // Pin puts a note in the digest.

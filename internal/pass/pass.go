@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/guard"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
@@ -116,15 +117,15 @@ func (p *Pass) run(ctx context.Context, models summary.Models, readOnly bool) Ou
 // returns the messages as they were, with a warning.
 func (p *Pass) askStrategy(ctx context.Context, r Request) (messages []llm.Message, done report.Report) {
 	given := r.Messages
-	defer func() {
-		if v := recover(); v != nil {
-			messages, done = given, report.Report{Warnings: []error{fmt.Errorf("winnow: strategy panicked: %v", v)}}
-		}
-	}()
 	r.Messages = history.Clone(given)
-	messages, done, err := p.Strategy(ctx, r)
+	err := contain.Call("strategy", func() (err error) {
+		if messages, done, err = p.Strategy(ctx, r); err != nil {
+			return fmt.Errorf("winnow: strategy failed: %w", err)
+		}
+		return nil
+	})
 	if err != nil {
-		return given, report.Report{Warnings: []error{fmt.Errorf("winnow: strategy failed: %w", err)}}
+		return given, report.Report{Warnings: []error{err}}
 	}
 	if history.Same(given, messages) {
 		return messages, done

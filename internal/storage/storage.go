@@ -5,6 +5,8 @@ package storage
 import (
 	"context"
 	"errors"
+
+	"github.com/winnow/winnow/internal/contain"
 )
 
 // The errors that every store shares.
@@ -25,7 +27,7 @@ type Store interface {
 }
 
 // Shelf is the part of a store that belongs to one conversation. Code that is given
-// a Shelf cannot reach any other conversation.
+// a Shelf cannot reach any other conversation. A panic in the store becomes an error.
 type Shelf struct {
 	store Store
 	id    string
@@ -35,11 +37,13 @@ type Shelf struct {
 func NewShelf(store Store, id string) *Shelf { return &Shelf{store: store, id: id} }
 
 // Load returns the state that was last saved, or nil if there is none.
-func (s *Shelf) Load(ctx context.Context) ([]byte, error) { return s.store.Load(ctx, s.id) }
+func (s *Shelf) Load(ctx context.Context) ([]byte, error) {
+	return contain.Get("the store", func() ([]byte, error) { return s.store.Load(ctx, s.id) })
+}
 
 // Swap saves next as the state if the saved state is still old.
 func (s *Shelf) Swap(ctx context.Context, old, next []byte) error {
-	return s.store.Swap(ctx, s.id, old, next)
+	return contain.Call("the store", func() error { return s.store.Swap(ctx, s.id, old, next) })
 }
 
 // Put archives texts by reference.
@@ -47,13 +51,15 @@ func (s *Shelf) Put(ctx context.Context, texts map[string]string) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	return s.store.Put(ctx, s.id, texts)
+	return contain.Call("the store", func() error { return s.store.Put(ctx, s.id, texts) })
 }
 
 // Get returns an archived text, or [ErrNotFound].
 func (s *Shelf) Get(ctx context.Context, ref string) (string, error) {
-	return s.store.Get(ctx, s.id, ref)
+	return contain.Get("the store", func() (string, error) { return s.store.Get(ctx, s.id, ref) })
 }
 
 // Refs lists the references in the archive, sorted.
-func (s *Shelf) Refs(ctx context.Context) ([]string, error) { return s.store.Refs(ctx, s.id) }
+func (s *Shelf) Refs(ctx context.Context) ([]string, error) {
+	return contain.Get("the store", func() ([]string, error) { return s.store.Refs(ctx, s.id) })
+}

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/winnow/winnow/internal/contain"
 )
 
 // Request has the fields of winnow.SummaryRequest, which documents them.
@@ -50,6 +52,15 @@ func (m Models) wrap(replace func(Model) Model) Models {
 		}
 	}
 	return m
+}
+
+// Contained returns models that return an error where those of m panic.
+func (m Models) Contained() Models {
+	return m.wrap(func(model Model) Model {
+		return func(ctx context.Context, req Request) (Reply, error) {
+			return contain.Get("the summarizer", func() (Reply, error) { return model(ctx, req) })
+		}
+	})
 }
 
 // ErrNotNow is how a model fails in a run that may not call one.
