@@ -9,7 +9,6 @@ import (
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/decide"
 	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/guard"
@@ -38,7 +37,7 @@ func (o *Options) config(window int, strategy Compactor) engine.Config {
 		ID: o.ID, Store: o.Store, Policy: importPolicy(o.Policy).Over(policy.Default(window)),
 		Strategy: importStrategy(strategy), Threshold: func() float64 { return 0 },
 		Counter: o.Counter, Models: importModels(o.Summarizers), PinnedTools: slices.Clone(o.PinnedTools), Files: importFiles(o.Files),
-		Cache: decide.Cache(o.Cache).WithDefaults(), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
+		Cache: llm.Cache(o.Cache), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if s, ok := strategy.(Thresholder); ok {

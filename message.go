@@ -38,6 +38,9 @@ const (
 type Message struct {
 	Role  Role
 	Parts []Part
+	// Name names the speaker, where several share a role. It stays with their words in the
+	// digest and in what a summarizer is sent.
+	Name string
 
 	// Pinned keeps the message word for word through every compaction.
 	Pinned bool

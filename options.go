@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -36,7 +37,8 @@ type Options struct {
 	// are recognised.
 	Files func(call Part) []FileAccess
 
-	// Cache describes the provider's prompt cache.
+	// Cache describes the provider's prompt cache. A field that is zero follows [Prompt.Cache],
+	// which package wire fills in from each request.
 	Cache Cache
 	// MinGain, if it is set, replaces the reckoning from the prices in Cache. While the cache
 	// is warm, a compaction that could wait is then made only if it frees this share of the
@@ -78,7 +80,7 @@ func (o *Options) validate() error {
 		return errors.New("winnow: Options.Store needs Options.ID")
 	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):
 		return fmt.Errorf("winnow: Options.MinGain is %v; it must be from 0 to 1", *o.MinGain)
-	case !(o.Cache.ReadPrice >= 0 && o.Cache.WritePrice >= 0 && o.Cache.Lifetime >= 0):
+	case !llm.Cache(o.Cache).Valid():
 		return errors.New("winnow: Options.Cache has a value that is negative or not a number")
 	case o.MaxBytes < 0 || o.MaxImages < 0:
 		return errors.New("winnow: Options.MaxBytes or MaxImages is negative")

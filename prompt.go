@@ -15,6 +15,8 @@ const (
 	OpenAIResponses = Provider(llm.OpenAIResponses) // "openai-responses"
 	Anthropic       = Provider(llm.Anthropic)       // "anthropic"
 	Gemini          = Provider(llm.Gemini)          // "gemini"
+	Ollama          = Provider(llm.Ollama)          // "ollama"
+	BedrockConverse = Provider(llm.BedrockConverse) // "bedrock-converse"
 )
 
 // Prompt is what a harness is about to send. Only Messages is required.
@@ -40,6 +42,9 @@ type Prompt struct {
 	// Remote says that the server holds the earlier history, as it does with
 	// previous_response_id. The messages are then measured and left alone.
 	Remote bool
+	// Cache holds the terms of the prompt cache, as far as this request and its model show
+	// them. A field that is set in [Options.Cache] takes precedence.
+	Cache Cache
 }
 
 // Tool is the definition of a tool.

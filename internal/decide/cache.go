@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/policy"
 )
 
-// Cache has the fields of winnow.Cache, which documents them.
-type Cache struct {
-	ReadPrice, WritePrice float64
-	Lifetime              time.Duration
-}
+// Cache holds the terms of a prompt cache.
+type Cache llm.Cache
 
 const (
 	// paybackCalls is the number of model calls in which a compaction must pay for itself.
@@ -21,9 +19,14 @@ const (
 	leastGain = 10
 )
 
-// WithDefaults returns c with the usual terms in place of its zero fields.
-func (c Cache) WithDefaults() Cache {
-	return Cache{cmp.Or(c.ReadPrice, 0.1), cmp.Or(c.WritePrice, 1.25), cmp.Or(c.Lifetime, 5*time.Minute)}
+// CacheOf returns the terms in force. Each is the one that the caller set, or else the one that
+// the request shows, or else the usual one.
+func CacheOf(set, shown llm.Cache) Cache {
+	return Cache{
+		ReadPrice:  cmp.Or(set.ReadPrice, shown.ReadPrice, 0.1),
+		WritePrice: cmp.Or(set.WritePrice, shown.WritePrice, 1.25),
+		Lifetime:   cmp.Or(set.Lifetime, shown.Lifetime, 5*time.Minute),
+	}
 }
 
 // pays reports whether no longer reading the freed tokens at every call makes up for

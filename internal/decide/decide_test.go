@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/report"
 )
@@ -17,7 +18,7 @@ var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 // default, the strategy acts from 60%, and the cache is warm.
 func at(used int, changes ...func(*Situation)) Situation {
 	s := Situation{
-		Policy: policy.Default(100_000), Threshold: 0.6, Cache: Cache{}.WithDefaults(),
+		Policy: policy.Default(100_000), Threshold: 0.6, Cache: CacheOf(llm.Cache{}, llm.Cache{}),
 		Used: used, Window: 100_000, Over: used > 100_000, Now: noon, LastRequest: noon.Add(-time.Second),
 	}
 	for _, change := range changes {

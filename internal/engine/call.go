@@ -10,6 +10,7 @@ import (
 
 	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/checkpoint"
+	"github.com/winnow/winnow/internal/decide"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/persist"
@@ -135,6 +136,8 @@ func validate(p *llm.Prompt, window int) (provider.Rules, error) {
 		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
 	case p.Reserve >= window:
 		return rules, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, window)
+	case !p.Cache.Valid():
+		return rules, errors.New("winnow: Prompt.Cache has a value that is negative or not a number")
 	case !known:
 		return rules, fmt.Errorf("winnow: unknown provider %q", p.Provider)
 	}
@@ -161,6 +164,8 @@ func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
 func (k *call) calibration() calibration.Calibration {
 	return k.pending.Calibration.For(k.prompt.Model)
 }
+
+func (k *call) cache() decide.Cache { return decide.CacheOf(k.conv.config.Cache, k.prompt.Cache) }
 
 // over reports whether the view is past one of its limits.
 func (k *call) over() bool { return report.TooLarge(k.size, k.limit, "") != nil }
@@ -189,7 +194,7 @@ func (k *call) edit(ctx context.Context) error {
 	if err := k.compact(ctx); err != nil {
 		return err
 	}
-	if now := state.Now(); now.Sub(k.pending.LastRequest) >= k.conv.config.Cache.Grain() {
+	if now := state.Now(); now.Sub(k.pending.LastRequest) >= k.cache().Grain() {
 		k.pending.LastRequest, k.mustSave = now, true
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/decide"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/memstore"
 	"github.com/winnow/winnow/internal/pass"
@@ -46,7 +45,7 @@ type Config struct {
 	PinnedTools []string
 	Files       func(call llm.Part) []access.Access
 
-	Cache               decide.Cache
+	Cache               llm.Cache
 	MinGain             *float64
 	MaxBytes, MaxImages int
 

@@ -38,7 +38,7 @@ type plan struct {
 func (k *call) situation() decide.Situation {
 	config, s := &k.conv.config, &k.pending
 	return decide.Situation{
-		Policy: k.policy, Threshold: config.Threshold(), Cache: config.Cache, MinGain: config.MinGain,
+		Policy: k.policy, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
 		Asked: k.order.Origin, Due: s.Due,
 		Used: k.size.Tokens, Window: k.limit.Tokens, Over: k.over(),
 		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt,

@@ -6,6 +6,8 @@
 // place. Package twin says why.
 package llm
 
+import "time"
+
 // Role says who a message is from.
 type Role string
 
@@ -39,6 +41,8 @@ const (
 	OpenAIResponses Provider = "openai-responses"
 	Anthropic       Provider = "anthropic"
 	Gemini          Provider = "gemini"
+	Ollama          Provider = "ollama"
+	BedrockConverse Provider = "bedrock-converse"
 )
 
 // Prompt is what a harness is about to send.
@@ -52,7 +56,17 @@ type Prompt struct {
 	Model    string
 	Hint     string
 	Remote   bool
+	Cache    Cache
 }
+
+// Cache describes a provider's prompt cache.
+type Cache struct {
+	ReadPrice, WritePrice float64
+	Lifetime              time.Duration
+}
+
+// Valid reports whether every term is a number that is not negative.
+func (c Cache) Valid() bool { return c.ReadPrice >= 0 && c.WritePrice >= 0 && c.Lifetime >= 0 }
 
 // Tool is the definition of a tool.
 type Tool struct{ Name, Description, Schema string }
@@ -61,6 +75,7 @@ type Tool struct{ Name, Description, Schema string }
 type Message struct {
 	Role                      Role
 	Parts                     []Part
+	Name                      string
 	Pinned, Nudge, ToolOutput bool
 	Data                      any
 	From                      Place

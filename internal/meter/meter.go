@@ -97,7 +97,7 @@ func (m *Meter) Expect(messages int) { m.memo.reserve(2 * messages) }
 func (m *Meter) scaled(n int) int { return int(math.Ceil(float64(n) * m.scale)) }
 
 func (m *Meter) message(msg *llm.Message) int {
-	n := m.family.Message
+	n := m.family.Message + m.text(msg.Name)
 	for i := range msg.Parts {
 		n += m.part(&msg.Parts[i])
 	}
