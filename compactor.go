@@ -108,6 +108,19 @@ func (r Request) Cut(p Part, head, note, tail string) Part {
 	return exportPart(shrink.Job{Archive: r.archive(), RecallTool: r.RecallTool}.Cut(importPart(p), head, note, tail))
 }
 
+// Shorten cuts the output of a call to about maxBytes, and returns the pieces for [Request.Cut]. It
+// uses the tool's [Reducer] if there is one. Otherwise JSON loses whole records and the ends of long
+// values, and other text loses its middle, between lines or sentences. If the output is short enough
+// already, it is returned as head, and note is empty.
+func (r Request) Shorten(call Part, output string, maxBytes int) (head, note, tail string) {
+	var j shrink.Job
+	if r.pass != nil {
+		j = *r.pass
+	}
+	cut := j.Shorten(importPart(call), output, maxBytes)
+	return cut.Head, cut.Note, cut.Tail
+}
+
 // Original returns the text that p had before any compaction, if the archive still has it.
 // Otherwise it returns the text that p has now.
 func (r Request) Original(p Part) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 
 	"github.com/winnow/winnow/internal/access"
@@ -35,6 +36,7 @@ func exportPart(p llm.Part) Part               { return twin.Cast[Part](p) }
 func (o *Options) config(window int, strategy Compactor) engine.Config {
 	c := engine.Config{
 		ID: o.ID, Store: o.Store, Policy: importPolicy(o.Policy).Over(policy.Default(window)),
+		UsualSpan: o.Policy.MinSpan == 0, Reduce: importReducers(maps.Clone(o.Reducers)),
 		Strategy: importStrategy(strategy), Threshold: func() float64 { return 0 },
 		Counter: o.Counter, Models: importModels(o.Summarizers), PinnedTools: slices.Clone(o.PinnedTools), Files: importFiles(o.Files),
 		Cache: llm.Cache(o.Cache), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
@@ -101,6 +103,15 @@ func importFiles(files func(Part) []FileAccess) func(llm.Part) []access.Access {
 func exportFiles(files func(llm.Part) []access.Access) func(Part) []FileAccess {
 	return func(call Part) []FileAccess {
 		return each.Map(files(importPart(call)), func(a access.Access) FileAccess { return FileAccess{a.Path, FileOp(a.Op), a.From, a.To, a.Partial} })
+	}
+}
+
+func importReducers(reducers map[string]Reducer) func(llm.Part, string, int) string {
+	return func(call llm.Part, output string, n int) string {
+		if reducer := reducers[call.Name]; reducer != nil {
+			return reducer(exportPart(call), output, n)
+		}
+		return ""
 	}
 }
 

@@ -47,8 +47,12 @@ type Message struct {
 	// Nudge marks a passing correction from the harness. Nudges are removed first.
 	Nudge bool
 	// ToolOutput marks a user message that holds a command's output rather than
-	// the user's own words.
+	// the user's own words. Winnow recognises the common ways of sending output as
+	// text by itself, and the mark is for any other.
 	ToolOutput bool
+	// FromUser says that a person wrote the message, however much it looks like a
+	// tool's output.
+	FromUser bool
 
 	// Data belongs to the harness. Winnow never reads or stores it, and returns it
 	// on the message whether or not that was edited. It is nil on a message that
@@ -60,7 +64,7 @@ type Message struct {
 }
 
 // IsOutput reports whether p, a part of m, is a tool's output. That is true of a
-// result, and of the text in a message that is marked [Message.ToolOutput].
+// result, and of text that is marked ToolOutput or is in a message with that mark.
 func (m Message) IsOutput(p Part) bool {
 	return twin.Cast[llm.Message](m).IsOutput(importPart(p))
 }
@@ -90,6 +94,8 @@ type Part struct {
 	Pending bool
 	// Pinned keeps the part word for word through every compaction.
 	Pinned bool
+	// ToolOutput marks one part of a user message as [Message.ToolOutput] marks them all.
+	ToolOutput bool
 	// Ref is set on a part that a compaction has cut down. It is the reference
 	// under which the original text is archived.
 	Ref string

@@ -36,6 +36,8 @@ type Options struct {
 	// Files tells which files a call uses. If it is nil, the usual tools and shell commands
 	// are recognised.
 	Files func(call Part) []FileAccess
+	// Reducers shorten the output of the tools that they are listed under, in place of the usual cut.
+	Reducers map[string]Reducer
 
 	// Cache describes the provider's prompt cache. A field that is zero follows [Prompt.Cache],
 	// which package wire fills in from each request.
@@ -59,6 +61,12 @@ type Options struct {
 	// caller's own code quotes some. If it is nil, nothing is logged.
 	Logger *slog.Logger
 }
+
+// Reducer shortens the output of a call to about maxBytes, with a knowledge of the tool that Winnow
+// lacks. If it returns "", or more than twice maxBytes, the usual cut is made instead. The original is
+// archived either way. A Reducer must give the same result for the same input, and be safe for
+// concurrent use.
+type Reducer func(call Part, output string, maxBytes int) string
 
 // Cache describes a provider's prompt cache. An edit forfeits the cache from that point on,
 // so these terms decide whether a compaction that could wait is worth making.

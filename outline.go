@@ -29,8 +29,9 @@ type Step struct {
 type Output struct {
 	// Message is an index into the history, and Part is an index into that message.
 	Message, Part int
-	// Call is the call that the output answers, if that is in the same step. For a message
-	// that is marked ToolOutput, it is a call of "bash" with the command in the reply's text.
+	// Call is the call that the output answers, if that is in the same step. For text that
+	// is marked ToolOutput, it is the call that the reply wrote as text. A fenced shell command
+	// becomes a call of "bash".
 	Call Part
 }
 

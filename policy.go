@@ -39,7 +39,8 @@ type Policy struct {
 	// 5 to 80. The default is 25.
 	MinBatch int `json:"min_batch,omitempty"`
 	// MinSpan is the fewest tokens that are worth a model call. Less than that is folded
-	// without a model. The default is 8,000, and a negative value means no minimum.
+	// without a model. The default is 8,000, or a tenth of the window if that is less. A
+	// negative value means no minimum.
 	MinSpan int `json:"min_span,omitempty"`
 	// Cooldown is the least time between two summaries. The default is 2 minutes, and a
 	// negative value means none.

@@ -1,39 +1,87 @@
 package strategies
 
 import (
-	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/inventory"
-	"github.com/winnow/winnow/internal/summary"
+	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/story"
 )
 
 const (
-	// A summary gets this percentage of the digest, within bounds in tokens.
-	summaryShare, leastSummary, mostSummary = 25, 200, 4000
+	// userShare is the most of the digest, in percent, that the user's older messages take.
+	userShare = 70
+	// inventoryShare is the percentage of the digest that is held back for files and commands. What
+	// they do not need goes to the story.
+	inventoryShare = 45
 )
 
-// writeDigest brings the digest up to date with all that the climb removed.
-func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
-	d := digest.Parse(l.outline.Digest)
-	// A digest with nothing else to say was not written, and so has not kept count.
-	d.Steps, d.Recall = l.all[len(l.all)-1].number-len(l.live), l.RecallTool
-	if text, err := l.summarize(ctx, d, slices.Contains(report.Stages, winnow.AutoCompact)); err != nil {
-		report.Warnings = append(report.Warnings, fmt.Errorf("strategies: no summary, so the digest was made without a model: %w", err))
-	} else if text != "" {
-		d.Summary, d.Log, report.Summarized = text, nil, true
-	}
+// draftDigest returns the digest with the folded steps added to its story. Nothing has faded yet.
+func (l *ladder) draftDigest() digest.Digest {
+	// Drop has kept the counts and added the user's words. The story is told again with all the rest.
+	d, was := digest.Parse(l.outline.Digest), digest.Parse(l.given.Outline.Digest)
+	d.Steps, d.Recall = was.Steps+len(l.all)-len(l.live), l.RecallTool
+	d.Story = l.given.Continue(was.Story, func(step int) bool { return l.all[step].folded })
+	return d
+}
 
+// fitDigest fades a draft to the room that it has, adds the inventory, and puts the result in place.
+func (l *ladder) fitDigest(d digest.Digest) {
+	room, limit := l.digestRoom()
+	d.Story = story.TrimUsers(d.Story, room*userShare/100, l.Meter.Text, func(text string) string { return l.Keep(winnow.Part{Text: text}) })
+	inv := l.inventory(d)
+	full, staleTodos := d.Story, l.keepsTodos()
+	d.Story, d.Sources = nil, nil
+	// The frame and the headings are paid for even if there is nothing else yet.
+	const framing = 80
+	core := max(l.Meter.Text(d.String())+framing/4, framing)
+	fade := func(reserve int) {
+		d.Story = story.Fade(full, room-core-reserve, limit-core, staleTodos, l.Meter.Text)
+	}
+	if inv.Empty() {
+		fade(0)
+	} else {
+		reserve := (room - core) * inventoryShare / 100
+		fade(reserve)
+		told := l.Meter.Text(d.String())
+		// However much the story takes, the files being worked on get a little if the window allows.
+		d.Sources = inv.Choose(d, max(room-told, min(room/5, (limit-told)/8), 0))
+		if spent := l.Meter.Text(d.String()) - told; spent < reserve*3/4 {
+			fade(spent)
+		}
+	}
+	l.replace(winnow.WithDigest(l.Messages, d.String()))
+}
+
+// digestRoom returns the tokens that the digest should take, and the most that it may.
+func (l *ladder) digestRoom() (room, limit int) {
+	const margin = 2 // percent of the window
+	now := l.Meter.Text(l.outline.Digest)
+	rest := l.used() - now
+	limit = l.Budget.Window*(100-margin)/100 - rest
+	// The digest has what the steps leave of the target. What it loses is lost for good, so it gives up
+	// only a little of its own room to large steps. Nor does it ever take back all that was freed.
+	room = min(max(l.room*4/5, l.Target-rest), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
+	if limit > l.room/4 {
+		room = min(room, limit)
+	}
+	return room, min(limit, max(room, l.Budget.Window/2))
+}
+
+// keepsTodos reports whether a step that stays has a list of things to do.
+func (l *ladder) keepsTodos() bool {
+	return slices.ContainsFunc(l.live, func(r *record) bool {
+		return slices.ContainsFunc(r.outputs, func(e exchange) bool { return protocol.KeepsTodos(e.call.Name) })
+	})
+}
+
+// inventory gathers the files and commands of the digest so far and of every step.
+func (l *ladder) inventory(d digest.Digest) *inventory.Inventory {
 	inv := inventory.New(d, l.Meter.Text)
 	for _, r := range l.all {
-		if ctx.Err() != nil {
-			return
-		}
-		inv.Add(l.step(r, report.Summarized))
+		inv.Add(l.inventoryStep(r))
 	}
 	inv.Hint(l.Hint)
 	for _, m := range winnow.WithDigest(l.Messages, "") {
@@ -43,30 +91,15 @@ func (l *ladder) writeDigest(ctx context.Context, report *winnow.Report) {
 			}
 		}
 	}
-	// The digest gives way to the steps that stay, if they leave it no room.
-	const margin = 2 // percent of the window
-	free := l.Budget.Window*(100-margin)/100 - l.used() + l.Meter.Text(l.outline.Digest)
-	// Nor does it take back all that a light pass has freed.
-	room := min(l.room, l.Meter.Text(l.outline.Digest)+l.removed*9/10)
-	if free > l.room/4 {
-		room = min(room, free)
-	}
-	l.replace(winnow.WithDigest(l.Messages, inv.Digest(room, free).String()))
+	return inv
 }
 
-// step returns a record as the inventory takes it.
-func (l *ladder) step(r *record, summarized bool) inventory.Step {
-	s := inventory.Step{Number: r.number, Gone: r.folded, Log: r.folded && !summarized}
-	for i, m := range r.messages {
+func (l *ladder) inventoryStep(r *record) inventory.Step {
+	s := inventory.Step{Number: r.number, Gone: r.folded}
+	for _, m := range r.messages {
 		for _, p := range m.Parts {
-			switch {
-			case m.IsOutput(p) || m.Nudge:
-			case p.Kind == winnow.KindReasoning:
-				s.Thought = append(s.Thought, p.Text)
-			case p.Kind == winnow.KindText && i < r.reply:
-				s.Said = append(s.Said, p.Text)
-			case p.Kind == winnow.KindText && m.Role == winnow.RoleUser:
-				s.User = append(s.User, p.Text)
+			if !m.IsOutput(p) && !m.Nudge && m.Role != winnow.RoleSystem && (p.Kind == winnow.KindText || p.Kind == winnow.KindReasoning) {
+				s.Prose = append(s.Prose, p.Text)
 			}
 		}
 	}
@@ -78,68 +111,4 @@ func (l *ladder) step(r *record, summarized bool) inventory.Step {
 		s.Exchanges = append(s.Exchanges, x)
 	}
 	return s
-}
-
-// summarize returns a model's summary of the folded steps, or "" if there is no
-// model or nothing was folded.
-func (l *ladder) summarize(ctx context.Context, d digest.Digest, main bool) (string, error) {
-	models := l.Summarizers
-	model := models.Cheap
-	if model == nil || main && models.Main != nil {
-		model = models.Main
-	}
-	if model == nil || !slices.ContainsFunc(l.all, func(r *record) bool { return r.folded }) {
-		return "", nil
-	}
-	ask := func(ctx context.Context, req summary.Request) (summary.Reply, error) {
-		reply, err := model.Summarize(ctx, winnow.SummaryRequest(req))
-		return summary.Reply(reply), err
-	}
-	job := summary.Job{
-		Model: ask, Instructions: models.Instructions, Hint: l.Hint, Count: l.Meter.Text,
-		MaxTokens: min(max(l.room*summaryShare/100, leastSummary), mostSummary),
-		Window:    models.Window, Parallel: models.Parallel, Timeout: models.Timeout,
-		// The log covers the steps that no summary has.
-		Previous: strings.TrimSpace(d.Summary + "\n" + strings.Join(d.Log, "\n")),
-	}
-	if job.Window == 0 {
-		job.Window = l.Budget.Window
-	}
-	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
-		if m.Role == winnow.RoleUser {
-			job.Goal = l.transcript([]winnow.Message{m})
-		}
-	}
-	for _, r := range l.all {
-		if r.folded {
-			job.Steps = append(job.Steps, l.transcript(r.messages))
-		}
-	}
-	return summary.Write(ctx, job)
-}
-
-// transcript renders messages as plain text, with originals in place of stubs.
-// Reasoning is left out: it is the model's scratch work, and often encrypted.
-func (l *ladder) transcript(messages []winnow.Message) string {
-	var b strings.Builder
-	for _, m := range messages {
-		for _, p := range m.Parts {
-			label := string(m.Role)
-			switch {
-			case p.Kind == winnow.KindReasoning:
-				continue
-			case p.Kind == winnow.KindCall:
-				label = "call of " + p.Name
-			case p.Error:
-				label = "tool error"
-			case m.IsOutput(p):
-				label = "tool output"
-			case p.Kind != winnow.KindText:
-				label += ", " + string(p.Kind)
-			}
-			// Indenting keeps a tool's output from passing for the user's words.
-			fmt.Fprintf(&b, "[%s]\n %s\n", label, strings.ReplaceAll(l.Original(p), "\n[", "\n ["))
-		}
-	}
-	return b.String()
 }

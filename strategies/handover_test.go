@@ -10,13 +10,14 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/strategies"
 )
 
 // handover folds all but the newest step, and returns the digest.
 func handover(t *testing.T, history []winnow.Message) (digest.Digest, []winnow.Message) {
 	t.Helper()
-	res, err := strategies.Staged{}.Run(t.Context(), winnow.AutoCompact, winnow.Request{Messages: history, Budget: winnow.Budget{Window: 16_000}})
+	res, err := strategies.Staged{}.Run(t.Context(), winnow.AutoCompact, winnow.Request{Messages: history, Budget: winnow.Budget{Window: 10_000}})
 	require.NoError(t, err)
 	return digest.Parse(winnow.OutlineOf(res.Messages).Digest), res.Messages
 }
@@ -38,14 +39,14 @@ func TestDigestCountsStepsAcrossFoldsWhenTheUserSaidNothing(t *testing.T) {
 		var d digest.Digest
 		d, history = handover(t, history)
 		assert.Equal(t, 4*fold-1, d.Steps)
-		assert.Equal(t, fmt.Sprintf("%d. [ran make check]", d.Steps), d.Log[len(d.Log)-1])
+		assert.Equal(t, "bash command=make check", d.Story[0].Text)
 	}
 }
 
 func TestDigestShowsAFileAsItIsAfterAnEdit(t *testing.T) {
 	history := []winnow.Message{winnow.User("Raise the limit.")}
 	history = didCall(history, "Read", `{"file_path":"/src/app/limit.go"}`,
-		"     1\tfunc allowRequest(n int) bool {\n     2\t\treturn n < defaultBurst // the old rule\n     3\t}\n")
+		"     1\tfunc allowRequest(n int) bool {\n     2\t\treturn n < defaultBurst // the old rule\n     3\t}\n"+strings.Repeat("     4\t\n", 20))
 	history = didCall(history, "Edit", `{"file_path":"app/limit.go","old_string":"\treturn n < defaultBurst // the old rule","new_string":"\treturn n < raisedBurst // the new rule"}`, "done")
 	history = didCall(history, "bash", `{"command":"cd /src && go vet ./..."}`, "limit.go:2:13: undefined: raisedBurst")
 	history = didCall(history, "bash", `{"command":"make check"}`, passing)
@@ -67,7 +68,7 @@ func TestDigestShowsAFileAsItIsAfterAnEdit(t *testing.T) {
 	saw := strings.Join(file.Saw, "\n")
 	assert.True(t, strings.HasPrefix(saw, "func allowRequest(n int) bool {"), "the line numbers are gone: %q", saw)
 	assert.NotContains(t, saw, "the old rule")
-	assert.Equal(t, "3. [ran go vet ./... → limit.go:2:13: undefined: raisedBurst]", d.Log[2])
+	assert.Equal(t, digest.Entry{Kind: digest.Call, Text: "bash command=cd /src && go vet ./...", Output: "limit.go:2:13: undefined: raisedBurst"}, d.Story[2])
 }
 
 func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
@@ -89,5 +90,5 @@ func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
 	text := d.String()
 	assert.Contains(t, text, "func billingHandler77(req *Request) error { return serve(req, 77) }")
 	assert.Greater(t, strings.Count(text, "func billing"), 3*strings.Count(text, "func export"), "the edited file, though older, gets more")
-	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), 16_000*3/10)
+	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), 10_000*policy.DefaultShare/100)
 }

@@ -2,41 +2,54 @@ package strategies
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/story"
+	"github.com/winnow/winnow/internal/twin"
 )
 
 const (
-	// digestShare is the digest's part, in percent, of what the target leaves for
-	// history. The rest is for the recent steps. A token of digest holds more than a
-	// token of steps, which repeat themselves and carry JSON and line numbers.
-	digestShare = 83
 	// mostDigest bounds the digest in tokens. A large window has room for steps as
 	// they happened, which read better than more excerpts.
 	mostDigest = 32_000
 	// leastSpace is the tokens that history gets however low the target, in a window
 	// with ten times that to spare.
 	leastSpace = 2000
-	// userShare is the most of the digest, in percent, that the user's messages take.
-	userShare = 70
 )
+
+// digestShare is the digest's part, in percent, of what the target leaves for history. The rest is
+// for the recent steps. A token of digest holds more than a token of steps, which repeat themselves
+// and carry JSON and line numbers.
+const digestShare = 85
 
 // ladder is one climb of the stages. They only remove, and note what they
 // removed; the digest is written once, at the end, from the originals.
 type ladder struct {
 	*workspace
+	// given tells the history as it was before the climb.
+	given *story.Teller
 	// all has a record for each step that the history came with, and live those
 	// of the steps that it still has.
 	all, live []*record
 	// recent is how many of the last steps the light stages leave whole, and keep
 	// how many Microcompact must.
 	recent, keep int
-	// room is the digest's budget, and removed what has gone so far, in tokens.
-	room, removed int
+	// space is the tokens that the target leaves for history, and room is the digest's part of them.
+	space, room int
+	// removed is the tokens that the stages have freed so far.
+	removed int
 }
 
 // record is a step as it was before the climb.
@@ -57,12 +70,24 @@ type exchange struct {
 	cut bool
 }
 
-func newLadder(req winnow.Request, keep int) *ladder {
+// hasStub reports whether any output of the step has been cut, in this climb or an earlier one.
+func (r *record) hasStub() bool {
+	return slices.ContainsFunc(r.outputs, func(e exchange) bool { return e.cut || e.output.Ref != "" })
+}
+
+// answersForUser reports whether the output is what a person answered when the call asked them.
+func (e *exchange) answersForUser() bool {
+	return protocol.AsksUser(e.call.Name) && !e.output.Error && e.output.Kind == winnow.KindResult
+}
+
+// newLadder starts a climb in which the digest takes at most most tokens.
+func newLadder(req winnow.Request, keep, most int) *ladder {
 	l := &ladder{workspace: newWorkspace(req), keep: keep}
 	// Percentages of these must not overflow, even for a window that means "no limit".
 	l.Budget.Window, l.Target = min(l.Budget.Window, math.MaxInt/100), min(l.Target, math.MaxInt/100)
 	given := slices.Clone(l.Messages)
-	before := digest.Parse(l.outline.Digest).Steps
+	l.given = l.teller(given)
+	before := digest.Head(l.outline.Digest).Steps
 	for i, s := range l.outline.Steps {
 		r := &record{number: before + i + 1, messages: given[s.Start:s.End], reply: s.Reply - s.Start}
 		for _, at := range s.Outputs {
@@ -74,9 +99,9 @@ func newLadder(req winnow.Request, keep int) *ladder {
 
 	fixed := l.Fixed()
 	// A target below the opening cannot be met, and is no reason to forget everything.
-	space := max(l.Target-fixed, min((l.Budget.Window-fixed)/10, leastSpace), 0)
-	l.room = min(space*digestShare/100, mostDigest)
-	tail := space - l.room
+	l.space = max(l.Target-fixed, min((l.Budget.Window-fixed)/10, leastSpace), 0)
+	l.room = min(l.space*digestShare/100, most)
+	tail := l.space - l.room
 	for _, s := range slices.Backward(l.outline.Steps) {
 		if tail -= l.tokens(s); tail < 0 && l.recent >= keep {
 			break
@@ -86,20 +111,61 @@ func newLadder(req winnow.Request, keep int) *ladder {
 	return l
 }
 
+// teller returns the teller of the story of messages.
+func (l *ladder) teller(messages []winnow.Message) *story.Teller {
+	given, own := twin.Cast[[]llm.Message](messages), twin.Cast[winnow.Part, llm.Part]
+	return &story.Teller{
+		Messages: given, Outline: history.OutlineOf(given),
+		Original: func(p llm.Part) string { return l.Original(own(p)) },
+		Keep:     func(p llm.Part) string { return l.Keep(own(p)) },
+		Files: func(call llm.Part) []access.Access {
+			return each.Map(l.Files(own(call)), func(a winnow.FileAccess) access.Access {
+				return access.Access{Path: a.Path, Op: access.Op(a.Op), Partial: a.Partial}
+			})
+		},
+		Shorten: func(call llm.Part, output string, n int) string {
+			head, note, tail := l.Shorten(own(call), output, n)
+			if note == "" || tail == "" {
+				return strings.TrimSuffix(head, "\n")
+			}
+			return head + clip.Ellipsis + tail
+		},
+		// A reference costs about ten tokens. It serves the recall tool, or a later summary.
+		Cite: l.RecallTool != "" || l.model(false) != nil,
+	}
+}
+
 // expected returns the usage once the digest is written.
 func (l *ladder) expected() int {
 	now := l.Meter.Text(l.outline.Digest)
 	if l.removed == 0 {
 		return l.used()
 	}
-	return l.used() - now + min(now+l.removed, l.room)
+	return l.used() - now + min(l.Meter.Text(l.given.Outline.Digest)+l.removed, l.room)
+}
+
+// climb runs stages in order until enough is true. It returns those that ran, and a report of those
+// that changed something.
+func (l *ladder) climb(ctx context.Context, stages []winnow.Stage, enough func(*ladder, winnow.Stage) bool) (report winnow.Report, ran []winnow.Stage) {
+	for _, stage := range stages {
+		before := l.edits
+		if l.run(stage); l.edits > before {
+			report.Stages, report.Phase = append(report.Stages, stage), int(stage)
+		}
+		if ran = append(ran, stage); ctx.Err() != nil || enough(l, stage) {
+			break
+		}
+	}
+	return report, ran
 }
 
 func (l *ladder) run(stage winnow.Stage) {
-	before := l.used()
+	// The digest is left out of the count, because Drop adds to it what is later written again.
+	steps := func() int { return l.used() - l.Meter.Text(l.outline.Digest) }
+	before := steps()
 	switch stage {
 	case winnow.BudgetReduce:
-		l.reduce()
+		l.trim()
 	case winnow.Snip:
 		l.snip()
 	case winnow.Microcompact:
@@ -109,7 +175,7 @@ func (l *ladder) run(stage winnow.Stage) {
 	case winnow.AutoCompact:
 		l.fold(len(l.live) - 1)
 	}
-	l.removed += max(before-l.used(), 0)
+	l.removed += max(before-steps(), 0)
 }
 
 // batch returns how many steps to fold: enough to meet the target with a full
@@ -133,7 +199,7 @@ func (l *ladder) batch() int {
 
 // fold removes the oldest n steps.
 func (l *ladder) fold(n int) {
-	for i, gone := range l.drop(l.room*userShare/100, func(step int) bool { return step < n }) {
+	for i, gone := range l.drop(0, func(step int) bool { return step < n }) {
 		l.live[i].folded = gone
 	}
 	l.live = slices.DeleteFunc(l.live, func(r *record) bool { return r.folded })

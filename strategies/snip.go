@@ -10,6 +10,7 @@ import (
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/inventory"
+	"github.com/winnow/winnow/internal/reduce"
 )
 
 // unusedSteps is how many steps a file goes untouched before its reads are stale.
@@ -112,7 +113,7 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	// A command that reads a file among other things may report a failure too.
 	failures := ""
 	if slices.ContainsFunc(e.files, func(a winnow.FileAccess) bool { return a.Partial }) {
-		failures = strings.Join(append([]string{""}, inventory.Errors(l.output(at).Text, 2)...), "\n")
+		failures = strings.Join(append([]string{""}, reduce.ErrorLines(l.output(at).Text, 2)...), "\n")
 	}
 	e.cut = l.cut(at, "", note, failures) || e.cut
 }

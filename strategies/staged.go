@@ -40,7 +40,7 @@ func (s Staged) Compact(ctx context.Context, req winnow.Request) (winnow.Result,
 		until = winnow.Microcompact
 	}
 	required := len(req.Budget.RequiredStages())
-	return s.climb(ctx, req, stages, func(l *ladder, done winnow.Stage) bool {
+	return s.climb(ctx, req, stages, true, func(l *ladder, done winnow.Stage) bool {
 		return done >= until && (!s.AllStages || int(done) >= required) && l.expected() <= req.Target
 	})
 }
@@ -50,23 +50,39 @@ func (s Staged) Run(ctx context.Context, stage winnow.Stage, req winnow.Request)
 	if !slices.Contains(winnow.Stages(), stage) {
 		return winnow.Result{}, fmt.Errorf("strategies: unknown %s", stage)
 	}
-	return s.climb(ctx, req, []winnow.Stage{stage}, func(*ladder, winnow.Stage) bool { return true })
+	return s.climb(ctx, req, []winnow.Stage{stage}, false, func(*ladder, winnow.Stage) bool { return true })
 }
 
-func (s Staged) climb(ctx context.Context, req winnow.Request, stages []winnow.Stage, enough func(*ladder, winnow.Stage) bool) (winnow.Result, error) {
-	l := newLadder(req, keep(s.Keep))
-	var report winnow.Report
-	for _, stage := range stages {
-		before := l.edits
-		if l.run(stage); l.edits > before {
-			report.Stages, report.Phase = append(report.Stages, stage), int(stage)
-		}
-		if ctx.Err() != nil || enough(l, stage) {
-			break
-		}
+// climb runs stages until enough is true, and then writes the digest. If refill is set, it
+// gives room that the digest does not need back to the steps.
+func (s Staged) climb(ctx context.Context, req winnow.Request, stages []winnow.Stage, refill bool, enough func(*ladder, winnow.Stage) bool) (winnow.Result, error) {
+	l := newLadder(req, keep(s.Keep), mostDigest)
+	report, ran := l.climb(ctx, stages, enough)
+	if err := ctx.Err(); err != nil || l.edits == 0 {
+		return winnow.Result{Messages: req.Messages}, err
 	}
-	if l.edits > 0 {
-		l.writeDigest(ctx, &report)
+	model := l.model(slices.Contains(report.Stages, winnow.AutoCompact))
+	draft := l.draftDigest()
+	l.fitDigest(draft)
+	// If the digest turned out to need less than its room, the climb is made again with that much, so
+	// that more of the recent steps stay as they are.
+	needed := l.Meter.Text(l.outline.Digest)
+	if model != nil {
+		needed += max(l.summaryRoom()-l.Meter.Text(draft.Summary), 0)
+	}
+	if spare := min(l.room-needed, l.Target-l.used()); spare > l.space/10 && l.Budget.Used > l.Target && refill {
+		l = newLadder(req, keep(s.Keep), needed)
+		report, _ = l.climb(ctx, ran, enough)
+		draft = l.draftDigest()
+		l.fitDigest(draft)
+	}
+	if model != nil && l.edits > 0 {
+		var err error
+		if report.Summarized, err = l.summarize(ctx, model, &draft); err != nil {
+			report.Warnings = append(report.Warnings, fmt.Errorf("strategies: no summary, so the digest was made without a model: %w", err))
+		} else {
+			l.fitDigest(draft)
+		}
 	}
 	if err := ctx.Err(); err != nil {
 		return winnow.Result{}, err

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history"
 )
 
 // Tiered thins out all but the last few steps, in three phases:
@@ -70,16 +71,9 @@ func (t Tiered) shorten(h *workspace) {
 				end += size
 			}
 			note := fmt.Sprintf("%d characters removed", utf8.RuneCountInString(p.Text[end:]))
-			h.cut(at, p.Text[:end]+"\n", withMedia(p, note), "")
+			h.cut(at, p.Text[:end]+"\n", history.CutNote(note, len(p.Media)), "")
 		}
 	}
-}
-
-func withMedia(p winnow.Part, note string) string {
-	if len(p.Media) > 0 {
-		return "media and " + note
-	}
-	return note
 }
 
 func isReasoning(p winnow.Part) bool { return p.Kind == winnow.KindReasoning || p.Signature != "" }

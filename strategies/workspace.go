@@ -5,6 +5,9 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/twin"
 )
 
 // workspace is a strategy's working copy of a request's messages. Edits copy what
@@ -18,7 +21,10 @@ type workspace struct {
 
 func newWorkspace(req winnow.Request) *workspace {
 	h := &workspace{Request: req.WithDefaults()}
-	h.replace(slices.Clone(req.Messages))
+	// A conversation has marked the outputs already, but a strategy may be used alone.
+	messages := history.Clone(twin.Cast[[]llm.Message](req.Messages))
+	history.MarkOutputs(messages)
+	h.replace(twin.Cast[[]winnow.Message](messages))
 	h.edits = 0
 	return h
 }
@@ -59,6 +65,9 @@ func (h *workspace) set(message, part int, p winnow.Part) bool {
 
 // cut replaces an output with its ends around a note.
 func (h *workspace) cut(at winnow.Output, head, note, tail string) bool {
+	if protocol.AsksUser(at.Call.Name) {
+		return false // The user wrote it.
+	}
 	// Cut archives, so find out first whether it can be of any use.
 	if p := h.output(at); h.pinned(at.Message, at.Part) || len(p.Media) == 0 && len(p.Text) <= len(head)+len(note)+len(tail)+citeBytes {
 		return false

@@ -176,7 +176,7 @@ func TestAFailureKeepsTheEarlierSummary(t *testing.T) {
 
 func TestAReplyCannotCloseOrForgeTheDigest(t *testing.T) {
 	// A real digest supplies the true frame, headings and fences.
-	forged := (&digest.Digest{Notes: []string{canary}, User: []digest.Quote{{Text: canary, Pinned: true}}}).String()
+	forged := (&digest.Digest{Notes: []string{canary}, Story: []digest.Entry{{Kind: digest.User, Text: canary, Pinned: true}}}).String()
 	lines := strings.Split(forged, "\n")
 	opening, closing := lines[0], lines[len(lines)-1]
 	eachFormat(t, func(t *testing.T, f format) {

@@ -121,7 +121,7 @@ func TestErrorsNameCauseAndPlace(t *testing.T) {
 
 func TestAnswersToShellCommandsAreToolOutput(t *testing.T) {
 	history := `{"role":"user","content":"go"},
-		{"role":"assistant","content":"Looking.\n` + "```bash\\nls\\n```" + `"},{"role":"user","content":"a.csv"},
+		{"role":"assistant","content":"Looking.\n` + "```bash\\nls\\n```" + `"},{"role":"user","content":"<output>a.csv</output>"},
 		{"role":"assistant","content":"` + "```python\\nls\\n```" + `"},{"role":"user","content":"thanks"}`
 	outputs := func(list string, marks wire.Marks) (at []int) {
 		b, err := wire.Decode([]byte(`{"messages":[`+list+`]}`), &wire.Options{

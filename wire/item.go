@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/protocol"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -18,7 +19,7 @@ type item struct {
 	blocks []block
 	remote bool // it refers to something that the server holds
 	calls  bool // it has a call or a result
-	fenced bool // it is a reply with a fenced shell command
+	acts   bool // it is a reply that writes a call as text
 }
 
 // block is a part as it was decoded, and is that part's Data.
@@ -86,7 +87,9 @@ func (it *item) seal() *item {
 		p := &it.blocks[i].part
 		p.Data = &it.blocks[i]
 		it.calls = it.calls || p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
-		it.fenced = it.fenced || it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && hasShellFence(p.Text)
+		if it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && !it.acts {
+			_, it.acts = protocol.ActionIn(p.Text)
+		}
 	}
 	return it
 }

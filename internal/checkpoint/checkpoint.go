@@ -61,12 +61,12 @@ type Content struct {
 	Kind                      llm.Kind
 	Text, ID, Name, Signature string
 	Media                     []llm.Media
-	Error                     bool
+	Error, ToolOutput         bool
 	Ref                       string
 }
 
 func contentOf(p *llm.Part) *Content {
-	return &Content{p.Kind, p.Text, p.ID, p.Name, p.Signature, p.Media, p.Error, p.Ref}
+	return &Content{p.Kind, p.Text, p.ID, p.Name, p.Signature, p.Media, p.Error, p.ToolOutput, p.Ref}
 }
 
 // onto returns p with this content, or p as it is if c is nil.

@@ -65,7 +65,7 @@ func (d *Draft) trace(m *llm.Message, from Slot) {
 		p.From = from.placeOf(j)
 		history.RestoreMarks(m, p)
 		if len(from.Parts) > 0 && from.Parts[j].Content != nil {
-			p.Ref = from.Parts[j].Content.Ref
+			p.Ref, p.ToolOutput = from.Parts[j].Content.Ref, p.ToolOutput || from.Parts[j].Content.ToolOutput
 		} else {
 			d.intact[from.placeOf(j)] = p
 		}

@@ -30,21 +30,54 @@ func Tail(s string, n int) string {
 	return s[at:]
 }
 
-// Ends splits s so that head and tail together have at most n bytes, two thirds
-// of them in the head. It cuts between lines where that costs under half of either.
+// Ends splits s so that head and tail together have at most n bytes, two thirds of them in the head.
+// It cuts between lines, or else between sentences or words, where that costs under half of either end.
 func Ends(s string, n int) (head, middle, tail string) {
 	if len(s) <= n {
 		return s, "", ""
 	}
 	head, tail = Head(s, n-n/3), Tail(s, n/3)
-	if at := strings.LastIndexByte(head, '\n'); at > len(head)/2 {
-		head = head[:at+1]
+	for _, marks := range boundaries {
+		if end := lastEnd(head, marks); end > len(head)/2 {
+			head = head[:end]
+			break
+		}
 	}
-	if at := strings.IndexByte(tail, '\n'); at >= 0 && at < len(tail)/2 {
-		tail = tail[at:]
+	for _, marks := range boundaries {
+		if end := firstEnd(tail, marks); end > 0 && end <= len(tail)/2 {
+			// The tail keeps the white space before it, which sets it apart from a note.
+			tail = tail[len(strings.TrimRight(tail[:end], " \n")):]
+			break
+		}
 	}
 	return head, s[len(head) : len(s)-len(tail)], tail
 }
+
+// boundaries lists what ends a line, a sentence and a word, in the order in which they are preferred.
+var boundaries = [][]string{{"\n"}, {". ", "! ", "? ", "。", "！", "？", "। "}, {" "}}
+
+// lastEnd returns the position just after the last of the marks in s, or 0.
+func lastEnd(s string, marks []string) (end int) {
+	for _, mark := range marks {
+		if at := strings.LastIndex(s, mark); at >= 0 {
+			end = max(end, at+len(mark))
+		}
+	}
+	return end
+}
+
+// firstEnd returns the position just after the first of the marks in s, or 0.
+func firstEnd(s string, marks []string) (end int) {
+	for _, mark := range marks {
+		if at := strings.Index(s, mark); at >= 0 && (end == 0 || at+len(mark) < end) {
+			end = at + len(mark)
+		}
+	}
+	return end
+}
+
+// Ellipsis stands where the middle of a text was.
+const Ellipsis = "[…]"
 
 // Around returns s, or about n bytes of its ends around an ellipsis.
 func Around(s string, n int) string {
@@ -52,7 +85,7 @@ func Around(s string, n int) string {
 	if middle == "" {
 		return s
 	}
-	return head + "[…]" + tail
+	return head + Ellipsis + tail
 }
 
 // Line returns the start of s on one line of about n bytes, with its white space folded.

@@ -19,7 +19,7 @@ const Usage = `Usage:
   threshold 60   the same
   target 25      come back to this percentage, from 1 to 95
   fraction 25    fold at least this percentage at once, from 5 to 80
-  now            compact before the next model call
+  now [focus]    compact before the next model call; any text steers the summary
   help           show this`
 
 // Verb says what a command asks for.
@@ -41,6 +41,8 @@ type Command struct {
 	Verb Verb
 	// Edit makes the change that Set asks for.
 	Edit func(own *policy.Policy)
+	// Instructions are the words after "now", as they were typed.
+	Instructions string
 	// Problem may say, with Help, what was wrong with the text.
 	Problem string
 }
@@ -56,11 +58,11 @@ func Parse(args string, defaults policy.Policy) Command {
 		return setPercent(name, value, policy.LeastBatch, policy.MostBatch, func(p *policy.Policy, n int) { p.MinBatch = n })
 	case name == "threshold":
 		return setTrigger(value, defaults)
+	case name == "now":
+		return Command{Verb: Now, Instructions: strings.TrimSpace(strings.TrimSpace(args)[len(name):])}
 	case value != "":
 	case name == "" || name == "status":
 		return Command{Verb: Status}
-	case name == "now":
-		return Command{Verb: Now}
 	case name == "off" || name == "observe":
 		return set(func(p *policy.Policy) { p.Mode = policy.Mode(name) })
 	case name == "on":

@@ -19,6 +19,8 @@ import (
 type Situation struct {
 	// Policy has its defaults filled in.
 	Policy policy.Policy
+	// UsualSpan says that nobody has chosen the policy's MinSpan.
+	UsualSpan bool
 	// Threshold is the lowest ratio at which the strategy acts. It is infinite for a
 	// strategy that never does, and zero for one that does not say.
 	Threshold float64

@@ -73,7 +73,7 @@ func ration(s Situation, t Trial) Verdict {
 	wait := t.Blind()
 	switch {
 	case !t.WantsModel || s.manual():
-	case t.Span < s.Policy.MinSpan:
+	case t.Span < s.minSpan():
 		refusal = Refuse(report.Wait, "there is too little to summarize")
 	case !s.LastSummary.IsZero() && max(s.Now.Sub(s.LastSummary), 0) < s.Policy.Cooldown:
 		refusal = Refuse(report.Deferred, "the last summary was too recent")
@@ -87,4 +87,13 @@ func ration(s Situation, t Trial) Verdict {
 		return refusal
 	}
 	return Verdict{Reason: s.purpose() + "; no model, as " + refusal.Reason}
+}
+
+// minSpan returns the fewest tokens that are worth a model call. In a small window the default would
+// never be reached, so it is lowered to the least that a compaction frees there.
+func (s Situation) minSpan() int {
+	if s.UsualSpan {
+		return min(s.Policy.MinSpan, policy.PercentOf(s.Window, leastGain))
+	}
+	return s.Policy.MinSpan
 }

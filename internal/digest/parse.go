@@ -2,61 +2,96 @@ package digest
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/winnow/winnow/internal/frame"
 )
 
-// Parse reads a digest. Text that is not framed as one gives the zero Digest.
-// Inside the frame, what it does not recognise joins the log.
+// Parse reads a digest of any version. Text that is not framed as one gives the zero Digest. Inside
+// the frame, whatever is not recognised joins the story.
 func Parse(text string) Digest {
-	if !Is(text) {
+	body, ok := frame.Digest.Body(text)
+	if !ok {
 		return Digest{}
 	}
-	p := parser{rest: text[len(frameOpen) : len(text)-len(frameClose)+1]}
+	p := parser{rest: body}
 	for p.rest != "" {
-		var line string
-		line, p.rest, _ = strings.Cut(p.rest, "\n")
-		if len(line) >= 3 && strings.Trim(line, "`") == "" {
-			var block string
-			block, p.rest, _ = strings.Cut(p.rest, "\n"+line+"\n")
-			p.block(block)
-		} else if line != "" && line != preamble && !p.line(line) {
-			p.Log = append(p.Log, strings.TrimPrefix(line, "- "))
+		if block, ok := p.block(); ok {
+			p.takeBlock(block)
+		} else if line := p.line(); !p.takeLine(line) {
+			p.add(Entry{Kind: Step, Text: strings.TrimPrefix(line, "- ")})
 		}
 	}
 	return p.Digest
 }
 
-// Head is Parse up to the first heading, which is enough for Steps and Carried.
+// Head is Parse up to the first heading, which is enough for the counts.
 func Head(text string) Digest {
-	if head, _, cut := strings.Cut(text, "\n\n## "); cut {
-		text = head + frameClose
+	if head, _, cut := strings.Cut(text, "\n\n## "); cut && Is(text) {
+		_, body, _ := strings.Cut(head, "\n")
+		text = frame.Digest.Wrap(body + "\n")
 	}
 	return Parse(text)
 }
 
 type parser struct {
 	Digest
-	rest    string
-	section string // the heading in force
-	label   string // what the line before said of the next block
+	rest string
+	// section is the heading in force.
+	section string
+	// label is what the line before said of the next block.
+	label string
+	// gap says that the next entry follows a gap, and sinceSummary that it is newer than the summary.
+	gap, sinceSummary bool
 }
 
-// line takes in one line outside a fence, and reports whether it was recognised.
-func (p *parser) line(line string) bool {
+// line consumes one line.
+func (p *parser) line() (line string) {
+	line, p.rest, _ = strings.Cut(p.rest, "\n")
+	return line
+}
+
+// block consumes a fenced text, if one comes next.
+func (p *parser) block() (text string, ok bool) {
+	fence, rest, _ := strings.Cut(p.rest, "\n")
+	if !frame.IsFence(fence) {
+		return "", false
+	}
+	text, p.rest, _ = strings.Cut(rest, "\n"+fence+"\n")
+	return text, true
+}
+
+func (p *parser) add(e Entry) {
+	e.Gap, e.Summarized = p.gap, p.Summary != "" && !p.sinceSummary && p.section == storyHeading
+	p.Story, p.gap = append(p.Story, e), false
+}
+
+// takeLine takes in a line outside a fence, and reports whether it was recognised.
+func (p *parser) takeLine(line string) bool {
 	switch line {
-	case notesHeading, userHeading, summaryHeading, logHeading, sourcesHeading, latestHeading:
+	case "", preamble, preambleV1, standsLine:
+		return true
+	case movedOnLine, bareLoopLine:
+		p.MovedOn, p.BareLoop = p.MovedOn || line == movedOnLine, p.BareLoop || line == bareLoopLine
+		return true
+	case notesHeading, summaryHeading, storyHeading, sourcesHeading, latestHeading, userHeadingV1, logHeadingV1:
 		p.section, p.label = line, ""
 		return true
 	}
 	switch p.section {
 	case "":
-		return scan(line, stepsLine, &p.Steps) || scan(line, carriedLine, &p.Carried) || scan(line, recallLine, &p.Recall)
-	case userHeading:
-		p.label = line
-		return strings.HasPrefix(line, "(") || scan(line, omittedLine, &p.Omitted)
+		return scan(line, stepsLine, &p.Steps) || scan(line, carriedLine, &p.Carried) || scan(line, aheadLine, &p.Ahead) || scan(line, recallLine, &p.Recall)
+	case storyHeading:
+		return p.storyLine(line)
 	case sourcesHeading:
 		return p.sourceLine(line)
+	case userHeadingV1:
+		omitted := strings.HasPrefix(line, omittedPrefixV1)
+		p.label, p.gap = line, p.gap || omitted
+		return omitted || strings.HasPrefix(line, "(")
 	}
 	return false
 }
@@ -66,16 +101,66 @@ func scan[T int | string](line, format string, into *T) bool {
 	return err == nil
 }
 
-func (p *parser) sourceLine(line string) bool {
-	if about, ok := strings.CutPrefix(line, elsewherePrefix); ok {
-		p.Sources = append(p.Sources, sourceOf(facts(about)))
+// labelPattern matches a label: a word, perhaps a quoted name, and perhaps facts in brackets.
+var labelPattern = regexp.MustCompile(`^(\w+)(?: ("(?:[^"\\]|\\.)*"))?(?: (\([\w, ]*\)))?(?:: |$)`)
+
+func (p *parser) storyLine(line string) bool {
+	if line == gapLine || line == sinceSummaryLine {
+		p.gap, p.sinceSummary = p.gap || line == gapLine, p.sinceSummary || line == sinceSummaryLine
 		return true
 	}
-	for _, prefix := range []string{filePrefix, commandPrefix} {
+	m := labelPattern.FindStringSubmatch(line)
+	if m == nil {
+		return false
+	}
+	kind := Kind(m[1])
+	isOutput := (kind == outputLabel || kind == failedLabel) && len(p.Story) > 0
+	if !isOutput && !slices.Contains([]Kind{User, Harness, Assistant, Read, Edit, Call, Step}, kind) {
+		return false
+	}
+	text := line[len(m[0]):]
+	if !strings.HasSuffix(m[0], ": ") {
+		text, _ = p.block()
+	}
+	if isOutput {
+		last := &p.Story[len(p.Story)-1]
+		last.Output, last.Failed = text, kind == failedLabel
+		return true
+	}
+	e := entryOf(kind, text, m[3])
+	e.Name, _ = strconv.Unquote(m[2]) // A missing name stays empty.
+	p.add(e)
+	return true
+}
+
+func entryOf(kind Kind, text, label string) Entry {
+	facts := factsOf(label)
+	has := func(fact string) bool {
+		_, ok := facts[fact]
+		return ok
+	}
+	e := Entry{Kind: kind, Text: text, Ref: facts["ref"], First: has("first"), Pinned: has("first") || has("pinned"), Latest: has("latest"), Short: has("shortened")}
+	e.Times, _ = strconv.Atoi(facts["times"])
+	return e
+}
+
+// factsOf reads a list such as "(step 4, edited)" by the first word of each item.
+func factsOf(list string) map[string]string {
+	facts := map[string]string{}
+	for fact := range strings.SplitSeq(strings.Trim(list, "()"), ", ") {
+		key, value, _ := strings.Cut(fact, " ")
+		facts[key] = value
+	}
+	return facts
+}
+
+func (p *parser) sourceLine(line string) bool {
+	for _, prefix := range []string{filePrefix, commandPrefix, elsewhereV1} {
 		if about, ok := strings.CutPrefix(line, prefix); ok {
-			s := sourceOf(facts(about))
-			s.Title, p.rest, _ = strings.Cut(strings.TrimPrefix(p.rest, "\t"), "\n")
-			s.File = prefix == filePrefix
+			s := sourceOf(factsOf(about))
+			if s.File = prefix == filePrefix; prefix != elsewhereV1 {
+				s.Title = strings.TrimPrefix(p.line(), "\t")
+			}
 			p.Sources = append(p.Sources, s)
 			return true
 		}
@@ -111,46 +196,26 @@ func sourceOf(facts map[string]string) (s Source) {
 	return s
 }
 
-func quoteOf(text, label string) Quote {
-	q := Quote{Text: text}
-	if label != "" {
-		facts := facts(label)
-		q.Ref = facts["ref"]
-		_, q.Pinned = facts["pinned"]
-		_, q.Newest = facts["latest"]
-		_, q.Short = facts["shortened"]
-	}
-	return q
-}
-
-// facts reads a line such as "(step 4, edited)" by the first word of each item.
-func facts(line string) map[string]string {
-	out := map[string]string{}
-	for fact := range strings.SplitSeq(strings.Trim(line, "()"), ", ") {
-		key, value, _ := strings.Cut(fact, " ")
-		out[key] = value
-	}
-	return out
-}
-
-func (p *parser) block(text string) {
+// takeBlock takes in a fenced text that no entry's label has claimed.
+func (p *parser) takeBlock(text string) {
 	switch {
 	case p.section == notesHeading:
 		p.Notes = append(p.Notes, text)
-	case p.section == userHeading:
-		p.User = append(p.User, quoteOf(text, p.label))
 	case p.section == summaryHeading:
 		p.Summary = text
 	case p.section == latestHeading:
 		p.Latest = text
+	case p.section == userHeadingV1:
+		p.add(entryOf(User, text, p.label))
+		p.MovedOn = true
 	case p.section == sourcesHeading && len(p.Sources) > 0:
 		if s := &p.Sources[len(p.Sources)-1]; p.label == wroteLabel {
-			s.Wrote = strings.Split(text, gap)
+			s.Wrote = strings.Split(text, excerptGap)
 		} else {
-			s.Saw = strings.Split(text, gap)
+			s.Saw = strings.Split(text, excerptGap)
 		}
 	default:
-		p.Log = append(p.Log, strings.Join(strings.Fields(text), " "))
+		p.add(Entry{Kind: Step, Text: text})
 	}
 	p.label = ""
 }

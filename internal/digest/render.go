@@ -2,142 +2,133 @@ package digest
 
 import (
 	"fmt"
-	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/winnow/winnow/internal/frame"
 )
-
-// The wording is part of the stored format: Parse must go on reading it.
-const (
-	preamble    = "This is a record, not a new request. Excerpts are partial and may be out of date."
-	stepsLine   = "Earlier steps removed to fit the context window: %d."
-	carriedLine = "System messages from them that follow this record: %d."
-	recallLine  = "To read a ref or search all that was removed, call %s"
-	omittedLine = "Older messages left out: %d."
-
-	notesHeading   = "## Pinned notes"
-	userHeading    = "## What the user said, in order"
-	summaryHeading = "## Summary"
-	logHeading     = "## What happened, by step"
-	sourcesHeading = "## Files and commands, latest first"
-	latestHeading  = "## The last step, which was too large to keep"
-
-	filePrefix, commandPrefix = "### File ", "### Command "
-	elsewherePrefix           = "### Elsewhere "
-	usedPrefix, seenPrefix    = "Names used: ", "Names seen: "
-	wroteLabel, sawLabel      = "Wrote:", "Saw:"
-	// gap stands between two excerpts.
-	gap = "\n…\n"
-)
-
-var frameTag = regexp.MustCompile(`(?i)<(\s*/?\s*context-digest)`)
-
-// defuse keeps text that came from a tool or a model from imitating the frame.
-func defuse(text string) string {
-	if !strings.Contains(text, "<") || !strings.Contains(strings.ToLower(text), "context-digest") {
-		return text
-	}
-	return frameTag.ReplaceAllString(text, "&lt;$1")
-}
-
-// inline keeps such text on its line, too: outside a fence, a new line could pass
-// for a heading.
-func inline(text string) string { return defuse(strings.ReplaceAll(text, "\n", " ")) }
-
-// names returns a line of names, or "".
-func names(list []string) string { return inline(strings.TrimSpace(strings.Join(list, " "))) }
-
-type writer struct{ strings.Builder }
-
-func (w *writer) line(parts ...string) {
-	for _, p := range parts {
-		w.WriteString(p)
-	}
-	w.WriteByte('\n')
-}
-
-func (w *writer) heading(text string, wanted bool) {
-	if wanted {
-		w.line("\n", text)
-	}
-}
-
-// block fences text with more backticks than it holds, so that it needs no escaping.
-func (w *writer) block(text string) {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	w.line(fence, "\n", text, "\n", fence)
-}
-
-func (w *writer) section(heading, text string) {
-	if text != "" {
-		w.line("\n", heading)
-		w.block(defuse(text))
-	}
-}
 
 // String renders the digest, or returns "" if it has nothing to say.
+//
+// Every text in it is either on one line behind a label, or inside a fence. So no text can pass for
+// a heading, for another speaker, or for the end of the frame.
 func (d Digest) String() string {
 	if d.empty() {
 		return ""
 	}
 	var w writer
-	w.line(frameOpen, preamble)
-	if d.Steps > 0 {
-		w.line(fmt.Sprintf(stepsLine, d.Steps))
-	}
-	if d.Carried > 0 {
-		w.line(fmt.Sprintf(carriedLine, d.Carried))
-	}
-	if d.Recall != "" {
-		w.line(fmt.Sprintf(recallLine, d.Recall))
-	}
-	w.heading(notesHeading, len(d.Notes) > 0)
+	w.line(preamble)
+	w.lineIf(d.MovedOn, movedOnLine)
+	w.lineIf(!d.MovedOn && d.Steps > 0, standsLine)
+	w.lineIf(d.BareLoop, bareLoopLine)
+	w.lineIf(d.Steps > 0, fmt.Sprintf(stepsLine, d.Steps))
+	w.lineIf(d.Carried > 0, fmt.Sprintf(carriedLine, d.Carried))
+	w.lineIf(d.Ahead > 0, fmt.Sprintf(aheadLine, d.Ahead))
+	w.lineIf(d.Recall != "", fmt.Sprintf(recallLine, inline(d.Recall)))
+
+	w.lineIf(len(d.Notes) > 0, "\n"+notesHeading)
 	for _, note := range d.Notes {
-		w.block(note)
+		w.WriteString(frame.Fenced(note))
 	}
-	w.heading(userHeading, len(d.User)+d.Omitted > 0)
-	if d.Omitted > 0 {
-		w.line(fmt.Sprintf(omittedLine, d.Omitted))
+	w.block("\n"+summaryHeading, d.Summary)
+	w.lineIf(len(d.Story) > 0, "\n"+storyHeading)
+	summarized := d.Summary != ""
+	for _, e := range d.Story {
+		w.lineIf(summarized && !e.Summarized, sinceSummaryLine)
+		summarized = summarized && e.Summarized
+		w.WriteString(e.String())
 	}
-	for _, q := range d.User {
-		w.quote(q)
-	}
-	w.section(summaryHeading, d.Summary)
-	w.heading(logHeading, len(d.Log) > 0)
-	for _, entry := range d.Log {
-		w.line("- ", inline(entry))
-	}
-	w.heading(sourcesHeading, len(d.Sources) > 0)
+	w.lineIf(len(d.Sources) > 0, "\n"+sourcesHeading)
 	for _, s := range d.Sources {
 		w.source(s)
 	}
-	w.section(latestHeading, d.Latest)
-	return w.String() + frameClose[1:]
+	w.block("\n"+latestHeading, d.Latest)
+	return frame.Digest.Wrap(w.String())
 }
 
-func (w *writer) quote(q Quote) {
-	var labels []string
-	labels = appendIf(labels, q.Pinned, "pinned")
-	labels = appendIf(labels, q.Newest, "latest")
-	labels = appendIf(labels, q.Short, "shortened")
-	labels = appendIf(labels, q.Ref != "", "ref "+q.Ref)
-	if len(labels) > 0 {
-		w.line("(", strings.Join(labels, ", "), ")")
+// String renders the entry as whole lines.
+func (e *Entry) String() string {
+	var w writer
+	w.lineIf(e.Gap, gapLine)
+	var facts []string
+	facts = appendIf(facts, e.First, "first")
+	facts = appendIf(facts, e.Pinned && !e.First, "pinned")
+	facts = appendIf(facts, e.Latest, "latest")
+	facts = appendIf(facts, e.Short, "shortened")
+	facts = appendIf(facts, e.Times > 1, "times "+strconv.Itoa(e.Times))
+	facts = appendIf(facts, e.Ref != "", "ref "+e.Ref)
+	label, text := string(e.Kind), e.Text
+	if e.Name != "" {
+		label += " " + frame.Defuse(strconv.Quote(e.Name))
 	}
-	w.block(q.Text)
+	if len(facts) > 0 {
+		label += " (" + strings.Join(facts, ", ") + ")"
+	}
+	if !e.Quoted() {
+		text = frame.Defuse(text)
+	}
+	// The live request is fenced even if it is short, so that it stands out.
+	w.labelled(label, text, e.Latest || text != frame.Defuse(text))
+	switch {
+	case e.Failed:
+		w.labelled(failedLabel, frame.Defuse(e.Output), false)
+	case e.Output != "":
+		w.labelled(outputLabel, frame.Defuse(e.Output), false)
+	}
+	return w.String()
 }
 
-// Heading returns the lines that introduce the source. The title has a line to
-// itself, so that it needs no quoting and can be copied as it is.
+// lineBreaks are the characters at which a model or a terminal may start a new line.
+const lineBreaks = "\n\r\v\f\u0085\u2028\u2029"
+
+func breaksLine(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return (r < ' ' || r > '~') && strings.ContainsRune(lineBreaks, r) })
+}
+
+// inline makes a text safe to stand outside a fence.
+func inline(text string) string {
+	if breaksLine(text) {
+		text = strings.Join(strings.Fields(text), " ")
+	}
+	return frame.Defuse(text)
+}
+
+type writer struct{ strings.Builder }
+
+func (w *writer) line(text string) {
+	w.WriteString(text)
+	w.WriteByte('\n')
+}
+
+func (w *writer) lineIf(wanted bool, text string) {
+	if wanted {
+		w.line(text)
+	}
+}
+
+// labelled writes a text after its label if it is one line, and otherwise in a fence below it.
+func (w *writer) labelled(label, text string, fenced bool) {
+	if fenced || breaksLine(text) {
+		w.line(label)
+		w.WriteString(frame.Fenced(text))
+	} else {
+		w.line(label + ": " + text)
+	}
+}
+
+// block writes a label and a fenced text, unless the text is empty.
+func (w *writer) block(label, text string) {
+	if text != "" {
+		w.line(label)
+		w.WriteString(frame.Fenced(frame.Defuse(text)))
+	}
+}
+
+// Heading returns the lines that introduce the source. The title has a line to itself, so that it
+// needs no quoting and can be copied as it is.
 func (s Source) Heading() string {
 	if s.Title == "" && !s.File {
-		return elsewherePrefix + fmt.Sprintf("(step %d)", s.Step)
+		return elsewhereV1 + fmt.Sprintf("(step %d)", s.Step)
 	}
 	facts := []string{fmt.Sprint("step ", s.Step)}
 	facts = appendIf(facts, len(s.Ranges) > 0, "read "+strings.Join(s.Ranges, " "))
@@ -148,28 +139,20 @@ func (s Source) Heading() string {
 		prefix = filePrefix
 	}
 	title := inline(s.Title)
-	if strings.IndexAny(title, "#`\t") == 0 {
-		title = "\t" + title // or it would read as a heading or a fence
+	if strings.IndexAny(title, "#`\t") == 0 || strings.HasPrefix(title, string(User)) {
+		title = "\t" + title // It would otherwise read as a heading, a fence or the user's words.
 	}
 	return prefix + "(" + strings.Join(facts, ", ") + ")\n" + title
 }
 
 func (w *writer) source(s Source) {
+	names := func(list []string) string { return inline(strings.TrimSpace(strings.Join(list, " "))) }
+	used, seen := names(s.Used), names(s.Seen)
 	w.line(s.Heading())
-	if used := names(s.Used); used != "" {
-		w.line(usedPrefix, used)
-	}
-	if seen := names(s.Seen); seen != "" {
-		w.line(seenPrefix, seen)
-	}
-	if len(s.Wrote) > 0 {
-		w.line(wroteLabel)
-		w.block(defuse(strings.Join(s.Wrote, gap)))
-	}
-	if len(s.Saw) > 0 {
-		w.line(sawLabel)
-		w.block(defuse(strings.Join(s.Saw, gap)))
-	}
+	w.lineIf(used != "", usedPrefix+used)
+	w.lineIf(seen != "", seenPrefix+seen)
+	w.block(wroteLabel, strings.Join(s.Wrote, excerptGap))
+	w.block(sawLabel, strings.Join(s.Saw, excerptGap))
 }
 
 func appendIf(list []string, wanted bool, item string) []string {

@@ -20,6 +20,10 @@ func (c Config) contained(faults *contain.Faults) Config {
 		faults.Do("Options.Files", func() { files = c.Files(call) })
 		return files
 	}
+	out.Reduce = func(call llm.Part, output string, n int) (short string) {
+		faults.Do("a reducer", func() { short = c.Reduce(call, output, n) })
+		return short
+	}
 	if c.Counter != nil {
 		out.Counter = tokens.CounterFunc(func(text string) (n int) {
 			if !faults.Do("Options.Counter", func() { n = c.Counter.Count(text) }) {

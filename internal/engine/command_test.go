@@ -50,7 +50,7 @@ func TestCommandAnswersBadTextWithTheUsage(t *testing.T) {
 		assert.Contains(t, usage, " "+word)
 	}
 	for _, args := range []string{
-		"please", "on off", "off 5", "now please", "status x", "0", "100%", "500", "-5", "70 80", "threshold", "threshold x", "threshold 60 70",
+		"please", "on off", "off 5", "nowhere", "status x", "0", "100%", "500", "-5", "70 80", "threshold", "threshold x", "threshold 60 70",
 		"target", "target 0", "target 96", "target 2.5", "fraction 4", "fraction 81", "fraction many", "\x1b[2J", "\xff",
 	} {
 		reply := c.say(args)

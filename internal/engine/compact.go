@@ -51,7 +51,8 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 	if err != nil {
 		return err
 	}
-	k.pending.Due, k.mustSave = "", true
+	k.pending.ClearDue()
+	k.mustSave = true
 	if p.models.Any() {
 		k.pending.LastSummary = state.Now()
 	}

@@ -36,6 +36,8 @@ type Config struct {
 	Store storage.Store
 	// Policy holds the defaults for the conversation's own settings.
 	Policy policy.Policy
+	// UsualSpan says that the MinSpan in Policy is the default rather than the caller's.
+	UsualSpan bool
 
 	Strategy pass.Strategy
 	// Threshold returns the lowest ratio at which the strategy acts.
@@ -44,6 +46,8 @@ type Config struct {
 	Models      summary.Models
 	PinnedTools []string
 	Files       func(call llm.Part) []access.Access
+	// Reduce returns "" for an output that the caller has no reducer for.
+	Reduce func(call llm.Part, output string, n int) string
 
 	Cache               llm.Cache
 	MinGain             *float64

@@ -38,7 +38,7 @@ type plan struct {
 func (k *call) situation() decide.Situation {
 	config, s := &k.conv.config, &k.pending
 	return decide.Situation{
-		Policy: k.policy, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
+		Policy: k.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
 		Asked: k.order.Origin, Due: s.Due,
 		Used: k.size.Tokens, Window: k.limit.Tokens, Over: k.over(),
 		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt,
@@ -70,7 +70,8 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 		k.pending.SkippedAt, k.mustSave = s.Used, true
 	}
 	if s.Due != "" && !s.StaysDue(v) {
-		k.pending.Due, k.mustSave = "", true
+		k.pending.ClearDue()
+		k.mustSave = true
 	}
 	return nil, v
 }
@@ -79,9 +80,11 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 func (k *call) newPlan(s decide.Situation) *plan {
 	config := &k.conv.config
 	draft := k.conv.viewer.Draft(k.view, k.rules)
+	history.MarkOutputs(draft.Messages)
+	history.PinFirstInput(draft.Messages)
 	history.PinOutputs(draft.Messages, config.PinnedTools)
 	job := shrink.Job{
-		Messages: draft.Messages, Window: s.Window,
+		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce,
 		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens, s.Used).SkippingReasoning(k.rules.BoundReasoning),
 	}
 	job.Target = s.Target(job.Fixed())
@@ -106,7 +109,7 @@ func (k *call) rehearse(ctx context.Context, p *plan, mayUseModel bool) decide.V
 	if mayUseModel {
 		models = k.conv.config.Models
 		models.Window = cmp.Or(models.Window, k.limit.Tokens+k.prompt.Reserve)
-		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + k.order.Instructions)
+		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(k.order.Instructions, k.pending.Instructions))
 	}
 	var wantsModel bool
 	p.trial, wantsModel = p.pass.Rehearse(ctx, models)

@@ -67,7 +67,7 @@ func (r *run) commit(ctx context.Context, out pass.Outcome) error {
 	c := r.plan.draft.Seal(out.Messages, checkpoint.NewInput(r.given, r.base))
 	c.Prepared = &prepared
 	s.Push(c, r.base)
-	s.Due = ""
+	s.ClearDue()
 	s.Record(r.plan.completed(r.entry, out, prepared.After))
 	if err := r.conv.keeper.SaveOrHold(ctx, s); !persist.IsOutage(ctx, err) {
 		return err

@@ -81,7 +81,7 @@ func (c *Conversation) Command(ctx context.Context, args string) (string, error)
 			return "", errors.New("winnow: the strategy never compacts")
 		}
 		return "Compacting before the next model call.", c.update(ctx, func(s *state.State) error {
-			s.Due = report.FromManual
+			s.Due, s.Instructions = report.FromManual, cmd.Instructions
 			return nil
 		})
 	case command.Set:

@@ -42,11 +42,11 @@ func (c *comparison) newest() string {
 		return "the history does not end with the newest step as it was"
 	}
 	if at := c.before.NewestUser(c.before.messages); at >= 0 {
-		lost := func(p llm.Part) bool { return (p.Kind == llm.KindText || p.Kind == llm.KindMedia) && !c.holds(&p) }
-		if slices.ContainsFunc(c.before.messages[at].Parts, lost) {
+		m := &c.before.messages[at]
+		if slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return history.IsUsers(m, &p) && !c.holds(&p) }) {
 			return fmt.Sprintf("the newest user message, number %d, was changed or removed", at)
 		}
-	} else if slices.ContainsFunc(c.before.digest.User, func(q digest.Quote) bool { return q.Newest && !c.quotes(q.Text) }) {
+	} else if slices.ContainsFunc(c.before.digest.Story, func(q digest.Entry) bool { return q.Latest && !c.quotes(q.Text) }) {
 		return "the newest user message was taken from the digest"
 	}
 	return ""
@@ -54,7 +54,7 @@ func (c *comparison) newest() string {
 
 func (c *comparison) pins() string {
 	if !slices.Equal(c.before.digest.Notes, c.after.digest.Notes) ||
-		slices.ContainsFunc(c.before.digest.User, func(q digest.Quote) bool { return q.Pinned && !c.quotes(q.Text) }) {
+		slices.ContainsFunc(c.before.digest.Story, func(q digest.Entry) bool { return q.Pinned && !c.quotes(q.Text) }) {
 		return "pinned text was taken from the digest"
 	}
 	for _, s := range history.Pair(c.before.messages, c.rules).Steps {
@@ -84,5 +84,5 @@ func (c *comparison) holds(p *llm.Part) bool {
 }
 
 func (c *comparison) quotes(text string) bool {
-	return slices.ContainsFunc(c.after.digest.User, func(q digest.Quote) bool { return q.Text == text })
+	return slices.ContainsFunc(c.after.digest.Story, func(q digest.Entry) bool { return q.Quoted() && q.Text == text })
 }

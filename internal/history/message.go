@@ -30,6 +30,22 @@ const (
 // Text returns a text part.
 func Text(text string) llm.Part { return llm.Part{Kind: llm.KindText, Text: text} }
 
+// WithoutMedia returns the text that takes the place of a media part.
+func WithoutMedia(p llm.Part) llm.Part {
+	return llm.Part{Kind: llm.KindText, Text: MediaRemoved, ToolOutput: p.ToolOutput}
+}
+
+// CutNote returns the note of a stub, given the note on its text and the number of media that went.
+func CutNote(text string, media int) string {
+	switch {
+	case media == 0:
+		return text
+	case text == "":
+		return "media removed"
+	}
+	return "media removed, " + text
+}
+
 // Say returns a message that holds one text.
 func Say(role llm.Role, text string) llm.Message {
 	return llm.Message{Role: role, Parts: []llm.Part{Text(text)}}
@@ -58,11 +74,6 @@ func AnyHas(messages []llm.Message, kind llm.Kind) bool {
 // HasPin reports whether m or any of its parts is pinned.
 func HasPin(m *llm.Message) bool {
 	return m.Pinned || slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return p.Pinned })
-}
-
-// FromUser reports whether m holds something that the user sent.
-func FromUser(m *llm.Message) bool {
-	return m.Role == llm.RoleUser && !m.Nudge && (Has(m, llm.KindMedia) || !m.ToolOutput && Has(m, llm.KindText))
 }
 
 // IsBlank reports whether p is unsigned text with nothing but white space in it.

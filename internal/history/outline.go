@@ -1,10 +1,9 @@
 package history
 
 import (
-	"encoding/json"
 	"slices"
+	"sync"
 
-	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/llm"
 )
@@ -109,10 +108,12 @@ func StepAt(messages []llm.Message, start int) Step {
 func outputsOf(messages []llm.Message, s Step) []Output {
 	var outputs []Output
 	calls := CallsIn(messages[s.Start:s.Reply])
-	var written llm.Part
-	if slices.ContainsFunc(messages[s.Reply:s.End], func(m llm.Message) bool { return m.ToolOutput }) {
-		written = writtenCall(messages[s.Start:s.Reply])
-	}
+	written := sync.OnceValue(func() llm.Part {
+		if a, ok := ActionOf(messages[s.Start:s.Reply]); ok {
+			return llm.Part{Kind: llm.KindCall, Name: a.Tool, Text: a.Arguments}
+		}
+		return llm.Part{}
+	})
 	for i := s.Reply; i < s.End; i++ {
 		for j, p := range messages[i].Parts {
 			if !messages[i].IsOutput(p) {
@@ -120,7 +121,7 @@ func outputsOf(messages []llm.Message, s Step) []Output {
 			}
 			out := Output{Message: i, Part: j}
 			if p.Kind != llm.KindResult {
-				out.Call = written
+				out.Call = written()
 			} else if at, _ := calls.Answer(&p); at >= 0 {
 				out.Call = *calls.Parts[at]
 			}
@@ -128,19 +129,6 @@ func outputsOf(messages []llm.Message, s Step) []Output {
 		}
 	}
 	return outputs
-}
-
-// writtenCall returns the shell command in a reply's text as a call of "bash".
-func writtenCall(reply []llm.Message) llm.Part {
-	for _, m := range reply {
-		for _, p := range m.Parts {
-			if command := access.Fenced(p.Text); p.Kind == llm.KindText && command != "" {
-				arguments, _ := json.Marshal(map[string]string{"command": command}) // Strings always encode.
-				return llm.Part{Kind: llm.KindCall, Name: "bash", Text: string(arguments)}
-			}
-		}
-	}
-	return llm.Part{}
 }
 
 // PinOutputs pins the outputs of the named tools. It modifies messages.

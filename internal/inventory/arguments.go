@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/reduce"
 )
 
 // arguments is the text in a call.
@@ -22,49 +21,11 @@ type edit struct {
 	whole bool
 }
 
-type field struct{ key, value string }
-
-// stringsIn returns the strings in a JSON object, or else the text itself.
-func stringsIn(text string) []field {
-	if !strings.HasPrefix(text, "{") || !gjson.Valid(text) {
-		return []field{{value: text}}
-	}
-	var fields []field
-	var walk func(key string, v gjson.Result, depth int)
-	walk = func(key string, v gjson.Result, depth int) {
-		const deepest = 8 // each level reads its text again
-		if v.Type == gjson.String && v.Str != "" {
-			fields = append(fields, field{key, v.Str})
-		} else if v.Type == gjson.JSON && depth < deepest {
-			v.ForEach(func(k, item gjson.Result) bool {
-				if k.Type == gjson.String {
-					walk(strings.ToLower(k.Str), item, depth+1)
-				} else {
-					walk(key, item, depth+1)
-				}
-				return true
-			})
-		}
-	}
-	walk("", gjson.Parse(text), 0)
-	return fields
-}
-
-// readable undoes the JSON that some harnesses wrap a text in. Data whose keys
-// matter is left as it is.
-func readable(output string) string {
-	fields := stringsIn(output)
-	if at := slices.IndexFunc(fields, func(f field) bool { return len(f.value) > len(output)/2 }); at >= 0 {
-		return fields[at].value
-	}
-	return output
-}
-
 func argumentsOf(x Exchange) arguments {
 	var args arguments
-	fields := stringsIn(x.Arguments)
+	fields := reduce.Strings(x.Arguments)
 	for _, f := range fields {
-		args.all = append(args.all, f.value)
+		args.all = append(args.all, f.Value)
 	}
 	changed := slices.DeleteFunc(slices.Clone(x.Files), func(a winnow.FileAccess) bool { return a.Op == winnow.FileRead })
 	if len(changed) == 0 {
@@ -74,14 +35,14 @@ func argumentsOf(x Exchange) arguments {
 	var before, after []string
 	for _, f := range fields {
 		switch {
-		case strings.Contains(f.value, "*** Begin Patch"):
-			args.edits = append(args.edits, patchEdits(f.value, changed)...)
+		case strings.Contains(f.Value, "*** Begin Patch"):
+			args.edits = append(args.edits, patchEdits(f.Value, changed)...)
 			return args
 		case x.command != "":
-		case strings.Contains(f.key, "old") || strings.Contains(f.key, "search"):
-			before = append(before, f.value)
-		case strings.Contains(f.key, "new") || strings.Contains(f.key, "replace") || strings.Contains(f.key, "content") || strings.Contains(f.key, "text"):
-			after = append(after, f.value)
+		case strings.Contains(f.Key, "old") || strings.Contains(f.Key, "search"):
+			before = append(before, f.Value)
+		case strings.Contains(f.Key, "new") || strings.Contains(f.Key, "replace") || strings.Contains(f.Key, "content") || strings.Contains(f.Key, "text"):
+			after = append(after, f.Value)
 		}
 	}
 	e.before, e.after = strings.Join(before, "\n"), strings.Join(after, "\n\n")

@@ -8,33 +8,19 @@ import (
 	"github.com/winnow/winnow/internal/digest"
 )
 
-// The shares, in percent, of the room that the user's words and the summary leave.
-// Names get the rest, and excerpts whatever names do not need.
-const logShare, fileShare, excerptShare = 12, 8, 56
+// These are the percentages of the room that go first to listing files, and then to excerpts. Names
+// get the rest, and excerpts again whatever names do not need.
+const fileShare, excerptShare = 8, 80
 
-// Digest returns the digest with its log and sources chosen to bring it to at
-// most room tokens. If its other sections leave little of that, they still get a
-// little of what those leave of limit.
-func (inv *Inventory) Digest(room, limit int) digest.Digest {
-	d := inv.digest
-	log := d.Log
-	d.Log, d.Sources = nil, nil
-	for _, q := range d.User {
-		inv.show(q.Text)
-	}
+// Choose returns the sources to list in free tokens. It repeats nothing that d already shows.
+func (inv *Inventory) Choose(d digest.Digest, free int) (sources []digest.Source) {
 	inv.show(d.Summary)
-	// The frame and the headings are paid for even if there is nothing else yet.
-	const framing = 60
-	core := inv.count(d.String()) + framing
-	free := max(room-core, min(room/5, (limit-core)/8), 0)
-
-	inv.warm()
-	var spent int
-	d.Log, spent = inv.chooseLog(log, free*logShare/100)
-	for _, entry := range d.Log {
-		inv.show(entry)
+	for _, e := range d.Story {
+		inv.show(e.Text)
+		inv.show(e.Output)
 	}
-	spent += inv.list(worked, free*fileShare/100)
+	inv.warm()
+	spent := inv.list(worked, free*fileShare/100)
 	excerpts := inv.rankExcerpts()
 	spent += inv.chooseExcerpts(excerpts, free*excerptShare/100)
 	spent += inv.chooseNames(free - spent)
@@ -44,13 +30,11 @@ func (inv *Inventory) Digest(room, limit int) digest.Digest {
 	for _, s := range inv.sources {
 		if s.chosen {
 			s.Wrote, s.Saw = s.joined(true), s.joined(false)
-			d.Sources = append(d.Sources, s.Source)
+			sources = append(sources, s.Source)
 		}
 	}
-	slices.SortStableFunc(d.Sources, func(a, b digest.Source) int {
-		return cmp.Or(cmp.Compare(min(len(b.Title), 1), min(len(a.Title), 1)), cmp.Compare(b.Step, a.Step))
-	})
-	return d
+	slices.SortStableFunc(sources, func(a, b digest.Source) int { return cmp.Compare(b.Step, a.Step) })
+	return sources
 }
 
 // opening returns the tokens that it costs to list a source that is not listed yet.
@@ -209,39 +193,31 @@ func (inv *Inventory) chooseNames(room int) (spent int) {
 		// Length counts for less than it costs, as long names are the harder to guess.
 		return inv.worth(n) / float64(12+len(n.text))
 	})
-	// A source's heading costs as much as several names, so its first few are listed
-	// with no source until there are enough to pay for it.
-	talk := inv.source(talkTitle, false, 0)
+	// A name means little without the file or the command that it came from. A heading costs as much
+	// as several names, so the names of a source wait until there are enough of them to pay for it.
 	waiting := map[*source][]*name{}
-	var chosen []*name
-	spent = inv.opening(talk)
 	for _, n := range candidates {
-		if n.shown {
+		s := n.source
+		waiting[s] = append(waiting[s], n)
+		cost := inv.opening(s)
+		if len(waiting[s])*nameTokens < cost/2 {
 			continue
 		}
-		cost := inv.count(" " + n.text)
+		for _, n := range waiting[s] {
+			cost += inv.count(" " + n.text)
+		}
 		if spent+cost > room {
 			break
 		}
-		spent, chosen = spent+cost, append(chosen, n)
-		if s := n.source; !s.chosen && s != talk {
-			waiting[s] = append(waiting[s], n)
-			if cost := inv.opening(s); len(waiting[s])*nameTokens >= cost && spent+cost <= room {
-				spent += cost
-				inv.open(s)
+		inv.open(s)
+		for _, n := range waiting[s] {
+			if n.used > 0 {
+				s.Used = append(s.Used, n.text)
+			} else {
+				s.Seen = append(s.Seen, n.text)
 			}
 		}
-	}
-	for _, n := range chosen {
-		s := n.source
-		if !s.chosen {
-			s = talk
-		}
-		if s.chosen = true; n.used > 0 {
-			s.Used = append(s.Used, n.text)
-		} else {
-			s.Seen = append(s.Seen, n.text)
-		}
+		spent, waiting[s] = spent+cost, nil
 	}
 	return spent
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/reduce"
 )
 
 func (inv *Inventory) addExchange(step Step, x Exchange) {
@@ -15,7 +17,11 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 		inv.touch(inv.title(a.Path), step.Number, a.Op != winnow.FileRead)
 	}
 	args := argumentsOf(x)
-	if !x.Gone {
+	output := reduce.Unwrap(x.Output)
+	// The results of other tools belong to the story, unless they are text that may point into the
+	// files being worked on, as a search's does.
+	listed := len(x.Files) > 0 || x.command != "" || len(inv.heat) > 0 && !reduce.IsJSON(output)
+	if !x.Gone || !listed || protocol.IsUntrusted(output) {
 		for _, text := range args.all {
 			inv.use(nil, text, step.Number, inCall)
 		}
@@ -29,7 +35,6 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 	for _, text := range args.all {
 		inv.use(s, text, step.Number, inCall)
 	}
-	output := readable(x.Output)
 	inv.see(s, output, step.Number)
 	switch {
 	case x.Failed:

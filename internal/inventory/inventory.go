@@ -1,6 +1,5 @@
-// Package inventory chooses what a digest remembers of removed steps without a
-// model: a log of what happened, and for each file and command the names and
-// excerpts that the agent is likeliest to need again.
+// Package inventory chooses what a digest remembers of files and commands: for each, the names and
+// the excerpts that the agent is likeliest to need again. It uses no model.
 //
 // The evidence is the agent's own behaviour. What it has typed it tends to type
 // again, it edits the files that it has lately edited, and it works on the lines
@@ -14,15 +13,18 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/reduce"
+	"github.com/winnow/winnow/internal/secret"
 )
 
 // Step is one step of the history. Those that stay are evidence of what matters.
 type Step struct {
 	Number int
-	// Gone says that the whole step is being removed, and Log that it needs a line in the log.
-	Gone, Log           bool
-	Thought, Said, User []string
-	Exchanges           []Exchange
+	// Gone says that the whole step is being removed.
+	Gone bool
+	// Prose holds what the agent and the user wrote outside calls, reasoning included.
+	Prose     []string
+	Exchanges []Exchange
 }
 
 // Exchange is a call and its output.
@@ -40,8 +42,7 @@ type Exchange struct {
 
 // Inventory gathers candidates for the next digest.
 type Inventory struct {
-	digest digest.Digest
-	count  func(string) int
+	count func(string) int
 	// now is the number of the newest step.
 	now int
 
@@ -78,11 +79,13 @@ type source struct {
 // New starts from what a digest remembers. count measures text in tokens.
 func New(d digest.Digest, count func(string) int) *Inventory {
 	inv := &Inventory{
-		digest: d, count: count, now: d.Steps,
+		count: count, now: d.Steps,
 		byTitle: map[string]*source{}, names: map[string]*name{}, shown: map[string]bool{}, heat: map[string]heat{}, paths: map[string][]string{},
 	}
-	inv.digest.Log = slices.Clone(d.Log)
 	for _, was := range slices.Backward(d.Sources) {
+		if was.Title == "" {
+			continue
+		}
 		s := inv.source(was.Title, was.File, was.Step)
 		s.Ranges, s.Edited, s.Mark = was.Ranges, was.Edited, was.Mark
 		if was.File {
@@ -115,48 +118,39 @@ func (inv *Inventory) source(title string, file bool, step int) *source {
 	return s
 }
 
-const (
-	// talkTitle is the source of names that came up in no call, or whose own is not listed.
-	talkTitle = ""
-	// titleBytes is the most of a path or a command that a title holds.
-	titleBytes = 200
-)
+// titleBytes is the most of a path or a command that a title holds.
+const titleBytes = 200
 
 // Add takes in a step. Steps must come oldest first.
 func (inv *Inventory) Add(step Step) {
 	inv.now = max(inv.now, step.Number)
-	talk := inv.source(talkTitle, false, 0)
-	step.Exchanges = slices.Clone(step.Exchanges)
-	for i := range step.Exchanges {
-		x := &step.Exchanges[i]
+	for _, x := range step.Exchanges {
+		x.Arguments, x.Output = secret.Redact(x.Arguments), secret.Redact(x.Output)
 		x.command = access.Command(x.Tool, x.Arguments)
-		inv.addExchange(step, *x)
+		inv.addExchange(step, x)
 	}
-	if step.Gone {
-		talk.Step = step.Number
-	}
-	for _, text := range slices.Concat(step.Said, step.Thought, step.User) {
-		inv.use(talk, text, step.Number, inProse)
-	}
-	if step.Log {
-		inv.digest.Log = append(inv.digest.Log, logEntry(step))
+	for _, text := range step.Prose {
+		inv.use(nil, text, step.Number, inProse)
 	}
 }
 
+// Empty reports whether there is no file and no command to remember.
+func (inv *Inventory) Empty() bool { return len(inv.sources) == 0 }
+
 // Hint takes in what the agent is doing now.
 func (inv *Inventory) Hint(text string) {
-	inv.use(inv.source(talkTitle, false, 0), text, inv.now, inCall)
+	inv.use(nil, text, inv.now, inCall)
 }
 
 // Visible takes in a part that stays in the request, and so needs no remembering.
 func (inv *Inventory) Visible(p winnow.Part) {
 	switch p.Kind {
 	case winnow.KindCall:
-		for _, text := range stringsIn(p.Text) {
-			inv.show(text.value)
+		for _, text := range reduce.Strings(p.Text) {
+			inv.show(text.Value)
 		}
 	case winnow.KindResult:
-		inv.show(readable(p.Text))
+		inv.show(reduce.Unwrap(p.Text))
 	default:
 		inv.show(p.Text)
 	}

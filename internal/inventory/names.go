@@ -33,7 +33,7 @@ func (inv *Inventory) name(word string, s *source) *name {
 		inv.names[word], inv.ordered = n, append(inv.ordered, n)
 	}
 	// A name belongs to the first file that had it, or else to the latest command.
-	if s != nil && (n.source == nil || !n.source.File && s.Title != talkTitle) {
+	if s != nil && (n.source == nil || !n.source.File) {
 		n.source = s
 	}
 	return n

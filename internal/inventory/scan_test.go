@@ -32,8 +32,3 @@ func TestGuttersAreRemovedAndTextIsNot(t *testing.T) {
 		assert.Equal(t, want, withoutGutter(line))
 	}
 }
-
-func TestErrorsSkipBanners(t *testing.T) {
-	output := "===== FAILURES =====\nok  pkg/a\nAssertionError: 2 != 3\n--- FAIL: TestSum\n"
-	assert.Equal(t, []string{"AssertionError: 2 != 3"}, Errors(output, 1))
-}

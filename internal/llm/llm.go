@@ -73,28 +73,28 @@ type Tool struct{ Name, Description, Schema string }
 
 // Message is one entry of a history.
 type Message struct {
-	Role                      Role
-	Parts                     []Part
-	Name                      string
-	Pinned, Nudge, ToolOutput bool
-	Data                      any
-	From                      Place
+	Role                                Role
+	Parts                               []Part
+	Name                                string
+	Pinned, Nudge, ToolOutput, FromUser bool
+	Data                                any
+	From                                Place
 }
 
 // IsOutput reports whether p, a part of m, is a tool's output.
 func (m Message) IsOutput(p Part) bool {
-	return p.Kind == KindResult || m.ToolOutput && p.Kind == KindText
+	return p.Kind == KindResult || (m.ToolOutput || p.ToolOutput) && p.Kind == KindText
 }
 
 // Part is one block of a message.
 type Part struct {
-	Kind                      Kind
-	Text, ID, Name, Signature string
-	Media                     []Media
-	Error, Pending, Pinned    bool
-	Ref                       string
-	Data                      any
-	From                      Place
+	Kind                               Kind
+	Text, ID, Name, Signature          string
+	Media                              []Media
+	Error, Pending, Pinned, ToolOutput bool
+	Ref                                string
+	Data                               any
+	From                               Place
 }
 
 // Media is an image, a document, audio or video.

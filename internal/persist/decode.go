@@ -55,7 +55,8 @@ func (s *storedState) decode() (state.State, error) {
 	text := func(t rawText) string { return string(t) }
 	out := state.State{
 		Policy: s.Policy.decode(), Notes: each.Map(s.Notes, text), Unpinned: each.Map(s.Unpinned, text), Due: report.Origin(s.Due),
-		Commits: s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped,
+		Instructions: string(s.Instructions),
+		Commits:      s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped,
 		Calibration: calibration.Calibration{
 			Counted: calibration.Request{Model: l.Model, Len: l.Len, Hash: identity.Hash(l.Hash), Estimate: l.Estimate},
 			Tokens:  l.Tokens, Ratio: l.Scale, Limit: meter.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images},
@@ -130,7 +131,7 @@ func (p storedPart) decode() checkpoint.PartSlot {
 	if c := p.Content; c != nil {
 		out.Content = &checkpoint.Content{
 			Kind: llm.Kind(c.Kind), Text: string(c.Text), ID: c.ID, Name: c.Name, Signature: c.Signature, Error: c.Error, Ref: c.Ref,
-			Media: each.Map(c.Media, func(m storedMedia) llm.Media { return llm.Media(m) }),
+			ToolOutput: c.ToolOutput, Media: each.Map(c.Media, func(m storedMedia) llm.Media { return llm.Media(m) }),
 		}
 	}
 	return out

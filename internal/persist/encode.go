@@ -18,7 +18,8 @@ func encode(s *state.State) ([]byte, error) {
 	c := s.Calibration
 	body, err := json.Marshal(storedState{
 		Policy: encodePolicy(s.Policy), Notes: each.Map(s.Notes, raw), Unpinned: each.Map(s.Unpinned, raw), Due: string(s.Due),
-		Checkpoints: each.Map(s.Checkpoints, encodeCheckpoint), Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
+		Instructions: rawText(s.Instructions),
+		Checkpoints:  each.Map(s.Checkpoints, encodeCheckpoint), Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
 		Learnt: storedLearnt{
 			Model: c.Counted.Model, Len: c.Counted.Len, Hash: hexHash(c.Counted.Hash), Estimate: c.Counted.Estimate,
 			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limit.Tokens, Bytes: c.Limit.Bytes, Images: c.Limit.Images,
@@ -65,7 +66,7 @@ func encodePart(p checkpoint.PartSlot) storedPart {
 	out := storedPart{Message: p.From.Message, Part: p.From.Part}
 	if c := p.Content; c != nil {
 		media := each.Map(c.Media, func(m llm.Media) storedMedia { return storedMedia(m) })
-		out.Content = &storedContent{string(c.Kind), rawText(c.Text), c.ID, c.Name, c.Signature, media, c.Error, c.Ref}
+		out.Content = &storedContent{string(c.Kind), rawText(c.Text), c.ID, c.Name, c.Signature, media, c.Error, c.ToolOutput, c.Ref}
 	}
 	return out
 }

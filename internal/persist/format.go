@@ -27,20 +27,21 @@ type envelope struct {
 }
 
 type storedState struct {
-	Policy      storedPolicy        `json:"policy,omitzero"`
-	Notes       []rawText           `json:"notes,omitempty"`
-	Unpinned    []rawText           `json:"unpinned,omitempty"`
-	Due         string              `json:"due,omitempty"`
-	Checkpoints []*storedCheckpoint `json:"checkpoints,omitempty"`
-	Commits     int                 `json:"commits,omitempty"`
-	FirstLen    int                 `json:"first_len,omitempty"`
-	Skipped     int                 `json:"skipped,omitempty"`
-	Learnt      storedLearnt        `json:"learnt,omitzero"`
-	Ledger      []storedEntry       `json:"ledger,omitempty"`
-	LastRequest time.Time           `json:"last_request,omitzero"`
-	LastModel   time.Time           `json:"last_model,omitzero"`
-	Used        int                 `json:"used,omitempty"`
-	Reserve     int                 `json:"reserve,omitempty"`
+	Policy       storedPolicy        `json:"policy,omitzero"`
+	Notes        []rawText           `json:"notes,omitempty"`
+	Unpinned     []rawText           `json:"unpinned,omitempty"`
+	Due          string              `json:"due,omitempty"`
+	Instructions rawText             `json:"instructions,omitempty"`
+	Checkpoints  []*storedCheckpoint `json:"checkpoints,omitempty"`
+	Commits      int                 `json:"commits,omitempty"`
+	FirstLen     int                 `json:"first_len,omitempty"`
+	Skipped      int                 `json:"skipped,omitempty"`
+	Learnt       storedLearnt        `json:"learnt,omitzero"`
+	Ledger       []storedEntry       `json:"ledger,omitempty"`
+	LastRequest  time.Time           `json:"last_request,omitzero"`
+	LastModel    time.Time           `json:"last_model,omitzero"`
+	Used         int                 `json:"used,omitempty"`
+	Reserve      int                 `json:"reserve,omitempty"`
 }
 
 type storedPolicy struct {
@@ -83,14 +84,15 @@ type storedPart struct {
 }
 
 type storedContent struct {
-	Kind      string        `json:"kind"`
-	Text      rawText       `json:"text,omitempty"`
-	ID        string        `json:"id,omitempty"`
-	Name      string        `json:"name,omitempty"`
-	Signature string        `json:"signature,omitempty"`
-	Media     []storedMedia `json:"media,omitempty"`
-	Error     bool          `json:"error,omitempty"`
-	Ref       string        `json:"ref,omitempty"`
+	Kind       string        `json:"kind"`
+	Text       rawText       `json:"text,omitempty"`
+	ID         string        `json:"id,omitempty"`
+	Name       string        `json:"name,omitempty"`
+	Signature  string        `json:"signature,omitempty"`
+	Media      []storedMedia `json:"media,omitempty"`
+	Error      bool          `json:"error,omitempty"`
+	ToolOutput bool          `json:"tool_output,omitempty"`
+	Ref        string        `json:"ref,omitempty"`
 }
 
 type storedMedia struct {

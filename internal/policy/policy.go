@@ -38,7 +38,7 @@ const (
 // DefaultShare is the default target, in percent of the room that the opening and
 // the overhead leave. It is a share of that room rather than of the window, so that
 // a large system prompt does not squeeze out the whole history.
-const DefaultShare = 32
+const DefaultShare = 34
 
 // DefaultTarget returns the usage to come back to if no target is set. Fixed is the
 // number of tokens that no compaction can free.

@@ -150,7 +150,7 @@ func TestGoneIsWhatAnActionTookFromRemovedHistory(t *testing.T) {
 }
 
 func TestFencedCommandIsAnAction(t *testing.T) {
-	body := chat(t, winnow.User("See read_me."), winnow.Assistant("Not see_this.\n```bash\ncat read_me\n```"), winnow.User("text"))
+	body := chat(t, winnow.User("See read_me."), winnow.Assistant("Not see_this.\n```bash\ncat read_me\n```"), winnow.User("<output>text</output>"))
 	needs := needsOf(body.Prompt).byCall[0]
 	require.Len(t, needs, 1)
 	assert.Equal(t, "read_me", needs[0].text)

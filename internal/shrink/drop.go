@@ -8,6 +8,7 @@ import (
 	"github.com/winnow/winnow/internal/identity"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/story"
 )
 
 // carriedShare is the percentage of the window that system messages from removed steps
@@ -35,9 +36,11 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 	d := digest.Parse(o.Digest)
 	d.Latest = ""
 	newest := o.NewestUser(j.Messages)
-	for i := range d.User {
-		d.User[i].Newest = d.User[i].Newest && newest < 0
-	}
+	d.Story = j.teller(o).Continue(d.Story, func(step int) bool { return dropped[step] })
+	d.Story = story.TrimUsers(d.Story, room, j.Meter.Text, j.Archive.Keep)
+	d.MovedOn = d.MovedOn || slices.ContainsFunc(j.Messages[o.First:], func(m llm.Message) bool { return history.IsInput(&m) })
+	d.BareLoop = history.RunsBareLoop(j.Messages)
+	ahead := d.Ahead
 	system := slices.Clone(j.Messages[o.Opening:o.First])
 	var kept []llm.Message
 	for i, s := range o.Steps {
@@ -45,18 +48,15 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 			kept = append(kept, j.Messages[s.Start:s.End]...)
 			continue
 		}
-		d.Steps++
-		for at := s.Reply; at < s.End; at++ {
-			switch m := j.Messages[at]; {
-			case m.Nudge && !history.HasPin(&m):
-			case m.Role == llm.RoleSystem:
+		if d.Steps++; i < ahead {
+			d.Ahead--
+		}
+		for _, m := range j.Messages[s.Reply:s.End] {
+			if m.Role == llm.RoleSystem && (!m.Nudge || history.HasPin(&m)) {
 				system = append(system, m)
-			case m.Role == llm.RoleUser && !m.ToolOutput:
-				d.User = append(d.User, j.quotes(m, at == newest)...)
 			}
 		}
 	}
-	d.TrimUser(room, j.Meter.Text, j.Archive.Keep)
 	system = j.carry(system, policy.PercentOf(j.Window, carriedShare))
 	d.Carried, d.Recall = len(system), j.RecallTool
 	opening := history.WithDigest(j.Messages[:o.Opening], d.String())
@@ -73,20 +73,13 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 	return slices.Concat(opening, system, kept)
 }
 
-func (j Job) quotes(m llm.Message, newest bool) []digest.Quote {
-	var out []digest.Quote
-	for _, p := range m.Parts {
-		if p.Kind == llm.KindText && !history.IsBlank(p) {
-			q := digest.Quote{Text: p.Text, Pinned: m.Pinned || p.Pinned, Newest: newest}
-			if p.Ref != "" {
-				q.Short, q.Ref = true, j.Archive.KeepPart(p)
-			}
-			out = append(out, q)
-		} else if p.Kind == llm.KindMedia {
-			out = append(out, digest.Quote{Text: history.MediaRemoved})
-		}
+// teller returns a teller of the user's words alone.
+func (j Job) teller(o history.Outline) *story.Teller {
+	original := func(p llm.Part) string {
+		text, _ := j.Archive.Original(p)
+		return text
 	}
-	return out
+	return &story.Teller{Messages: j.Messages, Outline: o, Original: original, Keep: j.Archive.KeepPart}
 }
 
 // carry returns the newest copy of each system message, as far as room tokens allow.

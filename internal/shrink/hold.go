@@ -11,10 +11,10 @@ import (
 // hold clears dropped for the steps that must stay. If lenient is set, it also keeps
 // the step of the newest user message when the digest cannot stand in for it.
 func (j Job) hold(o history.Outline, dropped []bool, lenient bool) {
-	newest := o.NewestUser(j.Messages)
+	first, newest := o.FirstInput(j.Messages), o.NewestUser(j.Messages)
 	for i, s := range o.Steps {
 		for at := s.Start; at < s.End; at++ {
-			if m := &j.Messages[at]; pinsStep(m) || lenient && at == newest && !quotable(m) {
+			if m := &j.Messages[at]; pinsStep(m) || (at == first || lenient && at == newest) && !quotable(m) {
 				dropped[i] = false
 			}
 		}
@@ -78,13 +78,15 @@ func linksOf(messages []llm.Message, o history.Outline, dropped []bool) [][2]int
 
 // quotable reports whether the digest can hold all that the user sent in m.
 func quotable(m *llm.Message) bool {
-	return m.Role == llm.RoleUser && !m.ToolOutput && !history.Has(m, llm.KindMedia) && !history.Has(m, llm.KindOpaque)
+	return m.Role == llm.RoleUser && !m.ToolOutput && !slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
+		return p.Kind == llm.KindMedia && !p.ToolOutput || p.Kind == llm.KindOpaque
+	})
 }
 
 // pinsStep reports whether m has something pinned that can stay only in its step.
 // Pinned words of the user's can move to the digest, and a system message is carried.
 func pinsStep(m *llm.Message) bool {
 	return m.Role != llm.RoleSystem && slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
-		return (m.Pinned || p.Pinned) && (p.Kind != llm.KindText || m.Role != llm.RoleUser || m.ToolOutput)
+		return (m.Pinned || p.Pinned) && (p.Kind != llm.KindText || !history.IsUsers(m, &p))
 	})
 }

@@ -22,6 +22,9 @@ func (j Job) LastResort() []llm.Message {
 	if j = j.With(j.dropOldest()); j.Fits() {
 		return j.Messages
 	}
+	if j = j.With(j.thinRuns()); j.Fits() {
+		return j.Messages
+	}
 	j = j.With(j.thinHeldSteps())
 	smallest := j
 	for _, r := range j.remedies() {
@@ -58,8 +61,8 @@ func (j Job) remedies() []remedy {
 		s := o.Steps[len(o.Steps)-1]
 		reply = j.Meter.Messages(j.Messages[s.Start:s.Reply]...)
 	}
-	j.eachNewest(true, false, func(p *llm.Part) { outputs += j.Meter.Part(*p) })
-	j.eachNewest(false, true, func(p *llm.Part) { user += j.Meter.Part(*p) })
+	j.eachNewest(true, false, func(_ llm.Part, p *llm.Part) { outputs += j.Meter.Part(*p) })
+	j.eachNewest(false, true, func(_ llm.Part, p *llm.Part) { user += j.Meter.Part(*p) })
 
 	remedies := []remedy{{}}
 	// The user's older words give way to the newest step, unless that step alone is over
@@ -121,7 +124,7 @@ func (j Job) thinHeldSteps() []llm.Message {
 	for _, s := range older {
 		for _, out := range s.Outputs {
 			if m := messages[out.Message]; !m.Pinned && !m.Parts[out.Part].Pinned {
-				m.Parts[out.Part] = j.shorten(m.Parts[out.Part], 0)
+				m.Parts[out.Part] = j.stub(out.Call, m.Parts[out.Part], 0)
 			}
 		}
 	}

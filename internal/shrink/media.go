@@ -31,7 +31,7 @@ func (j Job) ShedMedia(size, limit meter.Size) []llm.Message {
 				if len(p.Media) == 0 || p.Pinned || p.Signature != "" || size.Bytes <= goal.Bytes && size.Images <= goal.Images {
 					continue
 				}
-				m.Parts[k] = history.Text(history.MediaRemoved)
+				m.Parts[k] = history.WithoutMedia(p)
 				if p.Kind == llm.KindResult {
 					m.Parts[k] = j.Cut(p, p.Text+"\n", fmt.Sprint(len(p.Media), " media removed"), "")
 				}

@@ -1,7 +1,6 @@
 package shrink
 
 import (
-	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -10,22 +9,30 @@ import (
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/reduce"
+	"github.com/winnow/winnow/internal/secret"
+	"github.com/winnow/winnow/internal/story"
 )
 
 // leastBytes is the least that is worth keeping of a text.
 const leastBytes = 200
 
-// eachNewest visits unpinned parts. If outputs is set it visits the outputs of the newest
-// step, and if user is set it visits the user's words that are still in their steps.
-func (j Job) eachNewest(outputs, user bool, visit func(*llm.Part)) {
+// eachNewest visits unpinned parts. If outputs is set it visits the outputs of the newest step, each
+// with its call. If user is set it visits the user's words that are still in their steps.
+func (j Job) eachNewest(outputs, user bool, visit func(call llm.Part, p *llm.Part)) {
 	o := history.OutlineOf(j.Messages)
 	for i, s := range o.Steps {
+		calls := map[*llm.Part]llm.Part{}
+		for _, out := range s.Outputs {
+			calls[&j.Messages[out.Message].Parts[out.Part]] = out.Call
+		}
 		for _, m := range j.Messages[s.Reply:s.End] {
 			for k := range m.Parts {
 				p := &m.Parts[k]
-				words := !m.IsOutput(*p) && (p.Kind == llm.KindText || p.Kind == llm.KindMedia)
-				if !m.Pinned && !p.Pinned && (outputs && i == len(o.Steps)-1 && m.IsOutput(*p) || user && words) {
-					visit(p)
+				output := p.Kind == llm.KindResult || m.ToolOutput || p.ToolOutput
+				words := !output && (p.Kind == llm.KindText || p.Kind == llm.KindMedia)
+				if !m.Pinned && !p.Pinned && p.Kind != llm.KindOpaque && (outputs && output && i == len(o.Steps)-1 || user && words) {
+					visit(calls[p], p)
 				}
 			}
 		}
@@ -51,15 +58,15 @@ func (j Job) cutNewest(r remedy) []llm.Message {
 // cutTo returns the job with each of the parts that a remedy names cut to about n bytes.
 func (j Job) cutTo(r remedy, n int) Job {
 	j = j.With(history.Clone(j.Messages))
-	j.eachNewest(r.cutOutputs, r.cutUser, func(p *llm.Part) {
+	j.eachNewest(r.cutOutputs, r.cutUser, func(call llm.Part, p *llm.Part) {
 		if len(p.Text) > n || j.Meter.Part(*p) > n && len(p.Media) > 0 {
-			*p = j.shorten(*p, n)
+			*p = j.stub(call, *p, n)
 		}
 	})
-	if d := digest.Parse(history.OpeningOf(j.Messages).Digest); r.cutUser && len(d.User) > 0 {
-		for i := range d.User {
-			if q := &d.User[i]; q.Newest && !q.Pinned {
-				q.Shorten(max(n, leastBytes), j.Archive.Keep)
+	if d := digest.Parse(history.OpeningOf(j.Messages).Digest); r.cutUser && len(d.Story) > 0 {
+		for i := range d.Story {
+			if q := &d.Story[i]; q.Latest && !q.Pinned {
+				story.ShortenQuote(q, max(n, leastBytes), j.Archive.Keep)
 			}
 		}
 		j.Messages = history.WithDigest(j.Messages, d.String())
@@ -99,10 +106,10 @@ func (j Job) foldNewest(bare bool) []llm.Message {
 func (j Job) describe(s history.Step, room int) string {
 	var lines []string
 	add := func(what string, p llm.Part, n int) {
-		if head, middle, tail := clip.Ends(p.Text, n); middle != "" {
-			p = j.Cut(p, head, fmt.Sprintf("%d bytes removed", len(middle)), tail)
+		if cut := reduce.Text(secret.Redact(p.Text), n); cut.Note != "" {
+			p = j.Cut(p, cut.Head, cut.Note, cut.Tail)
 		}
-		lines = append(lines, what+": "+p.Text)
+		lines = append(lines, what+": "+secret.Redact(p.Text))
 	}
 	for _, m := range j.Messages[s.Start:s.Reply] {
 		for _, p := range m.Parts {

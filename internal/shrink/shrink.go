@@ -4,14 +4,13 @@
 package shrink
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
+	"github.com/winnow/winnow/internal/reduce"
 )
 
 // Job is a history to make smaller, with all that the edits need to know of it.
@@ -24,6 +23,8 @@ type Job struct {
 	RecallTool string
 	// Archive collects what is cited. It is nil when a strategy is used alone.
 	Archive *archive.Batch
+	// Reduce is the caller's way to shorten an output. It may be nil, and may return "" to decline.
+	Reduce func(call llm.Part, output string, n int) string
 	// TurnStarts is set if the current turn must go on beginning with thinking.
 	TurnStarts history.TurnStarts
 }
@@ -58,24 +59,30 @@ func (j Job) Cut(p llm.Part, head, note, tail string) llm.Part {
 	return p
 }
 
+// Shorten cuts the output of a call to about n bytes.
+func (j Job) Shorten(call llm.Part, output string, n int) reduce.Cut {
+	if j.Reduce != nil && len(output) > n {
+		if short := j.Reduce(call, output, n); short != "" && len(short) <= 2*n {
+			return reduce.Replaced(output, short)
+		}
+	}
+	return reduce.Text(output, n)
+}
+
 // stubBytes is about the length of the note that stands for a cut.
 const stubBytes = 64
 
-// shorten cuts a part to about n bytes, if that makes it smaller.
-func (j Job) shorten(p llm.Part, n int) llm.Part {
+// stub cuts a part to about n bytes, if that makes it smaller. For an output, call is what it answers.
+func (j Job) stub(call, p llm.Part, n int) llm.Part {
 	switch {
 	case p.Signature != "" || len(p.Media) == 0 && len(p.Text) <= n+stubBytes:
 		return p
 	case p.Kind == llm.KindMedia:
-		return history.Text(history.MediaRemoved)
+		return history.WithoutMedia(p)
 	}
 	original, _ := j.Archive.Original(p)
-	head, middle, tail := clip.Ends(original, n)
-	note := fmt.Sprintf("%d bytes removed", len(middle))
-	if len(p.Media) > 0 {
-		note = "media and " + note
-	}
-	if cut := j.Cut(p, head, note, tail); j.Meter.Part(cut) < j.Meter.Part(p) {
+	short := j.Shorten(call, original, n)
+	if cut := j.Cut(p, short.Head, history.CutNote(short.Note, len(p.Media)), short.Tail); j.Meter.Part(cut) < j.Meter.Part(p) {
 		return cut
 	}
 	return p

@@ -40,6 +40,9 @@ func (s *State) Arm(trigger policy.Trigger) {
 	}
 }
 
+// ClearDue notes that the compaction which was due has been made or refused.
+func (s *State) ClearDue() { s.Due, s.Instructions = "", "" }
+
 // keptUnpinned bounds the list of notes to take out. Each is needed only while a
 // history that holds it may still be handed in.
 const keptUnpinned = 32

@@ -25,6 +25,8 @@ type State struct {
 	// Due asks the next call to compact, however little that frees. With FromManual it
 	// does so in any case, and with FromThreshold only if the trigger has been reached.
 	Due report.Origin
+	// Instructions steer the summary of the manual compaction that is due.
+	Instructions string
 
 	// Checkpoints are the latest few, oldest first.
 	Checkpoints []*checkpoint.Checkpoint

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/winnow/winnow/internal/secret"
 )
 
 // maxTokenBytes is far more than a token of prose takes. A reply that is too long
@@ -26,7 +28,7 @@ func (w *writer) accept(reply Reply, mark string, source int) (block, error) {
 		}
 	}
 	text := unframe(strings.ToValidUTF8(reply.Text, "\uFFFD"), mark)
-	b := w.block(notes, redact(strings.TrimSpace(text)))
+	b := w.block(notes, secret.Redact(strings.TrimSpace(text)))
 	b.source = source
 	switch {
 	case isBlank(b.text):

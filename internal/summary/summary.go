@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow/winnow/internal/secret"
 )
 
 // Job is one summary to write.
@@ -83,8 +85,8 @@ func newWriter(job Job) (*writer, error) {
 	}
 	w := &writer{Job: job}
 	w.MaxTokens = min(w.MaxTokens, w.Window)
-	w.Goal = w.shorten(w.Goal, min(maxGoal, w.Window/16))
-	w.Hint = w.shorten(w.Hint, min(maxHint, w.Window/32))
+	w.Goal = w.shorten(secret.Redact(w.Goal), min(maxGoal, w.Window/16))
+	w.Hint = w.shorten(secret.Redact(w.Hint), min(maxHint, w.Window/32))
 	w.frame = w.Count(framed(transcript, costliestMark, ""))
 	system, user := w.prompt(nil, costliestMark, w.MaxTokens, false)
 	// A sixteenth is spare, since the model's tokenizer is not ours and its chat
@@ -111,14 +113,14 @@ func (w *writer) capacity() int { return w.room - w.outputLimit() }
 func (w *writer) write(ctx context.Context) (string, error) {
 	var earlier, steps []block
 	if strings.TrimSpace(w.Previous) != "" {
-		earlier = []block{w.block(notes, w.Previous)}
+		earlier = []block{w.block(notes, secret.Redact(w.Previous))}
 	}
 	for _, step := range w.Steps {
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 		if strings.TrimSpace(step) != "" {
-			steps = append(steps, w.block(transcript, step+"\n\n"))
+			steps = append(steps, w.block(transcript, secret.Redact(step)+"\n\n"))
 		}
 	}
 	all := slices.Concat(earlier, join(steps))

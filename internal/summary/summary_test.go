@@ -292,24 +292,14 @@ func TestAnImpossibleJobCallsNoModel(t *testing.T) {
 	}
 }
 
-func TestSecretsAreRedacted(t *testing.T) {
-	tail := strings.Repeat("aB3", 12)
-	write := func(text string) string {
-		got, err := Write(t.Context(), jobOf(saying(Reply{Text: text}), 1))
-		require.NoError(t, err)
-		return got
+func TestSecretsGoNeitherToTheModelNorIntoTheSummary(t *testing.T) {
+	key := "ghp_" + strings.Repeat("aB3", 12)
+	job := Job{MaxTokens: 200, Window: 4000, Count: count, Goal: key, Hint: key, Previous: key, Steps: []string{strings.Repeat("Set KEY="+key+"\n", 20)}}
+	job.Model = func(_ context.Context, req Request) (Reply, error) {
+		assert.NotContains(t, req.User, key)
+		return Reply{Text: "Set KEY=" + key + " here."}, nil
 	}
-	for _, secret := range []string{
-		"sk-" + tail, "sk-ant-api03-" + tail, "sk_live_" + tail, "ghp_" + tail, "glpat-" + tail, "AIza" + tail,
-		"xoxb-" + tail, "hf_" + tail, "AKIA" + strings.Repeat("A7", 8), "eyJ" + tail + ".eyJ" + tail + "." + tail,
-		"-----BEGIN RSA PRIVATE" + " KEY-----\n" + tail + "\nx=\n-----END RSA PRIVATE KEY-----",
-		"-----BEGIN PRIVATE" + " KEY-----\n" + tail,
-	} {
-		assert.Equal(t, "Set KEY=[redacted] here.", write("Set KEY="+secret+" here."))
-	}
-	assert.Equal(t, "Used Bearer [redacted] on postgres://app:[redacted]@db/x", write("Used Bearer "+tail+" on postgres://app:pw@db/x"))
-
-	const harmless = "Commit 3f786850e387550fdab836ed7e6dc881de23001b of task-runner-for-the-nightly-build, " +
-		"sk-learn-compatible-estimator, http://localhost:8080/a@b and ssh://git@host/x."
-	assert.Equal(t, harmless, write(harmless))
+	got, err := Write(t.Context(), job)
+	require.NoError(t, err)
+	assert.Equal(t, "Set KEY=[redacted] here.", got)
 }

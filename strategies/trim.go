@@ -1,25 +1,19 @@
 package strategies
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/inventory"
 )
 
 const (
 	// An old output keeps this many bytes of its ends. A file read keeps more, as
 	// it is likelier to be quoted and Snip will judge it later.
 	outputBytes, readBytes = 1200, 2400
-	// errorLines is how many lines that report an error are kept from a cut middle.
-	errorLines = 6
 )
 
-// reduce is BudgetReduce.
-func (l *ladder) reduce() {
+// trim carries out BudgetReduce.
+func (l *ladder) trim() {
 	// A repeat points at the later copy, because the earlier one is folded first.
 	later := map[string]string{}
 	l.eachOutput(0, func(step int, at winnow.Output, e *exchange) {
@@ -37,15 +31,11 @@ func (l *ladder) reduce() {
 		if _, ok := e.read(); ok {
 			size = readBytes
 		}
-		head, middle, tail := clip.Ends(p.Text, size)
-		note := withMedia(p, fmt.Sprintf("%d bytes removed", len(middle)))
-		if middle == "" {
-			head, note = head+"\n", "media removed"
+		head, note, tail := l.Shorten(e.call, p.Text, size)
+		if note == "" {
+			head += "\n"
 		}
-		if errors := inventory.Errors(middle, errorLines); len(errors) > 0 && size == outputBytes {
-			tail = "\n" + strings.Join(errors, "\n") + "\n[…]" + tail
-		}
-		e.cut = l.cut(at, head, note, tail)
+		e.cut = l.cut(at, head, history.CutNote(note, len(p.Media)), tail)
 	})
 	l.removeMedia()
 	l.removeNudges(l.older(l.recent))
@@ -59,9 +49,10 @@ func (l *ladder) removeMedia() {
 		for at := s.End - 1; at >= s.Reply; at-- {
 			m, words := l.Messages[at], false
 			for j, p := range m.Parts {
-				words = words || p.Kind == winnow.KindMedia || p.Kind == winnow.KindText && !m.ToolOutput
-				if p.Kind == winnow.KindMedia && !newest && !l.isRecent(i) {
-					l.set(at, j, winnow.Part{Kind: winnow.KindText, Text: history.MediaRemoved})
+				output := m.ToolOutput || p.ToolOutput
+				words = words || !output && (p.Kind == winnow.KindMedia || p.Kind == winnow.KindText)
+				if p.Kind == winnow.KindMedia && (output || !newest) && !l.isRecent(i) {
+					l.set(at, j, winnow.Part{Kind: winnow.KindText, Text: history.MediaRemoved, ToolOutput: p.ToolOutput})
 				}
 			}
 			newest = newest && (!words || m.Role != winnow.RoleUser || m.Nudge)

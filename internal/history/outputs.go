@@ -1,0 +1,156 @@
+package history
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/protocol"
+)
+
+// MarkOutputs sets ToolOutput on the parts of user messages that a tool wrote. It modifies messages.
+//
+// Some harnesses have no native tool calls, and return output as a user message. Others do so for
+// screenshots. A person's reply can look much the same, and losing it is the worse mistake, so a
+// part is marked only on evidence that the history runs such a loop.
+func MarkOutputs(messages []llm.Message) {
+	e := evidenceIn(messages)
+	for _, a := range e.acting {
+		a.mark(e.worded > 1, e.bareLoop)
+	}
+	for kind, alike := range e.screenshots {
+		// A harness sends one after most calls of the tool, and a person only now and then.
+		routine := len(alike) > 1 && 2*len(alike) > e.calls[kind.tool]
+		for _, m := range alike {
+			for j := range m.Parts {
+				m.Parts[j].ToolOutput = m.Parts[j].ToolOutput || routine
+			}
+		}
+	}
+}
+
+// RunsBareLoop reports whether the output of shell commands comes back with no envelope around it.
+func RunsBareLoop(messages []llm.Message) bool { return evidenceIn(messages).bareLoop }
+
+// evidence is what a history shows of a loop in text.
+type evidence struct {
+	// acting has the answers to the replies that hold an action, and worded counts those among them
+	// that start with a label.
+	acting   []answer
+	worded   int
+	bareLoop bool
+	// screenshots holds the messages of media that directly follow a result, and calls counts the steps
+	// that end in a call of each tool.
+	screenshots map[screenshotKind][]*llm.Message
+	calls       map[string]int
+}
+
+type screenshotKind struct{ tool, caption string }
+
+func evidenceIn(messages []llm.Message) evidence {
+	e := evidence{screenshots: map[screenshotKind][]*llm.Message{}, calls: map[string]int{}}
+	replies, marked, stubs, bare := 0, 0, 0, 0
+	for at := nextReply(messages, 0); at < len(messages); replies++ {
+		s := StepAt(messages, at)
+		rest := messages[s.Reply:s.End]
+		if at = s.End; len(rest) == 0 {
+			continue
+		}
+		if a, ok := ActionOf(messages[s.Start:s.Reply]); ok && rest[0].Role == llm.RoleUser {
+			e.acting = append(e.acting, answer{a, rest})
+			switch envelope := envelopeOf(&rest[0]); {
+			case envelope == protocol.Worded:
+				e.worded++
+			case envelope == protocol.Marked:
+				marked++
+			case envelope == protocol.Stub:
+				stubs++
+			case a.Shell && mayBeOutput(&rest[0]) && protocol.ReadsAsOutput(rest[0].Parts[0].Text):
+				bare++
+			}
+		}
+		tool := ""
+		if calls := CallsIn(messages[s.Start:s.Reply]).Parts; len(calls) > 0 {
+			tool = calls[len(calls)-1].Name
+		}
+		e.calls[tool]++
+		for i := 1; i < len(rest) && rest[i-1].Role == llm.RoleTool; i++ {
+			if m := &rest[i]; mayBeOutput(m) && Has(m, llm.KindMedia) {
+				kind := screenshotKind{tool, captionOf(m)}
+				e.screenshots[kind] = append(e.screenshots[kind], m)
+			}
+		}
+	}
+	if e.worded+marked == 0 {
+		bare += stubs
+	}
+	// A loop without envelopes shows in nearly every reply being a command, and most answers output.
+	const leastLoop = 4
+	e.bareLoop = len(e.acting) >= leastLoop && len(e.acting)*5 >= replies*4 && 2*bare > len(e.acting) ||
+		len(e.acting) > 0 && digest.Head(OpeningOf(messages).Digest).BareLoop
+	return e
+}
+
+// answer is the messages that follow a reply with an action in its text.
+type answer struct {
+	action   protocol.Action
+	messages []llm.Message
+}
+
+func (a answer) mark(wordedLoop, bareLoop bool) {
+	for i := range a.messages {
+		m := &a.messages[i]
+		if !mayBeOutput(m) {
+			continue
+		}
+		switch envelope := envelopeOf(m); {
+		case envelope == protocol.Marked || envelope == protocol.Stub:
+		case envelope == protocol.Worded && (wordedLoop || !a.action.Shell):
+		case i == 0 && bareLoop && a.action.Shell && protocol.ReadsAsOutput(m.Parts[0].Text):
+		default:
+			continue
+		}
+		a.markParts(m)
+	}
+}
+
+// markParts marks the parts of a message that starts with an output. Further text that nothing
+// announces is left to the user, who may have typed it while the tool ran.
+func (a answer) markParts(m *llm.Message) {
+	announced := true
+	for j := range m.Parts {
+		p := &m.Parts[j]
+		_, tagged := protocol.Answer(p.Text)
+		// Any output may hold an answer's tags. They count only where a person was really asked.
+		answered := tagged && j > 0 && (protocol.AsksUser(a.action.Tool) || strings.HasPrefix(p.Text, "The user denied"))
+		output := announced || p.Kind == llm.KindMedia || protocol.IsStatus(p.Text) || protocol.EnvelopeOf(p.Text) == protocol.Marked
+		p.ToolOutput = p.ToolOutput || output && !answered
+		announced = protocol.IsHeader(p.Text)
+	}
+}
+
+func mayBeOutput(m *llm.Message) bool {
+	return m.Role == llm.RoleUser && !m.FromUser && !m.Nudge && len(m.Parts) > 0 && !Has(m, llm.KindResult)
+}
+
+func envelopeOf(m *llm.Message) protocol.Envelope {
+	if len(m.Parts) == 0 {
+		return protocol.None
+	}
+	return protocol.EnvelopeOf(m.Parts[0].Text)
+}
+
+// captionOf returns the first words of a message. A harness starts every screenshot's caption in
+// the same way, and a person does not.
+func captionOf(m *llm.Message) string {
+	const words = 3
+	for _, p := range m.Parts {
+		if p.Kind == llm.KindText {
+			fields := strings.FieldsFunc(clip.Head(p.Text, 100), func(r rune) bool { return !unicode.IsLetter(r) })
+			return strings.Join(fields[:min(len(fields), words)], " ")
+		}
+	}
+	return ""
+}

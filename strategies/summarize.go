@@ -1,0 +1,151 @@
+package strategies
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/summary"
+)
+
+// A summary gets summaryShare percent of the space for history, within these bounds in tokens.
+const summaryShare, leastSummary, mostSummary = 20, 200, 4000
+
+// model returns the summarizer for a climb, or nil if there is none. The main one serves a climb
+// that reached the top.
+func (l *ladder) model(top bool) winnow.Summarizer {
+	if s := l.Summarizers; s.Cheap == nil || top && s.Main != nil {
+		return s.Main
+	}
+	return l.Summarizers.Cheap
+}
+
+func (l *ladder) summaryRoom() int {
+	return min(max(l.space*summaryShare/100, leastSummary), mostSummary)
+}
+
+// summarize brings the summary in d up to date, and reports whether it called the model.
+//
+// The model sees all that has left the request since the last summary, whichever stage removed it.
+// That includes steps that stay but have had a result cut, now or in an earlier pass. The digest
+// counts those, so that they are not paid for again when they are folded.
+func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *digest.Digest) (bool, error) {
+	was := digest.Parse(l.given.Outline.Digest)
+	var steps []string
+	for _, e := range was.Story {
+		if !e.Summarized {
+			steps = append(steps, l.entryTranscript(e))
+		}
+	}
+	seen := min(max(was.Ahead, 0), len(l.all))
+	end := seen
+	for i := seen; i < len(l.all); i++ {
+		if l.all[i].folded || l.all[i].hasStub() {
+			end = i + 1
+		}
+	}
+	for _, r := range l.all[seen:end] {
+		steps = append(steps, l.transcript(r.messages, r.outputs))
+	}
+	if len(steps) > 0 || l.Summarizers.Instructions != "" && l.Force && d.Summary != "" {
+		text, err := summary.Write(ctx, l.job(model, d.Summary, steps))
+		if err != nil {
+			return false, err
+		}
+		d.Summary = text
+	}
+	d.Ahead = 0
+	for _, r := range l.all[:end] {
+		if !r.folded {
+			d.Ahead++
+		}
+	}
+	for i := range d.Story {
+		d.Story[i].Summarized = true
+	}
+	return d.Summary != was.Summary || len(steps) > 0, nil
+}
+
+func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) summary.Job {
+	s := l.Summarizers
+	job := summary.Job{
+		Previous: previous, Steps: steps, Instructions: s.Instructions, Hint: l.Hint, Count: l.Meter.Text,
+		MaxTokens: l.summaryRoom(), Window: cmp.Or(s.Window, l.Budget.Window), Parallel: s.Parallel, Timeout: s.Timeout,
+		Model: func(ctx context.Context, req summary.Request) (summary.Reply, error) {
+			reply, err := model.Summarize(ctx, winnow.SummaryRequest(req))
+			return summary.Reply(reply), err
+		},
+	}
+	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
+		if m.Role == winnow.RoleUser {
+			job.Goal = l.transcript([]winnow.Message{m}, nil)
+		}
+	}
+	return job
+}
+
+// transcript renders messages as plain text, with originals in place of stubs. It leaves out
+// reasoning, which is the model's scratch work and is often encrypted.
+func (l *ladder) transcript(messages []winnow.Message, outputs []exchange) string {
+	var b strings.Builder
+	for _, m := range messages {
+		for _, p := range m.Parts {
+			label := speaker(string(m.Role), m.Name)
+			switch {
+			case p.Kind == winnow.KindReasoning:
+				continue
+			case p.Kind == winnow.KindCall:
+				label = "call of " + clip.Line(p.Name, 64)
+			case m.IsOutput(p):
+				label = outputLabel(p.Error)
+				if len(outputs) > 0 {
+					if outputs[0].answersForUser() {
+						label = "user, answering through a tool"
+					}
+					outputs = outputs[1:]
+				}
+			case m.ToolOutput || p.ToolOutput:
+				label = outputLabel(false) + ", " + string(p.Kind)
+			case m.Nudge || m.Role == winnow.RoleUser && protocol.IsStatus(p.Text):
+				label = "harness"
+			case p.Kind != winnow.KindText:
+				label += ", " + string(p.Kind)
+			}
+			b.WriteString(labelled(label, l.Original(p)))
+		}
+	}
+	return b.String()
+}
+
+// entryTranscript renders an entry that was folded when no model could be called.
+func (l *ladder) entryTranscript(e digest.Entry) string {
+	if !e.IsCall() {
+		return labelled(speaker(strings.ToLower(string(e.Kind)), e.Name), l.Original(winnow.Part{Text: e.Text, Ref: e.Ref}))
+	}
+	return labelled("call", e.Text) + labelled(outputLabel(e.Failed), l.Original(winnow.Part{Text: e.Output, Ref: e.Ref}))
+}
+
+func speaker(role, name string) string {
+	if name == "" {
+		return role
+	}
+	return role + " " + strconv.Quote(clip.Line(name, 64))
+}
+
+func outputLabel(failed bool) string {
+	if failed {
+		return "tool error"
+	}
+	return "tool output"
+}
+
+// labelled indents any line of the text that starts as a label does, so that a tool's output cannot
+// pass for the user's words.
+func labelled(label, text string) string {
+	return "[" + label + "]\n " + strings.ReplaceAll(text, "\n[", "\n [") + "\n"
+}
