@@ -92,12 +92,14 @@ func writeAnthropic(w *writer, d draft) {
 			continue // the envelope has it
 		}
 		blocks = append(blocks, anthropicBlock(w, p)...)
-		if mark, ok := w.marks[p.spot]; ok {
-			blocks[len(blocks)-1] = withMark(blocks[len(blocks)-1], mark)
+		if p.remarked {
+			blocks[len(blocks)-1] = withMark(blocks[len(blocks)-1], p.mark)
 		}
 	}
 	o, p := d.envelope(string(d.role)), d.parts[0]
-	if _, marked := w.marks[p.spot]; len(d.parts) == 1 && p.base.IsString() && !marked {
+	// A string has no place for a cache mark, so with one it becomes a list of a single block.
+	wasString := p.base.IsString() || d.base.Get(contentKey).IsString()
+	if len(d.parts) == 1 && p.Kind == winnow.KindText && wasString && p.mark == "" {
 		o.SetText(contentKey, p.Text)
 	} else {
 		o.Set(contentKey, rawjson.List(blocks...))

@@ -26,6 +26,14 @@ func marksOf(v rawjson.Value) (marks []rawjson.Value) {
 	return marks
 }
 
+// lastMark returns the last of the marks as JSON, or "" if there are none.
+func lastMark(marks []rawjson.Value) string {
+	if len(marks) == 0 {
+		return ""
+	}
+	return marks[len(marks)-1].Raw()
+}
+
 // withMark returns a block with the given mark as its only one, or with none for "".
 func withMark(raw, mark string) string {
 	v, err := rawjson.Parse(raw)
@@ -78,10 +86,7 @@ func (b *Body) planMarks(messages []winnow.Message) map[spot]string {
 	plan := map[spot]string{}
 	for _, s := range slots {
 		if s.changed {
-			plan[s.spot] = ""
-			if len(s.marks) > 0 {
-				plan[s.spot] = s.marks[len(s.marks)-1].Raw()
-			}
+			plan[s.spot] = lastMark(s.marks)
 		}
 	}
 	return plan

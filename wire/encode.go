@@ -49,6 +49,7 @@ type writer struct {
 	messages []winnow.Message
 	marks    map[spot]string // cache marks that differ from the decoded ones
 	entries  []written
+	bare     bool // the only entry stands for the list, and needs no brackets
 
 	at      int                       // the message being written
 	calls   map[string][]*winnow.Part // by id, the unanswered calls before position indexed
@@ -80,6 +81,11 @@ type piece struct {
 	base   rawjson.Value // absent if it was made by hand
 	key    string
 	intact bool
+	parted bool
+	// mark is the cache mark that the part goes out with, or "". remarked says that base has
+	// another one.
+	mark     string
+	remarked bool
 }
 
 func (w *writer) writeAll() error {
@@ -95,6 +101,7 @@ func (w *writer) writeAll() error {
 			continue
 		}
 		if d := w.draft(it); len(d.parts) > 0 && w.err == nil {
+			d.parts = w.joinTexts(d)
 			f.write(w, d)
 		}
 		if w.err != nil {
@@ -139,7 +146,11 @@ func (w *writer) pieces() []piece {
 	for j := range parts {
 		p := piece{Part: &parts[j], spot: spot{w.at, j}}
 		if b := w.body.format.blockOf(p.Part); b != nil {
-			p.was, p.base, p.key, p.intact = b.part, b.value, b.key, b.matches(p.Part)
+			p.was, p.base, p.key, p.parted = b.part, b.value, b.key, b.parted
+			p.intact, p.mark = b.matches(p.Part) && !b.parted, lastMark(b.marks)
+		}
+		if mark, ok := w.marks[p.spot]; ok {
+			p.mark, p.remarked = mark, true
 		}
 		switch {
 		case p.intact:
@@ -184,7 +195,8 @@ func (w *writer) bytes() []byte {
 		size += len(e.gap) + 1 + len(e.raw)
 	}
 	out := append(make([]byte, 0, size), b.input[:b.from]...)
-	if b.bare {
+	brackets := b.bare && !w.bare
+	if brackets {
 		out = append(out, '[')
 	}
 	for i, e := range w.entries {
@@ -195,7 +207,7 @@ func (w *writer) bytes() []byte {
 		}
 		out = append(out, e.raw...)
 	}
-	if b.bare {
+	if brackets {
 		out = append(out, ']')
 	}
 	return append(out, b.input[b.to:]...)

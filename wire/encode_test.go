@@ -47,7 +47,7 @@ func TestCutResultsAndAppendDigest(t *testing.T) {
 			p.Text, p.Media = "[cut]", nil
 		}
 		opening := &messages[slices.IndexFunc(messages, func(m winnow.Message) bool { return m.Role == winnow.RoleUser })]
-		opening.Parts = append(opening.Parts, textPart("<digest>"))
+		opening.Parts = append(opening.Parts, textPart(digest))
 		golden(t, string(format)+".cut.json", encode(t, b, messages))
 		requireFedBack(t, b, messages)
 	})
@@ -115,14 +115,13 @@ func TestHandMadeMessages(t *testing.T) {
 
 func TestSingleValuesBecomeLists(t *testing.T) {
 	for body, want := range map[string]string{
-		`{"input": "hi" }`:                     `{"input": [{"role":"user","content":[{"type":"input_text","text":"hi"},{"type":"input_text","text":"more"}]}] }`,
-		`{"contents":{"parts":{"text":"hi"}}}`: `{"contents":[{"parts":[{"text":"hi"},{"text":"more"}]}]}`,
+		`{"input": "hi" }`:                     `{"input": [{"role":"user","content":"hi"},{"role":"user","content":"more"}] }`,
+		`{"contents":{"parts":{"text":"hi"}}}`: `{"contents":[{"parts":{"text":"hi"}},{"role":"user","parts":[{"text":"more"}]}]}`,
 	} {
 		b := decode(t, "", body)
 		assert.Equal(t, body, encode(t, b, b.Prompt.Messages))
 		assert.Equal(t, want, rewrite(t, b, func(m []winnow.Message) []winnow.Message {
-			m[0].Parts = append(m[0].Parts, textPart("more"))
-			return m
+			return append(m, winnow.User("more"))
 		}))
 	}
 }

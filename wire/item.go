@@ -31,6 +31,9 @@ type block struct {
 	key   string
 	part  winnow.Part
 	marks []rawjson.Value // Anthropic's cache marks on it and inside it
+	// parted says that the value also holds framed texts, which are the blocks after this one.
+	// Those have no value of their own.
+	parted bool
 }
 
 const (
@@ -48,7 +51,7 @@ func (it *item) addContent(key string, read func(rawjson.Value) winnow.Part) err
 	content := it.value.Get(key)
 	switch {
 	case content.IsString():
-		it.add(key, content, textPart(content))
+		it.addParted(key, content, textPart(content))
 	case content.Present() && !content.IsArray() && !content.IsObject():
 		return fmt.Errorf("its %q is neither a string nor a list", key)
 	}
@@ -57,7 +60,7 @@ func (it *item) addContent(key string, read func(rawjson.Value) winnow.Part) err
 		if !v.IsObject() {
 			return fmt.Errorf("part %d is not an object", len(it.blocks))
 		}
-		it.add(key, v, read(v))
+		it.addParted(key, v, read(v))
 	}
 	return nil
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/frame"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -36,7 +38,7 @@ func compact(r *rand.Rand, messages []winnow.Message) (out []winnow.Message) {
 			parts = append(parts, p)
 		}
 		if m.Role == winnow.RoleUser && r.IntN(4) == 0 {
-			parts = append(parts, textPart("<digest>"))
+			parts = append(parts, textPart([]string{digest, recalled}[r.IntN(2)]))
 		}
 		switch m.Parts = parts; {
 		case len(parts) == 0:
@@ -57,8 +59,24 @@ func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message)
 	require.Len(t, got, len(want))
 	for i := range want {
 		require.Equal(t, want[i].Role, got[i].Role, "message %d", i)
-		require.Equal(t, want[i].Parts, got[i].Parts, "message %d", i)
+		if !assert.ObjectsAreEqual(want[i].Parts, got[i].Parts) {
+			require.Equal(t, asOneString(want[i].Parts), got[i].Parts, "message %d", i)
+		}
 	}
+}
+
+// asOneString returns parts as they read back if their texts were written as one string. Only
+// the framed texts at the end of a run of texts are then parts of their own.
+func asOneString(parts []winnow.Part) (out []winnow.Part) {
+	inside := false // a text that is not framed comes later in this run
+	for _, p := range slices.Backward(parts) {
+		if p.Kind == winnow.KindText && inside {
+			out[0].Text = p.Text + frame.Joint + out[0].Text
+			continue
+		}
+		out, inside = slices.Insert(out, 0, p), p.Kind == winnow.KindText && p.Text != digest && p.Text != recalled
+	}
+	return out
 }
 
 func TestCompactedMessagesFeedBack(t *testing.T) {

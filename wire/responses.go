@@ -38,7 +38,7 @@ func readResponses(it *item) error {
 	v := it.value
 	if v.IsString() {
 		it.role = winnow.RoleUser
-		it.add(contentKey, v, textPart(v))
+		it.addParted(contentKey, v, textPart(v))
 		return nil
 	}
 	typ := v.Get("type").Text()
@@ -103,6 +103,13 @@ func responsesContent(v rawjson.Value) winnow.Part {
 func writeResponses(w *writer, d draft) {
 	if d.item != nil && len(d.item.blocks) > 0 && d.item.blocks[0].key == wholeItem {
 		d.item, d.base = nil, rawjson.Value{}
+	}
+	if p := d.parts[0]; d.base.IsString() && w.body.bare && len(w.messages) == 1 && len(d.parts) == 1 &&
+		d.role == winnow.RoleUser && p.Kind == winnow.KindText {
+		// The input came as a bare string, and can still be one.
+		w.add(d.item, rawjson.Quote(p.Text))
+		w.bare = true
+		return
 	}
 	blocks := inputBlocks
 	if d.role == winnow.RoleAssistant {
