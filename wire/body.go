@@ -135,6 +135,8 @@ func (b *Body) readItems(prev *Body) error {
 // format is what is particular to one provider's bodies.
 type format struct {
 	name winnow.Provider
+	// speakers says that a message of the user or the model can name its speaker.
+	speakers bool
 	// list is the key of the messages, and bare says what may stand for a list of one.
 	list string
 	bare func(rawjson.Value) bool

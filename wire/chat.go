@@ -10,7 +10,7 @@ import (
 )
 
 var chat = &format{
-	name: winnow.OpenAIChat, list: "messages", bare: never,
+	name: winnow.OpenAIChat, list: "messages", bare: never, speakers: true,
 	header: chatHeader, read: readChat, write: writeChat, tool: chatTool, usage: openAIUsage,
 }
 
@@ -57,6 +57,9 @@ func readChat(it *item) error {
 		it.add(wholeItem, m, p)
 		return nil
 	}
+	if hasSpeaker(it.role) {
+		it.name = m.Get("name").Text()
+	}
 	thought := winnow.Part{Kind: winnow.KindReasoning, Text: m.Get(reasoningKeys...).Text()}
 	if sealed := m.Get(sealedKeys...); sealed.Len() > 0 {
 		thought.Signature = sealed.Canonical(nil)
@@ -85,6 +88,11 @@ func readChat(it *item) error {
 		it.add(legacyCallKey, legacy, winnow.Call("", legacy.Get("name").Text(), arguments(legacy.Get("arguments"))))
 	}
 	return nil
+}
+
+// hasSpeaker reports whether the "name" of a message with that role is its speaker's.
+func hasSpeaker(role winnow.Role) bool {
+	return role == winnow.RoleUser || role == winnow.RoleAssistant
 }
 
 func chatContent(v rawjson.Value) winnow.Part {
@@ -133,6 +141,9 @@ func writeChat(w *writer, d draft) {
 		d.item, d.base = nil, rawjson.Value{}
 	}
 	o := d.envelope(string(d.role))
+	if hasSpeaker(d.role) {
+		o.SetOptional("name", d.name)
+	}
 	members := map[string][]piece{}
 	for _, p := range rest {
 		members[chatKey(p)] = append(members[chatKey(p)], p)

@@ -68,6 +68,7 @@ type written struct {
 // draft is a message to write.
 type draft struct {
 	role  winnow.Role
+	name  string
 	item  *item         // nil if it was made by hand
 	base  rawjson.Value // the item's value
 	parts []piece
@@ -121,7 +122,7 @@ func (w *writer) remarked(m *winnow.Message) bool {
 }
 
 func (w *writer) draft(it *item) draft {
-	d := draft{role: w.messages[w.at].Role, item: it, parts: w.pieces()}
+	d := draft{role: w.messages[w.at].Role, name: w.messages[w.at].Name, item: it, parts: w.pieces()}
 	if it != nil {
 		d.base = it.value
 	}

@@ -230,3 +230,26 @@ func TestToolSchemaReadsBack(t *testing.T) {
 	_, err := wire.ToolSchema("", tool)
 	assert.ErrorContains(t, err, "unknown format")
 }
+
+func TestAChatMessageNamesItsSpeaker(t *testing.T) {
+	b := decode(t, winnow.OpenAIChat, `{"messages":[{"role":"system","name":"rules","content":"a"},{"role":"user","name":"ann","content":"b"},`+
+		`{"role":"assistant","name":"clerk","content":"c"},{"role":"function","name":"read","content":"d"}]}`)
+	var names []string
+	for _, m := range b.Prompt.Messages {
+		names = append(names, m.Name)
+	}
+	assert.Equal(t, []string{"", "ann", "clerk", ""}, names)
+
+	out := rewrite(t, b, func(m []winnow.Message) []winnow.Message {
+		m[0].Parts[0].Text, m[1].Name, m[2].Name = "edited", "bob", ""
+		return append(m, winnow.Message{Role: winnow.RoleUser, Name: "eve", Parts: []winnow.Part{textPart("e")}})
+	})
+	assert.Equal(t, `["rules","bob","read","eve"]`, gjson.Get(out, "messages.#.name").Raw)
+
+	// The other formats have no place for a name, so giving one changes nothing.
+	body := fixture(t, winnow.Anthropic)
+	assert.Equal(t, string(body), rewrite(t, decode(t, winnow.Anthropic, body), func(m []winnow.Message) []winnow.Message {
+		m[0].Name = "ann"
+		return m
+	}))
+}

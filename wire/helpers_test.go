@@ -89,7 +89,7 @@ func textPart(text string) winnow.Part { return winnow.Part{Kind: winnow.KindTex
 func describe(messages []winnow.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
-		fmt.Fprintln(&b, m.Role)
+		fmt.Fprintln(&b, strings.TrimSpace(string(m.Role)+" "+m.Name))
 		for _, p := range m.Parts {
 			fmt.Fprintf(&b, "  %s %#q", p.Kind, p.Text)
 			for _, field := range [][2]string{{"id", p.ID}, {"name", p.Name}, {"signature", p.Signature}} {

@@ -16,6 +16,7 @@ type item struct {
 	index  int
 	value  rawjson.Value
 	role   winnow.Role
+	name   string // the speaker's, where the format has a place for one
 	blocks []block
 	remote bool // it refers to something that the server holds
 	calls  bool // it has a call or a result
@@ -105,7 +106,7 @@ func messagesOf(items []*item) []winnow.Message {
 	messages, parts := make([]winnow.Message, len(items)), make([]winnow.Part, total)
 	for i, it := range items {
 		m, n := &messages[i], len(it.blocks)
-		m.Role, m.Data, m.Parts, parts = it.role, it, parts[:n:n], parts[n:]
+		m.Role, m.Name, m.Data, m.Parts, parts = it.role, it.name, it, parts[:n:n], parts[n:]
 		for j := range it.blocks {
 			if m.Parts[j] = it.blocks[j].part; m.Parts[j].Media != nil {
 				m.Parts[j].Media = slices.Clone(m.Parts[j].Media)
@@ -134,6 +135,9 @@ func (f *format) blockOf(p *winnow.Part) *block {
 // matches reports whether m still says what the item does.
 func (it *item) matches(m *winnow.Message) bool {
 	if it == nil || m.Role != it.role || len(m.Parts) != len(it.blocks) {
+		return false
+	}
+	if it.format.speakers && hasSpeaker(it.role) && m.Name != it.name {
 		return false
 	}
 	for i := range m.Parts {
