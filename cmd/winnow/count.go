@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/replay"
+	census2 "github.com/winnow/winnow/internal/census"
 )
 
 // count prints where a request's tokens are.
@@ -17,7 +17,7 @@ func (c *command) count(context.Context) error {
 	if err != nil {
 		return err
 	}
-	census := replay.Count(c.settings.Prompt(file.Body), c.settings)
+	census := census2.Count(c.settings.Prompt(file.Body), c.settings.Window, c.settings.Options.Counter)
 	if c.json {
 		return printJSON(c.stdout, census)
 	}
@@ -25,7 +25,7 @@ func (c *command) count(context.Context) error {
 	return err
 }
 
-func describeCensus(c replay.Census) string {
+func describeCensus(c census2.Census) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s, %s\n", describeBody(c.Format, c.Model), counted(c.Messages, "message"))
 	fmt.Fprintf(&b, "%s of %s tokens, %s", grouped(c.Tokens), grouped(c.Window), percent(c.Tokens, c.Window))
@@ -38,7 +38,7 @@ func describeCensus(c replay.Census) string {
 	kinds.add("kind", "tokens", "share")
 	for kind, n := range c.Kinds {
 		if n > 0 {
-			kinds.add(replay.Content(kind), n, percent(n, c.Tokens), bar(n, c.Tokens))
+			kinds.add(census2.Content(kind), n, percent(n, c.Tokens), bar(n, c.Tokens))
 		}
 	}
 	fmt.Fprint(&b, "\n", &kinds)

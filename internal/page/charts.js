@@ -1,23 +1,7 @@
-"use strict";
 
-const number = new Intl.NumberFormat("en").format;
-const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-const share = (part, whole, digits = 0) => (100 * part / (whole || 1)).toFixed(digits) + "%";
-const clamp = (n, low, high) => Math.max(low, Math.min(high, n));
-const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), 1);
+// This file draws the two charts.
 
-// fill sets a node's attributes and children. A string child becomes a text node,
-// which is the only way in which text gets on the page.
-function fill(node, { color, ...attributes }, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  if (color) node.style.setProperty("--color", `var(--${color})`);
-  node.append(...children);
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-// ticks returns about so many round numbers, from zero up to top.
+// ticks returns about count round numbers, from zero up to top.
 function ticks(top, count) {
   const unit = 10 ** Math.floor(Math.log10(Math.max(top / count, 1)));
   const step = unit * [1, 2, 5, 10].find((n) => n * unit >= top / count);
@@ -35,7 +19,7 @@ function spread(heights, bottom) {
 // plot clears a chart, draws its axes and returns its scales. Call n spans x(n - 1) to x(n).
 function plot(chart, calls, top, margin) {
   const { width, height } = chart.getBoundingClientRect();
-  const left = 40, right = Math.max(width - margin, left + 1), bottom = height - 26;
+  const left = 40, right = Math.max(width - margin, left + 1), bottom = height - 32;
   const x = (call) => +(left + (right - left) * call / calls).toFixed(2);
   const y = (tokens) => +(bottom - (bottom - 12) * tokens / top).toFixed(2);
   chart.replaceChildren();
@@ -47,7 +31,7 @@ function plot(chart, calls, top, margin) {
   for (const n of ticks(calls, (right - left) / 60)) {
     chart.append(svg("text", { x: n ? x(n - 0.5) : left - 6, y: height - 4, "text-anchor": n ? "middle" : "end" }, n ? number(n) : "call"));
   }
-  const callAt = (clientX) => clamp(Math.ceil((clientX - chart.getBoundingClientRect().left - left) / (right - left) * calls), 1, calls);
+  const callAt = (pixel) => clamp(Math.ceil((pixel - left) / (right - left) * calls), 1, calls);
   return { x, y, left, right, bottom, callAt };
 }
 
@@ -64,13 +48,13 @@ function drawCost(chart, runs, chosen) {
   });
 }
 
-// drawUsage returns the chart's scales, and its cursor for the caller to place.
-function drawUsage(chart, { requests, peak }, window, kinds, rungs) {
-  // One huge result would flatten the rest, so a compaction's start may be off the scale.
+// drawUsage draws the tokens in each request. It returns two functions: mark, which
+// shows the chosen call and compaction, and pick, which finds the call at a pointer.
+function drawUsage(chart, { requests, peak, thresholds = [] }, window, kinds) {
+  // One huge result would flatten the rest, so a compaction may start above the scale.
   const top = Math.max(window * 1.06, peak);
   const narrow = chart.getBoundingClientRect().width < 600;
-  const scales = plot(chart, requests.length, top, narrow ? 46 : 138);
-  const { x, y, left, right, bottom } = scales;
+  const { x, y, left, right, bottom, callAt } = plot(chart, requests.length, top, narrow ? 50 : 142);
 
   let floor = requests.map(() => 0);
   const edge = (levels) => levels.flatMap((n, i) => [`${x(i)},${y(n)}`, `${x(i + 1)},${y(n)}`]);
@@ -80,24 +64,39 @@ function drawUsage(chart, { requests, peak }, window, kinds, rungs) {
     floor = roof;
   }
 
-  const levels = [{ stage: "window", percent: 100 }, ...rungs.toReversed()];
-  const heights = spread(levels.map((l) => y(window * l.percent / 100)), bottom);
-  levels.forEach(({ stage, percent }, i) => {
-    const at = y(window * percent / 100);
+  const limit = { name: "window", tokens: window };
+  const levels = [limit, ...thresholds.filter((t) => t.tokens <= top)].sort((a, b) => b.tokens - a.tokens);
+  const heights = spread(levels.map((l) => y(l.tokens)), bottom);
+  levels.forEach((level, i) => {
+    const at = y(level.tokens), percent = share(level.tokens, window);
     chart.append(
-      svg("line", { class: i ? "rung" : "limit", x1: left, x2: right, y1: at, y2: at }),
+      svg("line", { class: level === limit ? "limit" : "rung", x1: left, x2: right, y1: at, y2: at }),
       svg("path", { class: "leader", d: `M${right},${at}L${right + 10},${heights[i]}` }),
-      svg("text", { class: i ? "" : "alarm", x: right + 13, y: heights[i] + 4 }, narrow ? `${percent}%` : `${percent}% ${stage}`));
+      svg("text", { class: level === limit ? "alarm" : "level", x: right + 13, y: heights[i] + 4 }, narrow ? percent : `${percent} ${level.name}`));
   });
 
-  for (const r of requests) {
-    const at = x(r.call - 0.5), from = y(Math.min(r.before, top));
-    if (r.gone) chart.append(svg("line", { class: "miss", x1: at, x2: at, y1: bottom + 3, y2: bottom + 9 }));
-    if (r.change) {
-      chart.append(svg("g", { class: "compaction", "data-call": r.call },
-        svg("line", { x1: at, x2: at, y1: from, y2: y(r.tokens) }),
-        svg("circle", { cx: at, cy: from, r: 3.5 })));
-    }
+  const middle = (r) => x(r.call - 0.5), ringHeight = (r) => y(Math.min(r.before, top));
+  const losses = requests.filter((r) => r.gone), compactions = requests.filter((r) => r.change);
+  for (const r of losses) chart.append(svg("line", { class: "miss", "data-call": r.call, x1: middle(r), x2: middle(r), y1: bottom + 3, y2: bottom + 15 }));
+  for (const r of compactions) {
+    chart.append(svg("g", { class: "compaction", "data-call": r.call },
+      svg("line", { x1: middle(r), x2: middle(r), y1: ringHeight(r), y2: y(r.tokens) }),
+      svg("circle", { cx: middle(r), cy: ringHeight(r), r: 3.5 })));
   }
-  return { ...scales, cursor: chart.appendChild(svg("line", { class: "cursor", y1: 8, y2: bottom })) };
+  const cursor = chart.appendChild(svg("line", { class: "cursor", y1: 8, y2: bottom }));
+
+  function mark(call, compaction) {
+    fill(cursor, { x1: x(call - 0.5), x2: x(call - 0.5) }, []);
+    for (const ring of chart.querySelectorAll(".compaction")) ring.classList.toggle("chosen", +ring.dataset.call === compaction?.call);
+  }
+
+  // A call can be narrower than a pixel, so a pointer near a tick or a ring means that one.
+  function pick({ clientX, clientY }) {
+    const reach = 14, box = chart.getBoundingClientRect(), px = clientX - box.left, py = clientY - box.top;
+    const onTicks = py >= bottom;
+    const distance = (r) => Math.hypot(middle(r) - px, onTicks ? 0 : ringHeight(r) - py);
+    const near = (onTicks ? losses : compactions).filter((r) => distance(r) <= reach);
+    return near.sort((a, b) => distance(a) - distance(b))[0]?.call ?? callAt(px);
+  }
+  return { mark, pick };
 }

@@ -10,8 +10,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/census"
 	"github.com/winnow/winnow/internal/replay"
+	"github.com/winnow/winnow/internal/verdict"
 )
 
 var (
@@ -19,45 +20,61 @@ var (
 	layout string
 	//go:embed page.css
 	style string
+
+	// The script is these files joined, each of which uses those before it.
+	//go:embed dom.js
+	domScript string
 	//go:embed charts.js
-	charts string
+	chartsScript string
+	//go:embed change.js
+	changeScript string
 	//go:embed page.js
-	controls string
+	pageScript string
 )
 
-type rung struct {
-	Stage   winnow.Stage `json:"stage"`
-	Percent int          `json:"percent"`
-}
-
-// data is all that the page's script knows. It puts text on the page only as text nodes.
+// data is all that the page's script knows. The script puts text on the page only
+// as text nodes, so none of it can become markup.
 type data struct {
 	replay.Report
-	Rungs []rung           `json:"rungs"`
-	Kinds []replay.Content `json:"kinds"`
+	// Overall sums up the whole report, and Summaries each of its transcripts.
+	Overall   verdict.Summary   `json:"overall"`
+	Summaries []verdict.Summary `json:"summaries"`
+	// Labels are the transcripts' names as the picker shows them.
+	Labels []string         `json:"labels"`
+	Kinds  []census.Content `json:"kinds"`
 }
 
-// Write writes the page. The report must have a transcript, compared with [replay.Watch.Changes].
+// Write writes the page. The report must have at least one transcript, and each
+// must have been compared with [replay.Watch.Changes].
 func Write(w io.Writer, report replay.Report) error {
 	t, err := template.New("page").Parse(layout)
 	if err != nil {
 		return err
 	}
-	d := data{Report: report}
-	for _, s := range winnow.Stages() {
-		d.Rungs = append(d.Rungs, rung{s, s.Percent()})
+	d := data{Report: report, Overall: verdict.Of(report)}
+	var names []string
+	for _, c := range report.Transcripts {
+		alone := replay.Report{ReadPrice: report.ReadPrice, WritePrice: report.WritePrice}
+		alone.Add(c)
+		d.Summaries, names = append(d.Summaries, verdict.Of(alone)), append(names, c.Name)
 	}
-	for kind := range len(replay.Tally{}) {
-		d.Kinds = append(d.Kinds, replay.Content(kind))
+	d.Labels = labels(names)
+	for kind := range len(census.Tally{}) {
+		d.Kinds = append(d.Kinds, census.Content(kind))
 	}
-	// The policy lets this one script run, by its hash. A browser hashes it with
-	// plain line ends, which a checkout on Windows may not have.
-	script := strings.ReplaceAll(charts+controls, "\r\n", "\n")
+	title := d.Overall.About
+	if len(names) == 1 {
+		title = d.Labels[0]
+	}
+	// The page's security policy lets this one script run, by its hash. A browser
+	// hashes it with plain line ends, which a checkout on Windows may not have.
+	script := strings.ReplaceAll(domScript+chartsScript+changeScript+pageScript, "\r\n", "\n")
 	sum := sha256.Sum256([]byte(script))
 	return t.Execute(w, struct {
+		Title      string
 		Data       data
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
-	}{d, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])})
+	}{title, d, template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(sum[:])})
 }

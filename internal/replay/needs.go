@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -14,80 +13,68 @@ import (
 // that no longer saw those things would have had to look again, or to guess.
 type needs struct {
 	seed maphash.Seed
-	// ids numbers the marks of all actions. No others are worth keeping track of.
-	ids    map[uint64]int
+	// ids gives a number to the hash of each mark that some action holds. No other
+	// mark is worth keeping track of.
+	ids map[uint64]int
+	// byCall[i] lists the needs of the action that followed call i+1.
 	byCall [][]need
 }
 
-// need is a name, or a line, which is in view if all its phrases are.
+// need is a name or a line. A name has one mark, and a line has one for each of
+// its phrases.
 type need struct {
 	text  string
 	line  bool
 	marks []int
 }
 
-// view holds, for each mark, the index of the first message that has it, counted
-// from 1. That makes the view of a prefix cheap to get back. Zero means nowhere,
-// and inHead the system prompt or a tool's definition.
-type view []int
-
-const inHead = -1
-
-func (v view) shows(n need) bool {
-	return !slices.ContainsFunc(n.marks, func(id int) bool { return v[id] == 0 })
-}
-
-// truncate forgets all but the first n messages.
-func (v view) truncate(n int) {
-	for id, first := range v {
-		if first > n {
-			v[id] = 0
-		}
-	}
-}
-
 func needsOf(p winnow.Prompt) *needs {
 	ns := &needs{seed: maphash.MakeSeed(), ids: map[uint64]int{}}
-	points := Points(p.Messages)
-	for _, at := range points {
-		ns.byCall = append(ns.byCall, ns.candidates(actionAt(p.Messages, at)))
+	points := callPoints(p.Messages)
+	for i, at := range points {
+		end := points[min(i+1, len(points)-1)]
+		ns.byCall = append(ns.byCall, ns.candidates(actionOf(p.Messages[at:end])))
 	}
 	history, from := ns.newView(p), 0
-	for call, at := range points {
+	for i, at := range points {
 		for ; from < at; from++ {
-			ns.see(history, from, p.Messages[from])
+			history.see(from, p.Messages[from])
 		}
-		// What is not in the history, the agent made up. What is in the head cannot be lost.
-		ns.byCall[call] = slices.DeleteFunc(ns.byCall[call], func(n need) bool {
-			return !history.shows(n) || !slices.ContainsFunc(n.marks, func(id int) bool { return history[id] != inHead })
-		})
+		// The agent made up whatever the history does not show.
+		ns.byCall[i] = slices.DeleteFunc(ns.byCall[i], func(n need) bool { return !history.shows(n) || !history.canLose(n) })
 	}
 	return ns
 }
 
-// actionAt returns the texts that the reply at an index gave to its tools.
-func actionAt(messages []winnow.Message, at int) (texts []string) {
-	var fenced []string
-	for ; at < len(messages) && messages[at].Role == winnow.RoleAssistant; at++ {
-		for _, p := range messages[at].Parts {
-			switch p.Kind {
-			case winnow.KindText:
-				fenced = append(fenced, access.Fenced(p.Text))
-			case winnow.KindCall:
-				if arguments, err := rawjson.Parse(p.Text); err == nil {
-					texts = appendStrings(texts, arguments)
-				} else {
-					texts = append(texts, p.Text) // a free-form tool's, such as a patch
-				}
+// actionOf returns the texts that the reply in one step gave to its tools.
+func actionOf(step []winnow.Message) (texts []string) {
+	add := func(call winnow.Part) {
+		if arguments, err := rawjson.Parse(call.Text); err == nil {
+			texts = appendStrings(texts, arguments)
+		} else {
+			texts = append(texts, call.Text) // A free-form tool takes plain text, such as a patch.
+		}
+	}
+	for _, m := range step {
+		for _, p := range m.Parts {
+			if p.Kind == winnow.KindCall {
+				add(p)
 			}
 		}
 	}
-	if at < len(messages) && messages[at].ToolOutput {
-		return append(texts, fenced...)
+	if slices.ContainsFunc(step, func(m winnow.Message) bool { return m.ToolOutput }) {
+		// The outline presents a fenced shell command as a call. It needs an opening
+		// before the step.
+		for _, s := range winnow.OutlineOf(slices.Concat([]winnow.Message{winnow.User("opening")}, step)).Steps {
+			for _, out := range s.Outputs {
+				add(out.Call)
+			}
+		}
 	}
 	return texts
 }
 
+// appendStrings appends every string in v, at any depth.
 func appendStrings(texts []string, v rawjson.Value) []string {
 	switch {
 	case v.IsString():
@@ -131,29 +118,4 @@ func (ns *needs) candidates(texts []string) (found []need) {
 		}
 	}
 	return found
-}
-
-// newView returns the view of a prompt with no messages.
-func (ns *needs) newView(p winnow.Prompt) view {
-	v := make(view, len(ns.ids))
-	ns.seeText(v, inHead, p.System)
-	for _, t := range p.Tools {
-		ns.seeText(v, inHead, t.Name+"\n"+t.Description+"\n"+t.Schema)
-	}
-	return v
-}
-
-// see adds the message at an index to a view of those before it.
-func (ns *needs) see(v view, index int, m winnow.Message) {
-	for _, p := range m.Parts {
-		ns.seeText(v, index+1, p.Text)
-	}
-}
-
-func (ns *needs) seeText(v view, place int, text string) {
-	for m := range marksOf(ns.seed, text) {
-		if id, wanted := ns.ids[m.hash]; wanted && v[id] == 0 {
-			v[id] = place
-		}
-	}
 }

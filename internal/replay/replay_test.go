@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"hash/maphash"
 	"os"
 	"strings"
@@ -12,9 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/census"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
+
+var formats = []string{"anthropic", "gemini", "openai-chat", "openai-responses"}
 
 func decode(t testing.TB, raw []byte) *wire.Body {
 	body, err := wire.Decode(raw, nil)
@@ -33,6 +37,18 @@ func chat(t *testing.T, messages ...winnow.Message) *wire.Body {
 	raw, err := decode(t, []byte(`{"messages":[]}`)).Encode(messages)
 	require.NoError(t, err)
 	return decode(t, raw)
+}
+
+// steps returns a task followed by n tool calls, each with a result of about 250 tokens.
+func steps(n int) []winnow.Message {
+	messages := []winnow.Message{winnow.User("Survey the code.")}
+	for i := range n {
+		id := fmt.Sprint("call_", i)
+		messages = append(messages,
+			winnow.Assistant("", winnow.Call(id, "grep", fmt.Sprintf(`{"for":"name_%d"}`, i/2))),
+			winnow.ToolResult(id, strings.Repeat(fmt.Sprintf("func name_%d() {}\n", i), 40)))
+	}
+	return messages
 }
 
 func settings(window int) Settings {
@@ -55,8 +71,8 @@ func compare(t *testing.T, body *wire.Body, strategy winnow.Compactor, window in
 
 func TestPointsComeBeforeEachRunOfReplies(t *testing.T) {
 	u, a := winnow.User("u"), winnow.Assistant("a")
-	assert.Equal(t, []int{0}, Points(nil))
-	assert.Equal(t, []int{2, 5, 6}, Points([]winnow.Message{a, u, a, a, u, a}))
+	assert.Equal(t, []int{0}, callPoints(nil))
+	assert.Equal(t, []int{2, 5, 6}, callPoints([]winnow.Message{a, u, a, a, u, a}))
 }
 
 func TestRequestDependsOnlyOnTheHistoryBeforeIt(t *testing.T) {
@@ -68,7 +84,7 @@ func TestRequestDependsOnlyOnTheHistoryBeforeIt(t *testing.T) {
 	shell = append(shell, winnow.Assistant("", winnow.Call("a", "finish", "{}")), winnow.ToolResult("a", "ok"))
 
 	for _, body := range []*wire.Body{chat(t, shell...), fixture(t, "anthropic"), fixture(t, "openai-responses")} {
-		all, points := emit(t, body, strategies.Staged{}, 5000), Points(body.Prompt.Messages)
+		all, points := emit(t, body, strategies.Staged{}, 5000), callPoints(body.Prompt.Messages)
 		require.Len(t, all, len(points))
 		assert.NotContains(t, strings.Join(all, ""), "\n")
 		calls := len(points) - 2
@@ -78,34 +94,98 @@ func TestRequestDependsOnlyOnTheHistoryBeforeIt(t *testing.T) {
 	}
 }
 
-// Compare measures only what is new at each call. This measures every request afresh.
+// Compare measures only what is new at each call, and calls Fit only once a
+// strategy can act. Emit gives Fit the whole history every time, and this test
+// measures each of its requests afresh.
 func TestFiguresAreThoseOfTheEmittedRequests(t *testing.T) {
-	for _, format := range []string{"anthropic", "gemini", "openai-chat", "openai-responses"} {
-		for _, strategy := range []winnow.Compactor{strategies.Tiered{}, strategies.Staged{}} {
-			body := fixture(t, format)
+	// One call of this recording has no result, which Fit repairs.
+	broken := steps(30)
+	broken[8] = winnow.User("Stop that and go on.")
+	bodies := map[string]*wire.Body{"broken": chat(t, broken...)}
+	for _, format := range formats {
+		bodies[format] = fixture(t, format)
+	}
+	for name, body := range bodies {
+		for _, strategy := range []winnow.Compactor{strategies.NoCompact{}, strategies.Tiered{}, strategies.Staged{}} {
 			_, run := compare(t, body, strategy, 5000)
-			require.NotZero(t, run.Rewrites)
+			require.Equal(t, strategy != strategies.NoCompact{}, run.Rewrites > 0, name)
 			needs := needsOf(body.Prompt)
-			for i, raw := range emit(t, body, strategy, 5000) {
+			requests := emit(t, body, strategy, 5000)
+			require.Len(t, run.Requests, len(requests))
+			for i, raw := range requests {
 				call, sent := run.Requests[i], decode(t, []byte(raw)).Prompt
-				assert.Equal(t, Count(sent, settings(5000)).Kinds, call.Kinds, "%s call %d", format, i+1)
-				assert.Equal(t, call.Tokens, call.Kinds.Total())
+				fresh := census.Count(sent, 5000, nil)
+				assert.Equal(t, fresh.Kinds, call.Kinds, "%s call %d", name, i+1)
+				assert.Equal(t, fresh.Tokens, call.Tokens)
+				assert.Equal(t, fresh.Tokens > fresh.Window, call.Over)
 				assert.Equal(t, call.Decision == winnow.Compacted, call.Rewrite)
 
 				view := needs.newView(sent)
 				for at, m := range sent.Messages {
-					needs.see(view, at, m)
+					view.see(at, m)
 				}
 				var gone []string
 				for _, n := range needs.byCall[i] {
 					if !view.shows(n) {
-						gone = append(gone, excerpt(n.text))
+						gone = append(gone, n.text)
 					}
 				}
 				assert.Equal(t, gone, call.Gone)
 			}
 		}
 	}
+}
+
+// watched counts the messages that it is given to compact.
+type watched struct {
+	strategies.SlidingWindow
+	longest *int
+}
+
+func (w watched) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
+	*w.longest = max(*w.longest, len(req.Messages))
+	return w.SlidingWindow.Compact(ctx, req)
+}
+
+// Fit keeps no compaction whose result does not fit. A replay that gave it the
+// whole history would then compact all of it again at every call.
+func TestWorkAtACallIsBoundedEvenIfNothingFits(t *testing.T) {
+	messages := steps(100)
+	messages[0] = winnow.User(strings.Repeat("A long opening. ", 300))
+	var longest int
+	_, run := compare(t, chat(t, messages...), watched{longest: &longest}, 500)
+	assert.Equal(t, run.Calls, run.Over)
+	assert.Equal(t, 1, run.Overflow.Call)
+	assert.Contains(t, run.Overflow.What, "opening")
+	assert.Positive(t, longest)
+	assert.Less(t, longest, 10)
+}
+
+func TestALimitOnImagesIsFoundWithoutCompaction(t *testing.T) {
+	messages := steps(9)
+	for i := 2; i < len(messages); i += 2 {
+		messages[i].Parts[0].Media = []winnow.Media{{MIME: "image/png", URL: "https://example.com/a.png"}}
+	}
+	s := settings(1_000_000)
+	s.Options.MaxImages = 3
+	c, err := Compare(t.Context(), &wire.Body{Prompt: winnow.Prompt{Messages: messages}}, []Strategy{{"none", strategies.NoCompact{}}}, s, Watch{})
+	require.NoError(t, err)
+	assert.False(t, c.Fits)
+	assert.Equal(t, 6, c.Runs[0].Over)
+	first := c.Runs[0].Overflow
+	assert.Equal(t, Overflow{Call: 5, What: first.What, Size: 4, Limit: 3, Unit: "images"}, *first)
+}
+
+func TestThresholdsFollowTheStrategyAndTheTrigger(t *testing.T) {
+	var plain winnow.Policy
+	percent, count := winnow.Policy{Trigger: winnow.Trigger{Percent: 40}}, winnow.Policy{Trigger: winnow.Trigger{Tokens: 1500}}
+	assert.Empty(t, thresholdsOf(strategies.NoCompact{}, percent, 2000))
+	assert.Equal(t, []Threshold{{"threshold", 1500}}, thresholdsOf(strategies.Tiered{}, plain, 2000))
+	assert.Equal(t, []Threshold{{"trigger", 800}}, thresholdsOf(strategies.Staged{}, percent, 2000))
+	assert.Equal(t, []Threshold{{"trigger", 1500}}, thresholdsOf(strategies.SlidingWindow{}, count, 9000))
+	ladder := thresholdsOf(strategies.Staged{}, plain, 2000)
+	require.Len(t, ladder, len(winnow.Stages()))
+	assert.Equal(t, Threshold{"budget-reduce", int(2000 * strategies.Staged{}.Threshold())}, ladder[0])
 }
 
 func TestCostReadsWhatIsSharedAndWritesTheRest(t *testing.T) {
@@ -164,49 +244,4 @@ func TestNamesAreCoinedWords(t *testing.T) {
 		}
 	}
 	assert.Equal(t, []string{"max_age", "parseURL", "main.go", "3fa9c01d", "größeWert"}, names)
-}
-
-func TestChangeTellsKeptCutAndFolded(t *testing.T) {
-	fates := func(strategy winnow.Compactor) (kept, cut, folded int) {
-		c, run := compare(t, fixture(t, "openai-chat"), strategy, 5000)
-		for _, call := range run.Requests {
-			if call.Change == nil {
-				continue
-			}
-			assert.Equal(t, call.Kinds[Digest] > 0, call.Change.Digest != "")
-			for _, pair := range call.Change.Parts {
-				switch was, now := pair[0], pair[1]; {
-				case now < 0:
-					folded++
-				case now == was:
-					kept++
-				default:
-					cut++
-					assert.Less(t, c.Pieces[now].Tokens, c.Pieces[was].Tokens)
-					assert.NotEmpty(t, c.Pieces[was].Tool)
-				}
-			}
-			break
-		}
-		return kept, cut, folded
-	}
-	kept, cut, folded := fates(strategies.SlidingWindow{})
-	assert.True(t, kept > 0 && cut == 0 && folded > 0, "sliding: %d kept, %d cut, %d folded", kept, cut, folded)
-	_, cut, _ = fates(strategies.Tiered{})
-	assert.NotZero(t, cut)
-}
-
-func TestCountSortsByKindAndTool(t *testing.T) {
-	shot := winnow.ToolResult("b", "shot")
-	shot.Parts[0].Media = []winnow.Media{{MIME: "image/png", Width: 800, Height: 600}}
-	c := Count(winnow.Prompt{System: "Be brief.", Tools: []winnow.Tool{{Name: "ls"}}, Messages: []winnow.Message{
-		winnow.User("Look."), winnow.Assistant("Looking.", winnow.Call("a", "ls", "{}"), winnow.Call("b", "screen", "{}")), winnow.ToolResult("a", "x"), shot,
-	}}, settings(100_000))
-	for kind, tokens := range c.Kinds {
-		absent := Content(kind) == Digest || Content(kind) == Reasoning || Content(kind) == Other
-		assert.Equal(t, absent, tokens == 0, Content(kind))
-	}
-	require.Len(t, c.Tools, 2)
-	assert.Equal(t, "screen", c.Tools[0].Name)
-	assert.Greater(t, c.Tools[0].Results, c.Kinds[Media])
 }

@@ -8,7 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// phraseWords is how many words in a row make a phrase. Fewer recur by chance.
+// phraseWords is the number of words in a row that make a phrase. Shorter runs
+// recur by chance.
 const phraseWords = 4
 
 // mark is a piece of text that can be looked for in another: a name or a phrase.
@@ -19,7 +20,7 @@ type mark struct {
 }
 
 // marksOf yields the names and the phrases in a text. Only words count, so a
-// phrase is the same whatever indents, numbers, quotes or escapes its line.
+// phrase is the same however its line is indented, numbered, quoted or escaped.
 func marksOf(seed maphash.Seed, text string) iter.Seq[mark] {
 	return func(yield func(mark) bool) {
 		var recent [phraseWords]uint64
@@ -45,7 +46,7 @@ func marksOf(seed maphash.Seed, text string) iter.Seq[mark] {
 }
 
 // nextWord returns the bounds of the first run of letters, digits and underscores
-// from an offset on. They are equal if there is none.
+// at or after an offset. The bounds are equal if there is no such run.
 func nextWord(text string, at int) (start, end int) {
 	for start = at; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])
@@ -64,7 +65,8 @@ func nextWord(text string, at int) (start, end int) {
 	return start, at
 }
 
-// escapeLen returns how much of the text after a backslash is no part of a word.
+// escapeLen returns the number of bytes after a backslash that belong to its
+// escape sequence, and so are not the start of a word.
 func escapeLen(rest string) int {
 	switch {
 	case rest != "" && strings.ContainsRune("nrt", rune(rest[0])):
@@ -86,7 +88,7 @@ func isCoined(word string) bool {
 		last = r
 	}
 	if unicode.IsDigit(rune(word[0])) {
-		return letter && len(word) >= 7 // a hash, and not a quantity such as 250ms
+		return letter && len(word) >= 7 // This admits a hash, but not a quantity such as 250ms.
 	}
 	return letter && joint && len(word) >= 4
 }

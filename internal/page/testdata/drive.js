@@ -1,53 +1,80 @@
-// The browser test adds this to a page. It works the controls as a reader would,
-// and leaves what it saw in the document, as base64 JSON.
+// The browser test adds this script to a page, which it shows in a frame. The script
+// works the controls as a reader would, and leaves what it saw in the outer
+// document, as JSON in base64.
 (() => {
-  const seen = { errors: [] };
+  const seen = { errors: [], clipped: [] };
   addEventListener("error", (event) => seen.errors.push(event.message));
   const all = (selector) => [...document.querySelectorAll(selector)];
-  const text = (id) => document.getElementById(id).textContent;
-  const frame = document.getElementById("usage-frame");
-  const press = (key) => {
-    frame.dispatchEvent(new KeyboardEvent("keydown", { key }));
-    return +frame.getAttribute("aria-valuenow");
+  const texts = (selector) => all(selector).map((node) => node.textContent);
+  const element = (id) => document.getElementById(id);
+  const table = (id) => all(`#${id} tr`).map((row) => [...row.cells].map((cell) => cell.textContent));
+  const frame = element("usage-frame");
+  const call = () => +frame.getAttribute("aria-valuenow");
+  const press = (key) => (frame.dispatchEvent(new KeyboardEvent("keydown", { key })), call());
+  const point = (type, node) => {
+    const { x, y, width, height } = node.getBoundingClientRect();
+    frame.dispatchEvent(new PointerEvent(type, { clientX: x + width / 2, clientY: y + height / 2 }));
+    return call();
   };
+  // Something is clipped if it sticks out of the window, or out of its own box.
+  const findClipped = () => seen.clipped.push(...all("button, select, th, td, li, p, h1, h2, h3, svg text")
+    .filter((node) => node.getBoundingClientRect().right > innerWidth || node instanceof HTMLElement && node.tagName !== "SELECT" && node.scrollWidth > node.clientWidth + 1)
+    .map((node) => node.textContent));
+  const choices = () => [element("transcript").selectedOptions[0].textContent, all("#scores :checked")[0].value, element("usage-title").textContent, `${call()}`];
 
-  seen.name = text("name");
-  seen.rungs = all("#usage .rung").length;
-  seen.bands = all("#usage .band").length;
+  seen.opened = choices();
+  element("transcript").selectedIndex = 0;
+  element("transcript").dispatchEvent(new Event("change"));
+  seen.top = element("answer").innerText;
+  seen.about = element("about").textContent;
+  seen.totals = table("totals");
+  seen.scores = table("scores");
   seen.curves = all("#cost .curve").length;
   seen.walk = ["Home", "ArrowLeft", "ArrowRight", "End", "ArrowRight"].map(press);
 
-  seen.compactions = {};
-  seen.digests = {};
-  seen.listed = {};
+  seen.runs = {};
   seen.markup = 0;
   for (const radio of all("#scores input")) {
     radio.click();
-    press("Home");
-    const calls = seen.compactions[radio.value] = all("#usage .compaction").map(() => press("ArrowUp"));
-    if (calls.length === 0) continue;
-    seen.digests[radio.value] = text("digest");
-    seen.listed[radio.value] = 0;
-    for (const fate of all("#fates input")) {
-      fate.click();
-      seen.listed[radio.value] += all("#parts details").length;
-      seen.markup += all("img, iframe").length;
-      if (fate.value === "kept") seen.kept = text("parts");
+    const run = seen.runs[radio.value] = { rungs: all("#usage .rung").length, gone: {}, listed: {}, went: [] };
+    for (const tick of all("#usage .miss")) {
+      point("click", tick);
+      point("pointermove", all("#usage .limit")[0]);
+      run.gone[call()] = texts("#gone li");
+      findClipped();
     }
+    run.rings = all("#usage .compaction circle").map((ring) => point("click", ring));
+    press("Home");
+    run.compactions = run.rings.map(() => press("ArrowUp"));
+    if (run.compactions.length === 0) continue;
+    run.digest = element("digest").textContent;
+    run.sizes = table("sizes").slice(1).map((row) => row.slice(1).map((text) => +text.replaceAll(",", "")));
+    for (const fate of all("#sizes input")) {
+      fate.click();
+      if (all("#parts details").length) run.listed[fate.value] = all("#parts details").length;
+      run.went.push(...texts("#parts pre del"));
+      seen.markup += all("img, iframe").length;
+      if (fate.value === "kept") seen.kept = element("parts").textContent;
+    }
+    findClipped();
   }
-  document.getElementById("previous").click();
-  seen.previous = +frame.getAttribute("aria-valuenow");
+  seen.tabsToDigest = 1 + all("button, select, input:checked, summary, [tabindex]").filter((node) => node.checkVisibility()).indexOf(element("digest"));
+  element("previous").click();
+  seen.previous = call();
+  seen.address = location.hash;
 
   const background = () => getComputedStyle(document.body).backgroundColor;
   seen.backgrounds = [background()];
-  document.getElementById("theme").click();
+  element("theme").click();
   seen.backgrounds.push(background());
 
-  const picker = document.getElementById("transcript");
-  picker.selectedIndex = picker.length - 1;
-  picker.dispatchEvent(new Event("change"));
-  seen.lastName = text("name");
-  seen.broken = /NaN|undefined/.test(all("svg, #readout, #legend, #scores, #how").map((node) => node.outerHTML).join());
+  seen.reasons = [1, 2].map((index) => {
+    element("transcript").selectedIndex = index;
+    element("transcript").dispatchEvent(new Event("change"));
+    seen.broken ||= /NaN|undefined/.test(document.body.innerText + all("svg").map((node) => node.outerHTML).join());
+    findClipped();
+    return element("how").textContent;
+  });
   seen.overflows = document.documentElement.scrollWidth > innerWidth;
-  document.body.dataset.seen = btoa(Array.from(new TextEncoder().encode(JSON.stringify(seen)), (b) => String.fromCharCode(b)).join(""));
+  frameElement.dataset.seen = btoa(Array.from(new TextEncoder().encode(JSON.stringify(seen)), (b) => String.fromCharCode(b)).join(""));
 })();
