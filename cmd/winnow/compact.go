@@ -1,49 +1,114 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
 )
 
-// compact prints the body that Fit makes of a file, whole or not at all.
-func (c *command) compact(ctx context.Context) error {
-	path := c.paths[0]
-	file, err := c.read(path)
-	if err != nil {
-		return err
-	}
-	conv, err := winnow.New(c.settings.Window, c.strategies[0].Compactor, &c.settings.Options)
-	if err != nil {
-		return err
-	}
-	res, err := conv.Fit(ctx, c.settings.Prompt(file.Body))
-	if err != nil {
-		return inFile(path, err)
-	}
-	out, err := file.Encode(res.Messages)
-	if err != nil {
-		return inFile(path, err)
-	}
-	if err := c.printBody(out); err != nil {
-		return err
-	}
-	return c.report(res.Report)
+// compacted is the report on one conversation. It has a name if there are others.
+type compacted struct {
+	Name string `json:"name,omitempty"`
+	winnow.Report
+	Warnings []string `json:"warnings,omitempty"`
 }
 
-func (c *command) report(r winnow.Report) error {
-	var warnings []string
-	for _, w := range r.Warnings {
-		warnings = append(warnings, w.Error())
+// compact prints what Fit makes of each conversation. If any fails, it prints nothing.
+// One file keeps its shape, and several become one request to a line.
+func (c *command) compact(ctx context.Context) error {
+	var out bytes.Buffer
+	var reports []compacted
+	notes, err := c.eachFile(func(in input) error {
+		results := make([][]winnow.Message, len(in.Conversations))
+		for i, conv := range in.Conversations {
+			res, err := c.fitOnce(ctx, conv.Body)
+			if err == nil && !in.alone {
+				err = appendLine(&out, conv.Body, res.Messages)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", in.name(i), err)
+			}
+			report := compacted{Report: res.Report}
+			if !in.alone || len(in.Conversations) > 1 {
+				report.Name = in.name(i)
+			}
+			for _, w := range res.Report.Warnings {
+				report.Warnings = append(report.Warnings, w.Error())
+			}
+			results[i], reports = res.Messages, append(reports, report)
+		}
+		if !in.alone {
+			return nil
+		}
+		raw, err := in.Encode(results)
+		if err != nil {
+			return inFile(in.path, err)
+		}
+		out.Write(raw)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	if c.json {
+	if err := c.printBody(out.Bytes()); err != nil {
+		return err
+	}
+	return c.report(reports, notes)
+}
+
+func (c *command) fitOnce(ctx context.Context, body *wire.Body) (winnow.Result, error) {
+	conv, err := winnow.New(c.settings.Window, c.strategies[0].Compactor, &c.settings.Options)
+	if err != nil {
+		return winnow.Result{}, err
+	}
+	return conv.Fit(ctx, c.settings.Prompt(body))
+}
+
+// appendLine appends a body with the given messages, on one line.
+func appendLine(out *bytes.Buffer, body *wire.Body, messages []winnow.Message) error {
+	raw, err := body.Encode(messages)
+	if err != nil {
+		return err
+	}
+	if err := json.Compact(out, raw); err != nil {
+		return err
+	}
+	return out.WriteByte('\n')
+}
+
+// report prints the reports and the notes on standard error. With --json, all of that
+// is one JSON value.
+func (c *command) report(reports []compacted, notes []string) error {
+	switch {
+	case c.json && reports[0].Name == "":
 		return printJSON(c.stderr, struct {
-			winnow.Report
-			Warnings []string `json:"warnings,omitempty"`
-		}{r, warnings})
+			compacted
+			Notes []string `json:"notes,omitempty"`
+		}{reports[0], notes})
+	case c.json:
+		return printJSON(c.stderr, struct {
+			Conversations []compacted `json:"conversations"`
+			Notes         []string    `json:"notes,omitempty"`
+		}{reports, notes})
 	}
-	c.say("%s", r)
+	c.sayAll(notes)
+	for _, r := range reports {
+		lines := describeCompaction(r)
+		if r.Name != "" {
+			lines[0] = r.Name + ": " + lines[0]
+		}
+		c.sayAll(lines)
+	}
+	return nil
+}
+
+func describeCompaction(r compacted) []string {
+	lines := []string{r.String()}
 	if len(r.Removed) > 0 {
 		cut := 0
 		for _, part := range r.Removed {
@@ -51,16 +116,16 @@ func (c *command) report(r winnow.Report) error {
 				cut++
 			}
 		}
-		c.say("parts cut down: %d; taken out: %d", cut, len(r.Removed)-cut)
+		lines = append(lines, fmt.Sprintf("parts cut down: %d; taken out: %d", cut, len(r.Removed)-cut))
 	}
 	if len(r.Files) > 0 {
-		c.say("files no longer in full: %s", strings.Join(r.Files, ", "))
+		lines = append(lines, "files no longer in full: "+strings.Join(r.Files, ", "))
 	}
 	for _, repair := range r.Repairs {
-		c.say("repaired: %s", repair)
+		lines = append(lines, "repaired: "+repair)
 	}
-	for _, w := range warnings {
-		c.say("warning: %s", w)
+	for _, w := range r.Warnings {
+		lines = append(lines, "warning: "+w)
 	}
-	return nil
+	return lines
 }

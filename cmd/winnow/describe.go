@@ -1,48 +1,70 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/figure"
 	"github.com/winnow/winnow/internal/replay"
+	"github.com/winnow/winnow/internal/verdict"
 )
 
-// describeReport sets the strategies side by side. One strategy on one transcript
-// is shown call by call as well.
-func describeReport(r replay.Report) string {
+// describeReport sets the strategies side by side. One strategy on one transcript is
+// also shown call by call. The verdict comes last, where a terminal leaves it in view.
+func describeReport(r replay.Report, s verdict.Summary) string {
 	var b strings.Builder
-	first, calls := r.Transcripts[0], counted(r.Totals[0].Calls, "call")
-	if len(r.Transcripts) > 1 {
-		fmt.Fprintf(&b, "%s, %s\n\n", counted(len(r.Transcripts), "transcript"), calls)
-	} else {
-		fmt.Fprintf(&b, "%s: %s, %s, room for %s tokens\n\n",
-			plain(first.Name), describeBody(first.Format, first.Model), calls, grouped(first.Window))
-		if len(first.Runs) == 1 {
-			fmt.Fprintln(&b, describeCalls(first.Runs[0].Requests, first.Window))
-		}
+	first, alone := r.Transcripts[0], len(r.Transcripts) == 1
+	if alone {
+		fmt.Fprintf(&b, "%s: ", plain(first.Name))
+	}
+	fmt.Fprintf(&b, "%s\n\n", plain(s.About))
+	if alone && len(first.Runs) == 1 {
+		fmt.Fprintln(&b, describeCalls(first.Runs[0].Requests, first.Window))
 	}
 	t := table{align: "lrrrrrrr"}
-	t.add("strategy", "peak", "usage", "over", "rewrites", "cost", "names gone", "lines gone")
-	for _, s := range r.Totals {
-		t.add(s.Strategy, s.Peak, fmt.Sprintf("%.0f%%", 100*s.PeakRatio), s.Over, s.Rewrites, s.Cost, describeLoss(s.Names), describeLoss(s.Lines))
+	for _, row := range s.Table {
+		t.add(row...)
 	}
-	fmt.Fprintln(&b, &t)
-	fmt.Fprintf(&b, "cost: input tokens, those cached at %v and the rest at %v\n", r.ReadPrice, r.WritePrice)
-	fmt.Fprintf(&b, "gone: out of %s and %s that the agent's actions took from the history\n",
-		counted(r.Totals[0].Names.Needed, "name"), counted(r.Totals[0].Lines.Needed, "line"))
+	fmt.Fprintf(&b, "%s\n%s\n", &t, strings.Join(s.Method, "\n"))
+	fmt.Fprintf(&b, "settings: %s\n\n", plain(strings.Join(r.Settings, "; ")))
+	for _, sentence := range s.Verdict {
+		fmt.Fprintln(&b, plain(sentence))
+	}
 	return b.String()
 }
 
-func describeLoss(l replay.Loss) string {
-	return fmt.Sprintf("%s %6s", grouped(l.Gone), fmt.Sprintf("%.1f%%", 100*float64(l.Gone)/float64(max(l.Needed, 1))))
+// describeSettings returns a phrase for each setting that a replay's figures depend
+// on, but for the prices, which come with the table.
+func (c *config) describeSettings() []string {
+	s, policy := c.settings, c.settings.Options.Policy
+	reserve, target, summaries := "as the request says", "by default", "no summaries by a model"
+	if s.Reserve != nil {
+		reserve = figure.Grouped(*s.Reserve)
+	}
+	if policy.Target > 0 {
+		target = strconv.Itoa(policy.Target) + "%"
+	}
+	if c.summaries.model != "" {
+		summaries = "summaries by " + c.summaries.model
+	}
+	if c.summaries.cheapModel != "" {
+		summaries += " and " + c.summaries.cheapModel
+	}
+	return []string{
+		"window " + figure.Grouped(s.Window), "reserve " + reserve, "trigger " + cmp.Or(policy.Trigger.String(), "as the strategy says"),
+		"target " + target, "tokenizer " + cmp.Or(c.tokenizer, "by the model's family"), summaries,
+	}
 }
 
 func describeCalls(calls []replay.Call, window int) string {
 	t := table{align: "rrlrrl"}
 	t.add("call", "tokens", "usage", "", "cost")
 	for _, c := range calls {
-		t.add(c.Call, c.Tokens, bar(c.Tokens, window), percent(c.Tokens, window), c.Cost, describeEvents(c, window))
+		t.add(figure.Grouped(c.Call), figure.Grouped(c.Tokens), bar(c.Tokens, window), figure.Percent(c.Tokens, window),
+			figure.Grouped(c.Cost), describeEvents(c, window))
 	}
 	return t.String()
 }
@@ -60,7 +82,7 @@ func describeEvents(c replay.Call, window int) string {
 		if c.LastResort {
 			how = append(how, "last resort")
 		}
-		events = append(events, fmt.Sprintf("from %s: %s", percent(c.Before, window), strings.Join(how, ", ")))
+		events = append(events, fmt.Sprintf("from %s: %s", figure.Percent(c.Before, window), strings.Join(how, ", ")))
 	}
 	if c.Over {
 		events = append(events, "does not fit")

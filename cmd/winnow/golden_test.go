@@ -26,7 +26,10 @@ func TestGolden(t *testing.T) {
 			var b strings.Builder
 			section := func(title, text string) { fmt.Fprintf(&b, "=== %s\n\n%s\n", title, text) }
 			command := func(args ...string) string {
-				return succeed(t, body, append(args, "--window", window, "-")...).stdout
+				// The settings and the verdict that close a replay follow from the flags and the
+				// table, and have tests of their own.
+				out, _, _ := strings.Cut(succeed(t, body, append(args, "--window", window, "-")...).stdout, "\nsettings: ")
+				return strings.TrimSuffix(out, "\n") + "\n"
 			}
 			section("conversation", outline(t, body))
 			section("budget: winnow count --window "+window, command("count"))

@@ -1,8 +1,10 @@
-// Winnow counts, compacts and replays the conversations that agents send to models.
+// Winnow counts, compacts and replays the conversations that agents send to models,
+// and compacts them on their way as a proxy.
 //
 // Usage:
 //
-//	winnow count|compact|replay [flags] FILE
+//	winnow count|compact|replay [flags] FILE...
+//	winnow serve --upstream URL [flags]
 //
 // Run "winnow help" for the flags.
 package main
@@ -13,12 +15,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/transcript"
 )
 
 const (
@@ -35,7 +34,8 @@ func main() {
 	os.Exit(c.run(context.Background(), os.Args[1:]))
 }
 
-// command is one run of the program: its surroundings, then what its flags chose.
+// command is one run of the program. It holds the program's surroundings, which tests
+// replace, and what the arguments ask for.
 type command struct {
 	stdin                              io.Reader
 	stdout, stderr                     io.Writer
@@ -45,23 +45,23 @@ type command struct {
 	config
 }
 
-// run returns the exit status.
+// run runs the program with the arguments that follow its name, and returns the exit status.
 func (c *command) run(ctx context.Context, args []string) int {
 	if len(args) == 0 {
-		fmt.Fprint(c.stderr, usage)
+		fmt.Fprint(c.stderr, usage())
 		return exitUsage
 	}
 	switch err := c.parse(args, c.getenv); {
 	case errors.Is(err, flag.ErrHelp):
-		fmt.Fprint(c.stdout, usage)
+		fmt.Fprint(c.stdout, usage())
 		return 0
 	case err != nil:
 		c.say("%s", err)
 		fmt.Fprintln(c.stderr, `Run "winnow help" for usage.`)
 		return exitUsage
 	}
-	verbs := map[string]func(context.Context) error{"count": c.count, "compact": c.compact, "replay": c.replay}
-	err := verbs[c.verb](ctx)
+	actions := map[string]func(context.Context) error{"count": c.count, "compact": c.compact, "replay": c.replay, "serve": c.serve}
+	err := actions[c.verb](ctx)
 	if err == nil {
 		return 0
 	}
@@ -70,53 +70,4 @@ func (c *command) run(ctx context.Context, args []string) int {
 		return exitTooLarge
 	}
 	return exitFailed
-}
-
-// read reads the conversation in a file, or on standard input for "-".
-func (c *command) read(path string) (*transcript.File, error) {
-	in := c.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, inFile(path, err)
-		}
-		defer file.Close()
-		in = file
-	}
-	file, err := transcript.Read(in, c.format)
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	if c.format == "" && isSessionLog(file.Body.Prompt) {
-		return nil, inFile(path, errors.New("none of its entries is a message that Winnow knows; an agent's session log has to be converted to a request first"))
-	}
-	if reserve := c.settings.Prompt(file.Body).Reserve; reserve >= c.settings.Window {
-		return nil, inFile(path, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window",
-			reserve, c.settings.Window))
-	}
-	return file, nil
-}
-
-// isSessionLog spots a log's entries, which have a "type" and so pass for unknown
-// items of the Responses API. Figures for those would look right and mean nothing.
-func isSessionLog(p winnow.Prompt) bool {
-	known := func(m winnow.Message) bool {
-		return slices.ContainsFunc(m.Parts, func(part winnow.Part) bool { return part.Kind != winnow.KindOpaque })
-	}
-	return p.Provider == winnow.OpenAIResponses && p.Model == "" && !p.Remote && len(p.Messages) > 0 && !slices.ContainsFunc(p.Messages, known)
-}
-
-// inFile puts a file's name before an error, once.
-func inFile(path string, err error) error {
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
-	}
-	return fmt.Errorf("%s: %w", nameOf(path), err)
-}
-
-func nameOf(path string) string {
-	if path == "-" {
-		return "standard input"
-	}
-	return path
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -56,28 +57,35 @@ func lines(text string) []string { return strings.Split(strings.TrimSuffix(text,
 
 func TestBadUsageIsExplained(t *testing.T) {
 	for args, want := range map[string]string{
-		"frob x":                               `unknown command "frob"`,
-		"count":                                "count needs a FILE",
-		"count a b":                            "takes one FILE, not 2",
-		"count - --frob":                       "not defined: -frob",
-		"count - --window":                     "needs an argument",
-		"count - --window 0":                   "window is 0 tokens",
-		"count - --window -5":                  "want a number of tokens",
-		"count - --window 64.000":              "want a number of tokens",
-		"count - --window NaN":                 "want a number of tokens",
-		"count - --window 1k --reserve 1000":   "leaves no room",
-		"count - --format xml":                 "want openai-chat",
-		"count - --tokenizer gpt":              "o200k_base",
-		"count - --emit":                       "are for replay",
-		"compact - --strategy best":            "want none, sliding",
-		"compact - --strategy none,staged":     "takes one strategy",
-		"compact - --trigger 40 --target 50":   "must be below the trigger",
-		"compact - --target 0":                 "from 1 to 95",
-		"compact - --cache-read 0":             "above 0",
-		"compact - --summarizer gemini":        "need both",
-		"compact - --summarizer-url localhost": "want an address",
-		"replay - --emit --html a.html":        "cannot be used together",
-		"replay --html a.json b.json":          "the page to write",
+		"frob x":                                `unknown command "frob"`,
+		"count":                                 "count needs a FILE",
+		"replay --emit a b":                     "takes one FILE, not 2",
+		"count - --frob":                        "not defined: -frob",
+		"count - --window":                      "needs an argument",
+		"count - --window 0":                    "window is 0 tokens",
+		"count - --window -5":                   "want a number of tokens",
+		"count - --window 64.000":               "want a number of tokens",
+		"count - --window NaN":                  "want a number of tokens",
+		"count - --window 1k --reserve 1000":    "leaves no room",
+		"count - --format xml":                  "want openai-chat",
+		"count - --tokenizer gpt":               "o200k_base",
+		"count - --emit":                        "--emit is for replay",
+		"count - --store d":                     "--store is for serve",
+		"serve":                                 "needs the provider's base URL",
+		"serve --upstream localhost":            "want an address",
+		"serve --upstream http://a:b@localhost": "no user or password",
+		"serve --listen localhost":              "want a port",
+		"serve --id-header a:b":                 "want the name of a header",
+		"serve --reserve 1k":                    "is for count, compact and replay",
+		"compact - --strategy best":             "want none, sliding",
+		"compact - --strategy none,staged":      "takes one strategy",
+		"compact - --trigger 40 --target 50":    "must be below the trigger",
+		"compact - --target 0":                  "from 1 to 95",
+		"compact - --cache-read 0":              "above 0",
+		"compact - --summarizer gemini":         "need both",
+		"compact - --summarizer-url localhost":  "want an address",
+		"replay - --emit --html a.html":         "cannot be used together",
+		"replay --html a.json b.json":           "the page to write",
 
 		"compact - --summarizer anthropic --summarizer-model m": "ANTHROPIC_API_KEY",
 	} {
@@ -86,16 +94,20 @@ func TestBadUsageIsExplained(t *testing.T) {
 		assert.Contains(t, got.stderr, want, args)
 		assert.Empty(t, got.stdout, args)
 	}
-	assert.Equal(t, outcome{exitUsage, "", usage}, runWith(t, command{}, ""))
+	assert.Equal(t, outcome{exitUsage, "", usage()}, runWith(t, command{}, ""))
 }
 
 func TestHelpAndManualNameEveryFlag(t *testing.T) {
-	assert.Equal(t, usage, succeed(t, "", "help").stdout)
-	assert.Equal(t, usage, succeed(t, "", "replay", "file", "--help").stdout)
-	manual, err := os.ReadFile("../../docs/command.md")
-	require.NoError(t, err)
+	assert.Equal(t, usage(), succeed(t, "", "help").stdout)
+	assert.Equal(t, usage(), succeed(t, "", "replay", "file", "--help").stdout)
+	var manual []byte
+	for _, name := range []string{"command", "replay", "serve"} {
+		text, err := os.ReadFile("../../docs/" + name + ".md")
+		require.NoError(t, err)
+		manual = append(manual, text...)
+	}
 	new(config).flags().VisitAll(func(f *flag.Flag) {
-		assert.Contains(t, usage, "--"+f.Name+" ")
+		assert.Contains(t, usage(), "--"+f.Name+" ")
 		assert.Contains(t, string(manual), "`--"+f.Name)
 	})
 }
@@ -167,7 +179,7 @@ func TestFailureLeavesNoPartialResult(t *testing.T) {
 		{body[:len(body)/2], "compact -", exitFailed, "standard input: message "},
 		{body[:len(body)/2], "replay --emit -", exitFailed, "malformed JSON at line "},
 		{body, "replay - --html no/such/folder.html", exitFailed, "no/such/folder.html: "},
-		{`{"type":"user","message":{"role":"user","content":"hi"}}`, "replay -", exitFailed, "session log has to be converted"},
+		{`{"type":"user","message":{"content":"hi"}}`, "replay - --format gemini", exitFailed, "Claude Code log, whose format is anthropic"},
 		{"", "count missing.json", exitFailed, "winnow: missing.json: "},
 	} {
 		got := runWith(t, command{}, c.stdin, strings.Fields(c.args)...)
@@ -208,6 +220,24 @@ func TestReplayAddsUpAFolder(t *testing.T) {
 	require.Len(t, costs, 2)
 	assert.Equal(t, costs[0].Int()+costs[1].Int(), report.Get("totals.0.cost").Int())
 	assert.Contains(t, succeed(t, "", "replay", dir).stdout, "2 transcripts, 41 calls")
+}
+
+func TestTerminalPageAndJSONGiveOneVerdict(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "report.html")
+	args := []string{"replay", "-", "--window", "5k", "--trigger", "70", "--target", "30", "--reserve", "0", "--tokenizer", "estimate"}
+	terminal := succeed(t, fixture(t, "gemini"), append(args, "--html", page)...).stdout
+	written, err := os.ReadFile(page)
+	require.NoError(t, err)
+	top, _, _ := strings.Cut(html.UnescapeString(string(written)), "<script")
+
+	sentences := gjson.Get(succeed(t, fixture(t, "gemini"), append(args, "--json")...).stdout, "verdict").Array()
+	require.GreaterOrEqual(t, len(sentences), 3)
+	assert.Regexp(t, `^Cheapest of those that fit: "\w+"`, sentences[0].Str)
+	settings := gjson.Result{Str: "settings: window 5,000; reserve 0; trigger 70%; target 30%; tokenizer estimate; no summaries by a model"}
+	for _, sentence := range append(sentences, settings) {
+		assert.Contains(t, lines(terminal), sentence.Str)
+		assert.Contains(t, top, sentence.Str)
+	}
 }
 
 func TestTranscriptCannotDriveTheTerminal(t *testing.T) {

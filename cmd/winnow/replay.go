@@ -6,36 +6,42 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/winnow/winnow/internal/figure"
 	"github.com/winnow/winnow/internal/page"
 	"github.com/winnow/winnow/internal/replay"
+	"github.com/winnow/winnow/internal/verdict"
+	"github.com/winnow/winnow/wire"
 )
 
+// replay compares the strategies on every conversation, or prints the requests of one.
 func (c *command) replay(ctx context.Context) error {
 	if c.emit {
 		return c.emitRequests(ctx)
-	}
-	paths, err := transcriptsIn(c.paths)
-	if err != nil {
-		return err
 	}
 	// A page that has nowhere to go should fail before the work, not after it.
 	if _, err := os.Stat(filepath.Dir(c.html)); c.html != "" && err != nil {
 		return inFile(c.html, err)
 	}
-	report := replay.Report{ReadPrice: c.settings.Options.Cache.ReadPrice, WritePrice: c.settings.Options.Cache.WritePrice}
-	for i, path := range paths {
-		comparison, err := c.compare(ctx, path, i, len(paths))
-		if err != nil {
-			return err
+	cache := c.settings.Options.Cache
+	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice, Settings: c.describeSettings()}
+	notes, err := c.eachFile(func(in input) error {
+		for i := range in.Conversations {
+			comparison, err := c.compare(ctx, in, i)
+			if err != nil {
+				return fmt.Errorf("%s: %w", in.name(i), err)
+			}
+			report.Add(comparison)
 		}
-		report.Add(comparison)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
+	c.sayAll(notes)
 	if c.html != "" {
 		var html bytes.Buffer
 		if err := page.Write(&html, report); err != nil {
@@ -46,96 +52,84 @@ func (c *command) replay(ctx context.Context) error {
 			return inFile(c.html, err)
 		}
 	}
+	summary := verdict.Of(report)
 	if c.json {
-		return printJSON(c.stdout, report)
+		return printJSON(c.stdout, struct {
+			Verdict []string `json:"verdict"`
+			replay.Report
+		}{summary.Verdict, report})
 	}
-	_, err = io.WriteString(c.stdout, describeReport(report))
+	_, err = io.WriteString(c.stdout, describeReport(report, summary))
 	return err
 }
 
-// compare replays one file, the one at that index of so many.
-func (c *command) compare(ctx context.Context, path string, index, files int) (*replay.Comparison, error) {
-	file, err := c.read(path)
+// compare replays the i'th conversation of a file.
+func (c *command) compare(ctx context.Context, in input, i int) (*replay.Comparison, error) {
+	watch := replay.Watch{Changes: c.html != ""}
+	if c.stderrIsTerminal {
+		watch.Progress = c.progress(in, i)
+	}
+	comparison, err := replay.Compare(ctx, in.Conversations[i].Body, c.strategies, c.settings, watch)
+	if c.stderrIsTerminal {
+		fmt.Fprint(c.stderr, eraseLine)
+	}
 	if err != nil {
 		return nil, err
 	}
-	watch, erase := replay.Watch{Changes: c.html != ""}, ""
-	if c.stderrIsTerminal {
-		erase = "\r\x1b[K"
-		shown := ""
-		watch.Progress = func(call, calls int) {
-			done, all := index*calls+call, files*calls
-			line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), percent(done, all), plain(filepath.Base(nameOf(path))))
-			if line != shown {
-				fmt.Fprint(c.stderr, erase, line)
-				shown = line
-			}
-		}
-	}
-	comparison, err := replay.Compare(ctx, file.Body, c.strategies, c.settings, watch)
-	fmt.Fprint(c.stderr, erase)
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	comparison.Name = nameOf(path)
+	comparison.Name, comparison.Notes = in.name(i), in.Origin.Notes(1)
 	for _, run := range comparison.Runs {
-		// The table counts the requests that are too large. Any other failure could
-		// pass unseen, and one that recurs is worth saying once.
-		if at := slices.IndexFunc(run.Requests, func(r replay.Call) bool { return !r.Over && len(r.Warnings) > 0 }); at >= 0 {
+		// No column of the table shows a failure. One tends to recur, so only the first is printed.
+		if at := slices.IndexFunc(run.Requests, func(r replay.Call) bool { return len(r.Warnings) > 0 }); at >= 0 {
 			c.say("warning: %s: %s, first at call %d: %s", comparison.Name, run.Strategy, at+1, run.Requests[at].Warnings[0])
 		}
 	}
 	return comparison, nil
 }
 
-// transcriptsIn replaces each folder with the JSON files in it and below it.
-func transcriptsIn(args []string) (paths []string, err error) {
-	for _, arg := range args {
-		if info, err := os.Stat(arg); arg == "-" || err != nil || !info.IsDir() {
-			paths = append(paths, arg) // reading it reports any error
-			continue
-		}
-		had := len(paths)
-		err := fs.WalkDir(os.DirFS(arg), ".", func(path string, entry fs.DirEntry, err error) error {
-			switch hidden := path != "." && strings.HasPrefix(filepath.Base(path), "."); {
-			case err != nil:
-				return inFile(filepath.Join(arg, path), err)
-			case hidden && entry.IsDir():
-				return fs.SkipDir
-			case !hidden && !entry.IsDir() && isJSON(path):
-				paths = append(paths, filepath.Join(arg, path))
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(paths) == had {
-			return nil, fmt.Errorf("%s: the folder has no .json, .jsonl or .ndjson file", arg)
+const eraseLine = "\r\x1b[K"
+
+// progress returns the function that draws a bar for the whole command, while the i'th
+// conversation of a file is replayed.
+func (c *command) progress(in input, i int) func(call, calls int) {
+	shown := ""
+	return func(call, calls int) {
+		conversations := len(in.Conversations)
+		done, all := (in.index*conversations+i)*calls+call, in.of*conversations*calls
+		line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), figure.Percent(done, all), plain(filepath.Base(in.name(i))))
+		if line != shown {
+			fmt.Fprint(c.stderr, eraseLine, line)
+			shown = line
 		}
 	}
-	return paths, nil
 }
 
-func isJSON(path string) bool {
-	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
-}
-
-// emitRequests prints the request for each model call, one to a line.
+// emitRequests prints the request for each model call, one to a line. Of several
+// conversations it takes the longest, which in a log is the agent's main thread.
 func (c *command) emitRequests(ctx context.Context) error {
-	path := c.paths[0]
-	file, err := c.read(path)
+	var longest *wire.Body
+	name, conversations := "", 0
+	notes, err := c.eachFile(func(in input) error {
+		for i, conv := range in.Conversations {
+			if conversations++; longest == nil || len(conv.Body.Prompt.Messages) > len(longest.Prompt.Messages) {
+				longest, name = conv.Body, in.name(i)
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	err = replay.Emit(ctx, file.Body, c.strategies[0].Compactor, c.settings, func(r replay.Request) error {
+	if c.sayAll(notes); conversations > 1 {
+		c.say("of %d conversations, these are the requests of the longest, %s", conversations, name)
+	}
+	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settings, func(r replay.Request) error {
 		for _, w := range r.Warnings {
 			c.say("warning: call %d: %s", r.Call, w)
 		}
 		return errors.Join(c.printBody(r.JSON), c.printBody([]byte("\n")))
 	})
 	if err != nil {
-		return inFile(path, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }

@@ -1,27 +1,22 @@
 package main
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
 // table lays out rows in columns. It makes every cell safe for a terminal.
 type table struct {
-	// align has an 'l' or an 'r' for each column.
+	// align has a letter for each column: 'l' aligns it to the left, and 'r' to the right.
 	align string
 	rows  [][]string
 }
 
-// add adds a row. An int is written with separators.
-func (t *table) add(cells ...any) {
+// add adds a row.
+func (t *table) add(cells ...string) {
 	row := make([]string, len(cells))
 	for i, cell := range cells {
-		if n, ok := cell.(int); ok {
-			cell = grouped(n)
-		}
-		row[i] = plain(fmt.Sprint(cell))
+		row[i] = plain(cell)
 	}
 	t.rows = append(t.rows, row)
 }
@@ -48,27 +43,7 @@ func (t *table) String() string {
 	return b.String()
 }
 
-func grouped(n int) string {
-	text := strconv.Itoa(n)
-	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
-		text = text[:at] + "," + text[at:]
-	}
-	return text
-}
-
-// counted returns a number with its noun, such as "1 call" or "1,200 calls".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
-
-func percent(part, whole int) string {
-	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(max(whole, 1)))
-}
-
-// bar draws a share, with a mark at its end if there is more than the whole.
+// bar draws a share as a bar. It ends in an arrow if the part is more than the whole.
 func bar(part, whole int) string {
 	const width = 20
 	if part > whole {

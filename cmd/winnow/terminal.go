@@ -13,11 +13,11 @@ import (
 
 func isTerminal(f *os.File) bool {
 	info, err := f.Stat()
-	null, _ := os.Stat(os.DevNull) // if there is none, it is not the same file
+	null, _ := os.Stat(os.DevNull) // If there is no null device, f is not it.
 	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !os.SameFile(info, null)
 }
 
-// acts reports whether a terminal might obey r, where it should show it.
+// acts reports whether a terminal might obey r as a command instead of showing it.
 func acts(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
@@ -35,7 +35,8 @@ func plain(text string) string {
 	return b.String()
 }
 
-// plainJSON escapes the controls that JSON allows inside strings. The value is the same.
+// plainJSON escapes the control characters that JSON allows inside strings, which
+// leaves the value unchanged.
 func plainJSON(raw []byte) []byte {
 	out := make([]byte, 0, len(raw))
 	for _, r := range string(raw) {
@@ -48,13 +49,21 @@ func plainJSON(raw []byte) []byte {
 	return out
 }
 
-// say prints a line on standard error. The library's errors start with its name,
-// which is also the command's, and once is enough.
+// say prints a line on standard error, after the command's name. The library's errors
+// start with the same name, so it is taken out of them.
 func (c *command) say(format string, args ...any) {
 	fmt.Fprintln(c.stderr, "winnow:", plain(strings.ReplaceAll(fmt.Sprintf(format, args...), "winnow: ", "")))
 }
 
-// printBody prints a request: exactly to a file or a pipe, and safely to a terminal.
+// sayAll prints each line with say.
+func (c *command) sayAll(lines []string) {
+	for _, line := range lines {
+		c.say("%s", line)
+	}
+}
+
+// printBody prints a request. A file or a pipe gets its exact bytes, and a terminal
+// gets its control characters escaped.
 func (c *command) printBody(raw []byte) error {
 	if c.stdoutIsTerminal {
 		raw = plainJSON(raw)
@@ -69,4 +78,14 @@ func printJSON(w io.Writer, v any) error {
 		_, err = w.Write(append(plainJSON(raw), '\n'))
 	}
 	return err
+}
+
+// plainWriter applies [plainJSON] to each write, which must hold whole characters.
+type plainWriter struct{ io.Writer }
+
+func (w plainWriter) Write(p []byte) (int, error) {
+	if _, err := w.Writer.Write(plainJSON(p)); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }

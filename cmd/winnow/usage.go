@@ -1,28 +1,45 @@
 package main
 
-const usage = `Winnow keeps an agent's conversation inside the model's context window.
+import (
+	"github.com/winnow/winnow/internal/figure"
+	"github.com/winnow/winnow/internal/format"
+	"github.com/winnow/winnow/internal/proxy"
+)
+
+func usage() string {
+	return `Winnow keeps an agent's conversation inside the model's context window.
 
 Usage:
-  winnow count   [flags] FILE   where the tokens are, and the stages required
-  winnow compact [flags] FILE   print the compacted body, and a report on standard error
-  winnow replay  [flags] FILE   play the conversation call by call, and compare strategies
+  winnow count   [flags] FILE...   where the tokens are, and the stages required
+  winnow compact [flags] FILE...   print the compacted body, and a report on standard error
+  winnow replay  [flags] FILE...   play the conversation call by call, and compare strategies
+  winnow serve   --upstream URL    be a proxy that compacts requests on their way to URL
 
-FILE is a request body, an array of messages, or one message to a line; - is
-standard input. replay also takes folders and several files. Flags go before or after.
+FILE is a session log of Claude Code, Codex or Gemini CLI, a request body, a log of
+requests, a batch file, a list of messages, or a folder of such files; - is standard
+input. Flags go before or after it. For example:
+
+  winnow replay --window 64k --html report.html ~/.claude/projects
 
 Flags:
   --window N        the model's context window in tokens, such as 64000 or 1m (default 200k)
   --reserve N       tokens to leave for the reply (default: the body's own output limit)
   --strategy NAME   none, sliding, tiered or staged (default staged);
                     replay takes several, with commas, and compares all four by default
-  --format NAME     openai-chat, openai-responses, anthropic or gemini (default: detected)
+  --format NAME     ` + figure.List(format.Names(), "or") + ` (default: detected)
   --tokenizer NAME  o200k_base, cl100k_base, p50k_base, p50k_edit, r50k_base or estimate,
                     with no margin (default: an estimate for the model's family)
-  --json            report in JSON
+  --json            report, or log, in JSON
 
 For replay:
   --html FILE       also write the comparison as one self-contained page
   --emit            print each call's request instead, one to a line, for one strategy
+
+For serve:
+  --upstream URL    the provider's base URL, such as https://api.openai.com/v1
+  --listen ADDR     a port, or a host and a port (default 127.0.0.1:8787)
+  --id-header NAME  the header that names a conversation (default ` + proxy.IDHeader + `)
+  --store DIR       keep named conversations in this folder, across restarts
 
 Policy:
   --trigger N       compact from this usage, such as 70% or 120k (default: the strategy's own)
@@ -37,6 +54,8 @@ Summaries by a model (default: none, and no network):
   --summarizer-url URL           the server (default: the provider's own)
   The key is read from WINNOW_API_KEY or, for the provider's own server, from
   OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY.
+  For serve, --summarizer-model alone asks the upstream, with the client's own key.
 
 Exit status: 0 done, 1 bad input or another failure, 2 bad usage, 3 compact cannot make it fit.
 `
+}

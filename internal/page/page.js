@@ -85,7 +85,7 @@ function showLoss({ gone }) {
   $("gone-title").className = gone ? "alarm" : "";
   $("gone-title").textContent =
     gone ? `The action after call ${number(call)} needed ${counted(gone.length, "thing")} that had gone`
-    : losses.length ? `Nothing was missing at this call. Something was at ${counted(losses.length, "other")}.`
+    : losses.length ? `This call lacked nothing. ${counted(losses.length, "other call")} did lack something.`
     : "No action needed anything that had gone.";
   replace($("gone"), listItems(gone ?? []));
   $("loss-steps").hidden = losses.length === 0;

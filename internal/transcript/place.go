@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,23 +12,24 @@ import (
 
 var byteOffset = regexp.MustCompile(`at byte (\d+)`)
 
-// locate restates a decoder's error for someone with the file open in an editor.
-// The decoder counts bytes of a body that may have been made here.
-func (f *File) locate(err error) error {
-	text := strings.TrimPrefix(err.Error(), "wire: ")
-	if f.shape == wholeBody && strings.HasSuffix(text, `expected the end of the input, found "{"`) {
-		text += "; a file holds one request, so from a log of them give the last"
-	}
-	// Only the first is ours: the message may go on to quote the file.
-	match := byteOffset.FindStringSubmatchIndex(text)
+// locate restates a decoder's error for someone who has the text open in an editor.
+// It replaces the byte offset with a line and a column.
+func locate(err error, text []byte) error {
+	return locateMoved(err, text, func(at int) int { return at })
+}
+
+// locateMoved is locate for an error about a body that was made from the text. The
+// function inText turns an offset into that body into an offset into the text.
+func locateMoved(err error, text []byte, inText func(int) int) error {
+	message := strings.TrimPrefix(err.Error(), "wire: ")
+	// Only the first offset is the decoder's, since the message may go on to quote the file.
+	match := byteOffset.FindStringSubmatchIndex(message)
 	if match == nil {
-		return errors.New(text)
+		return errors.New(message)
 	}
-	at, _ := strconv.Atoi(text[match[2]:match[3]]) // digits, and clamped below
-	at -= len(f.head)
-	added, _ := slices.BinarySearch(f.commas, at)
-	before := f.text[:min(max(at-added, 0), len(f.text))]
+	at, _ := strconv.Atoi(message[match[2]:match[3]]) // It is all digits, and is clamped below.
+	before := text[:min(max(inText(at), 0), len(text))]
 	line := 1 + bytes.Count(before, []byte("\n"))
 	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
-	return fmt.Errorf("%sat line %d, column %d%s", text[:match[0]], line, column, text[match[1]:])
+	return fmt.Errorf("%sat line %d, column %d%s", message[:match[0]], line, column, message[match[1]:])
 }

@@ -1,6 +1,7 @@
-// Package transcript reads a conversation as people save it: a request body, a
-// bare array of messages, or one message to a line. It writes a changed one back
-// in the same shape.
+// Package transcript reads conversations as people have them on disk: a request
+// body, a bare array of messages, one message to a line, a log of requests, or an
+// agent's session log. It writes changed conversations back in the same shape, where
+// that shape is made of requests or messages.
 package transcript
 
 import (
@@ -10,70 +11,59 @@ import (
 	"io"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/rawjson"
+	"github.com/winnow/winnow/internal/format"
+	"github.com/winnow/winnow/internal/origin"
 	"github.com/winnow/winnow/wire"
 )
 
-// shape is how a file holds its messages.
-type shape int
-
-const (
-	wholeBody shape = iota
-	bareArray
-	messageLines
-)
-
-// File is a conversation that was read.
+// File is a file that was read.
 type File struct {
-	// Body is the file as a request. Bare messages get a body that holds only them.
-	Body *wire.Body
+	// Conversations has one entry, unless the file is a log of requests.
+	Conversations []Conversation
+	// Origin says how a log was read. It is zero for any other file.
+	Origin origin.Origin
+	// SubAgent reports whether the file is the session log of a sub-agent.
+	SubAgent bool
 
-	raw   []byte // as it came
-	text  []byte // in UTF-8, with no byte-order mark
-	shape shape
-	// head is what was put before bare messages to make a body of them.
-	head string
-	// commas are the offsets in the list made of messageLines at which a comma was added.
-	commas []int
+	// raw is the file as it came, if it can stand for its conversations unchanged.
+	raw []byte
+	// join makes a file of one encoded body for each conversation.
+	join func(bodies [][]byte) []byte
+}
+
+// Conversation is one conversation of a file, as a request.
+type Conversation struct {
+	// Line is where it stands in a log of requests, counted from 1. It is 0 in any other file.
+	Line int
+	// Body is the request. Bare messages get a body that holds only them.
+	Body *wire.Body
 }
 
 var errTooLong = fmt.Errorf("the input is over the limit of %d MiB", wire.MaxBytes>>20)
 
-// Read reads a conversation. An empty format is detected. Errors give their place
-// as a line and a column.
-func Read(r io.Reader, format winnow.Provider) (*File, error) {
+// Read reads a file. An empty format is detected. An error gives its place as a line
+// and a column.
+func Read(r io.Reader, given winnow.Provider) (*File, error) {
 	raw, err := readAll(r)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{raw: raw}
-	if f.text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err != nil {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
 		return nil, err
 	}
-	switch text := bytes.TrimSpace(f.text); {
-	case len(text) == 0:
-		return nil, errors.New("the input is empty")
-	case text[0] == '[':
-		f.shape = bareArray
-		err = f.decodeList(f.text, format)
-	case startsWithMessage(text):
-		f.shape = messageLines
-		var list []byte
-		if list, err = f.joinLines(); err == nil {
-			err = f.decodeList(list, format)
-		}
-	default:
-		f.Body, err = wire.Decode(f.text, &wire.Options{Format: format})
-	}
+	f, err := parse(text, given)
 	if err != nil {
-		return nil, f.locate(err)
+		return nil, err
+	}
+	if f.Origin.LeftOut == (origin.Origin{}).LeftOut && f.Origin.Lacks == nil {
+		f.raw = raw
 	}
 	return f, nil
 }
@@ -91,110 +81,103 @@ func readAll(r io.Reader) ([]byte, error) {
 	return raw, err
 }
 
-// startsWithMessage tells a message from a body. Some calls of the Responses API
-// have an "input" too, but theirs is a string.
-func startsWithMessage(text []byte) bool {
-	has := func(keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return gjson.GetBytes(text, key).Exists() })
+// parse tells a file's shape by its first value, and reads it.
+func parse(text []byte, given winnow.Provider) (*File, error) {
+	trimmed := bytes.TrimSpace(text)
+	switch {
+	case len(trimmed) == 0:
+		return nil, errors.New("the input is empty")
+	case trimmed[0] == '[':
+		return readArray(text, given)
 	}
-	return text[0] == '{' && has("role", "parts", "type") && !has("messages", "contents", "input.0")
+	first := peek(trimmed)
+	if first == other || first == message {
+		return readLog(text, given, first, nil)
+	}
+	// A lone request is by far the commonest input, and is decoded without a look at
+	// anything else. If the decoder refuses it, it may be the first of a log.
+	body, err := wire.Decode(text, &wire.Options{Format: given})
+	switch {
+	case err == nil:
+		return single(body), nil
+	case first == noObject:
+		return nil, locate(err, text)
+	}
+	return readLog(text, given, first, locate(err, text))
 }
 
-// joinLines returns the file's values as a list, less the opening bracket.
-func (f *File) joinLines() ([]byte, error) {
-	list := make([]byte, 0, len(f.text))
-	s := rawjson.NewScanner(f.text)
-	// The list stops one past the limit, which is enough for it to be refused.
-	for n, from := 0, 0; n <= winnow.MaxMessages; n++ {
-		if s.Peek(); s.Offset() == len(f.text) {
-			break
-		}
-		if _, err := s.Value(); err != nil {
-			f.commas = nil // this offset is the file's own
-			return nil, fmt.Errorf("message %d: %w", n, err)
-		}
-		if n > 0 {
-			f.commas, list = append(f.commas, len(list)), append(list, ',')
-		}
-		list, from = append(list, f.text[from:s.Offset()]...), s.Offset()
-	}
-	return append(list, ']'), nil
-}
+// glimpse is what a file's first value appears to be.
+type glimpse int
 
-// decodeList decodes bare messages under the first key that their shapes allow.
-func (f *File) decodeList(list []byte, format winnow.Provider) (err error) {
-	keys := []string{"messages", "input", "contents"}
-	switch format {
-	case winnow.OpenAIChat, winnow.Anthropic:
-		keys = keys[:1]
-	case winnow.OpenAIResponses:
-		keys = keys[1:2]
-	case winnow.Gemini:
-		keys = keys[2:]
-	}
-	if f.shape == bareArray {
-		// Inside a body, what follows a broken array would be blamed on our own brace.
-		if err := checkArray(list); err != nil {
-			return err
-		}
-	}
-	for _, key := range keys {
-		if f.head = `{"` + key + `":`; f.shape == messageLines {
-			f.head += "["
-		}
-		f.Body, err = wire.Decode(slices.Concat([]byte(f.head), list, []byte("}")), &wire.Options{Format: format})
-		if err == nil || !strings.Contains(err.Error(), "unknown format") {
-			return err
-		}
-	}
-	return errors.New("unknown format: the messages have the shapes of more than one")
-}
+const (
+	noObject glimpse = iota
+	request
+	message
+	other
+)
 
-func checkArray(list []byte) error {
-	s, n := rawjson.NewScanner(list), 0
-	err := s.Array(func() error {
-		if s.Peek(); n == winnow.MaxMessages {
-			return fmt.Errorf("message %d at byte %d is over the limit of %d messages", n, s.Offset(), n)
+// peek goes by the keys of a text's first value, which need not be valid JSON.
+func peek(text []byte) glimpse {
+	if text[0] != '{' {
+		return noObject
+	}
+	var list, textList, spoken, logged bool
+	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
+		switch {
+		case slices.Contains(format.Lists(), key.Str):
+			// A request's "input" may be a string, but so is that of some tool calls.
+			list, textList = list || value.Type != gjson.String, textList || value.Type == gjson.String
+		case key.Str == "role" || key.Str == "parts" || key.Str == "type":
+			spoken = true
+		case key.Str == "projectHash" || key.Str == "request" || key.Str == "body":
+			// Gemini CLI's log has "messages", and a log's record may have a "type".
+			logged = true
 		}
-		if _, err := s.Value(); err != nil {
-			return fmt.Errorf("message %d: %w", n, err)
-		}
-		n++
-		return nil
+		return true
 	})
-	if err != nil {
-		return err
+	switch {
+	case logged:
+		return other
+	case list || textList && !spoken:
+		return request
+	case spoken:
+		return message
 	}
-	return s.End()
+	return other
 }
 
-// Encode returns the file with the given messages in place of its own. If they
-// are the same, so is every byte. Otherwise it is UTF-8 with no byte-order mark.
-func (f *File) Encode(messages []winnow.Message) ([]byte, error) {
-	body, err := f.Body.Encode(messages)
-	if err != nil {
-		return nil, err
+// single returns the file of one conversation, which is written back as a bare body.
+func single(body *wire.Body) *File {
+	return &File{Conversations: []Conversation{{Body: body}}, join: func(bodies [][]byte) []byte { return bodies[0] }}
+}
+
+// Encode returns the file with messages[i] in the place of conversation i's own. If
+// they are all the same and nothing was left out, so is every byte. Otherwise the
+// result is UTF-8 with no byte-order mark. A session log becomes a request body.
+func (f *File) Encode(messages [][]winnow.Message) ([]byte, error) {
+	bodies, same := make([][]byte, len(f.Conversations)), f.raw != nil
+	for i, c := range f.Conversations {
+		var err error
+		if bodies[i], err = c.Body.Encode(messages[i]); err != nil {
+			return nil, err
+		}
+		was, err := c.Body.Encode(c.Body.Prompt.Messages)
+		same = same && err == nil && bytes.Equal(bodies[i], was)
 	}
-	if was, err := f.Body.Encode(f.Body.Prompt.Messages); err == nil && bytes.Equal(body, was) {
+	if same {
 		return f.raw, nil
 	}
-	switch f.shape {
-	case bareArray:
-		return body[len(f.head) : len(body)-1], nil
-	case messageLines:
-		return f.splitLines(body[len(f.head)-1 : len(body)-1]), nil
-	}
-	return body, nil
+	return f.join(bodies), nil
 }
 
-func (f *File) splitLines(list []byte) []byte {
+// joinLines ends each value with the kind of line end that text has.
+func joinLines(values []string, text []byte) (out []byte) {
 	newline := "\n"
-	if bytes.Contains(f.text, []byte("\r\n")) {
+	if bytes.Contains(text, []byte("\r\n")) {
 		newline = "\r\n"
 	}
-	out := make([]byte, 0, len(list))
-	for _, message := range gjson.ParseBytes(list).Array() {
-		out = append(append(out, message.Raw...), newline...)
+	for _, v := range values {
+		out = append(append(out, v...), newline...)
 	}
 	return out
 }

@@ -39,10 +39,10 @@ func TestEachShapeIsReadAndKept(t *testing.T) {
 			for _, given := range []winnow.Provider{"", format} {
 				f, err := Read(strings.NewReader(fill(files[0])), given)
 				require.NoError(t, err, "%s %s", format, shape)
-				assert.Equal(t, format, f.Body.Prompt.Provider, shape)
-				require.Len(t, f.Body.Prompt.Messages, 2)
+				assert.Equal(t, format, f.Conversations[0].Body.Prompt.Provider, shape)
+				require.Len(t, f.Conversations[0].Body.Prompt.Messages, 2)
 				for i, want := range files {
-					out, err := f.Encode(f.Body.Prompt.Messages[:2-i])
+					out, err := f.Encode([][]winnow.Message{f.Conversations[0].Body.Prompt.Messages[:2-i]})
 					require.NoError(t, err)
 					assert.Equal(t, fill(want), string(out), "%s %s", format, shape)
 				}
@@ -56,8 +56,8 @@ func TestUTF16AsPowerShellSavesIt(t *testing.T) {
 	require.NoError(t, err)
 	f, err := Read(bytes.NewReader(saved), "")
 	require.NoError(t, err)
-	assert.Equal(t, "hé", f.Body.Prompt.Messages[0].Parts[0].Text)
-	out, err := f.Encode(f.Body.Prompt.Messages)
+	assert.Equal(t, "hé", f.Conversations[0].Body.Prompt.Messages[0].Parts[0].Text)
+	out, err := f.Encode([][]winnow.Message{f.Conversations[0].Body.Prompt.Messages})
 	require.NoError(t, err)
 	assert.Equal(t, saved, out)
 }
@@ -67,7 +67,12 @@ func TestErrorsPointIntoTheUsersFile(t *testing.T) {
 		{" \n", "the input is empty"},
 		{"hello", "malformed JSON at line 1, column 1"},
 		{`{"model":"m"}`, "unknown format"},
-		{"{\"input\":\"a\"}\n{\"input\":\"b\"}", "a file holds one request"},
+		{`{"type":"ping"}` + "\n" + `{"type":"pong"}`, "none of its entries is a message"},
+		{`[{"sessionId":"s","type":"user","message":"hi"}]`, "none of its entries is a message"},
+		{`{"type":"summary","leafUuid":"u"}`, "holds no message that was sent to a model"},
+		{`{"sessionId":"s","projectHash":"p","messages":[{"id":`, "malformed JSON at line 1, column 54"},
+		{"\n" + `{"request":{"messages":[{"role":"robot"}]}}`, "the request at line 2: message 0 is not openai-chat"},
+		{`{"messages":[]}` + "\n}\n}", "malformed JSON at line 2, column 1"},
 		{"\ufeff{\"messages\":[\r\n" + user + ",]}", "message 1: malformed JSON at line 2, column 32"},
 		{"[" + user + ",\n  {\"role\":\"robot\"}]", "message 1 at line 2, column 3 is not openai-chat"},
 		{"[" + user + "\n", "malformed JSON at line 2, column 1"},
@@ -114,21 +119,31 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{user + "\r\n" + user, "[" + user + "]", "\ufeff" + `{"input":"hi"}`, `{"parts":[]}{"parts":[]}`} {
 		f.Add([]byte(seed))
 	}
+	logs, err := filepath.Glob("../agentlog/testdata/*.json*")
+	require.NoError(f, err)
+	for _, path := range logs {
+		seed, err := os.ReadFile(path)
+		require.NoError(f, err)
+		f.Add(seed)
+	}
+	f.Add([]byte(`{"request":{"messages":[` + user + `]}}` + "\n" + `{"messages":[` + user + `,{"role":"assistant","content":"a"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file, err := Read(bytes.NewReader(data), "")
 		if err != nil {
 			return
 		}
-		messages := file.Body.Prompt.Messages
-		out, err := file.Encode(messages)
+		var all [][]winnow.Message
+		for _, c := range file.Conversations {
+			all = append(all, c.Body.Prompt.Messages)
+		}
+		out, err := file.Encode(all)
 		require.NoError(t, err)
-		require.Equal(t, data, out)
-		if len(messages) > 1 && file.shape != messageLines {
-			out, err = file.Encode(messages[:1])
-			require.NoError(t, err)
-			again, err := Read(bytes.NewReader(out), file.Body.Prompt.Provider)
-			require.NoError(t, err)
-			require.Len(t, again.Body.Prompt.Messages, 1)
+		if file.Origin.Kind == "" {
+			require.Equal(t, data, out)
+		}
+		again, err := Read(bytes.NewReader(out), "")
+		if err == nil && len(all) == 1 && len(again.Conversations) == 1 {
+			require.Len(t, again.Conversations[0].Body.Prompt.Messages, len(all[0]))
 		}
 	})
 }

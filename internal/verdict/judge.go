@@ -92,7 +92,7 @@ func cannotFit(r replay.Report, best replay.Score) []string {
 	}
 	reason := fmt.Sprintf("%s has %s %s, over the limit of %s, because of %s.", place, figure.Grouped(o.Size), o.Unit, figure.Grouped(o.Limit), o.What)
 	if o.Unit == "tokens" {
-		reason += fmt.Sprintf(" It needs a --window of at least %d.", o.Size+c.Reserve)
+		reason += fmt.Sprintf(" Try a --window above %d.", c.Runs[index].Peak+c.Reserve)
 	}
 	return []string{headline, reason}
 }

@@ -15,6 +15,7 @@ func run(strategy string, over, cost, names, lines int) replay.Run {
 		Names: replay.Loss{Needed: 200, Gone: names}, Lines: replay.Loss{Needed: 50, Gone: lines},
 	}}
 	if over > 0 {
+		r.Peak = 9500
 		r.Overflow = &replay.Overflow{Call: 11 - over, What: "the opening", Size: 9000, Limit: 8000, Unit: "tokens"}
 	}
 	return r
@@ -80,7 +81,7 @@ func TestVerdict(t *testing.T) {
 			report(transcript(20_000, run("none", 10, 100, 0, 0), run("staged", 10, 50, 9, 9))),
 			[]string{
 				"The window is too small for any request.",
-				"Call 1 has 9,000 tokens, over the limit of 8,000, because of the opening. It needs a --window of at least 9500.",
+				"Call 1 has 9,000 tokens, over the limit of 8,000, because of the opening. Try a --window above 10000.",
 			},
 		},
 		"a folder with one request that nothing can fit": {
@@ -90,7 +91,7 @@ func TestVerdict(t *testing.T) {
 			[]string{
 				"Of the 2 conversations, 1 would always fit with no compaction.",
 				`No strategy makes every request fit. With "staged", 1 of 20 requests does not fit.`,
-				"Call 10 of a.json has 9,000 tokens, over the limit of 8,000, because of the opening. It needs a --window of at least 9500.",
+				"Call 10 of a.json has 9,000 tokens, over the limit of 8,000, because of the opening. Try a --window above 10000.",
 				`Cheapest of those that come closest: "sliding", at a cost of 300.`,
 				`Forgets least: "staged", with 4 names (1.0%) and 1 line (1.0%) gone.`,
 			},

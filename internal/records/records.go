@@ -1,0 +1,71 @@
+// Package records splits a log into its JSON objects. A program that is still
+// writing, or that was killed, leaves broken lines, so it reads past a few of them.
+package records
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/winnow/winnow/internal/origin"
+	"github.com/winnow/winnow/internal/rawjson"
+)
+
+// Record is one value of a log. It usually fills one line, but may be pretty-printed.
+type Record struct {
+	rawjson.Value
+	// Line is where it starts, counted from 1.
+	Line int
+}
+
+// maxRecords bounds the memory that a log of very short lines can take.
+const maxRecords = 1_000_000
+
+// maxDamaged is the number of broken lines past which a text is not taken for a log.
+// It also bounds the work, since an attempt to read one line may run far past it.
+const maxDamaged = 100
+
+// Split returns the records of a log, and counts its broken lines in o. The first
+// record must be whole. An error gives its place as a byte offset into text.
+func Split(text []byte, o *origin.Origin) ([]Record, error) {
+	var all []Record
+	line, damaged := 1, 0
+	skip := func(n int) {
+		line += bytes.Count(text[:n], []byte("\n"))
+		text = text[n:]
+	}
+	for {
+		s := rawjson.NewScanner(text)
+		s.Peek()
+		start := s.Offset()
+		if start == len(text) {
+			return all, nil
+		}
+		v, err := s.Value()
+		if err != nil && all == nil {
+			return nil, err
+		}
+		if len(all) == maxRecords {
+			return nil, fmt.Errorf("the log is over the limit of %d records", maxRecords)
+		}
+		skip(start)
+		if err == nil {
+			all = append(all, Record{v, line})
+			skip(s.Offset() - start)
+			continue
+		}
+		if text[0] == '{' && !bytes.Contains(bytes.TrimSpace(text), []byte("\n")) {
+			o.LeftOut[origin.HalfWritten]++
+			return all, nil
+		}
+		if damaged++; damaged > maxDamaged {
+			return nil, fmt.Errorf("more than %d of its first %d lines are not JSON", maxDamaged, line)
+		}
+		o.LeftOut[origin.Damaged]++
+		// Only a record starts in the first column, even in a pretty-printed log.
+		next := bytes.Index(text, []byte("\n{"))
+		if next < 0 {
+			return all, nil
+		}
+		skip(next)
+	}
+}

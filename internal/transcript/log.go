@@ -1,0 +1,73 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/agentlog"
+	"github.com/winnow/winnow/internal/format"
+	"github.com/winnow/winnow/internal/origin"
+	"github.com/winnow/winnow/internal/records"
+	"github.com/winnow/winnow/internal/requestlog"
+	"github.com/winnow/winnow/wire"
+)
+
+// readLog reads a text of one or more objects that is not a lone request.
+//
+// If it starts like a request, refusal is why the decoder would not take it for one.
+// That error has a line and a column, so it is reported if the text is no log either.
+func readLog(text []byte, given winnow.Provider, first glimpse, refusal error) (*File, error) {
+	var broken origin.Origin
+	log, err := records.Split(text, &broken)
+	switch {
+	case err != nil && first == message:
+		return readLines(text, given) // Its error names the message.
+	case err != nil:
+		return nil, cmp.Or(refusal, locate(err, text))
+	case refusal != nil && len(log) == 1 && broken.LeftOut[origin.HalfWritten] == 0:
+		return nil, refusal
+	}
+	f, err := readSession(log, given)
+	if f == nil && err == nil {
+		if first == message {
+			return readLines(text, given)
+		}
+		f, err = readRequests(log, text, given)
+	}
+	if f == nil {
+		return nil, cmp.Or(refusal, err, fmt.Errorf("unknown format: it is not a session log, and has no field among %q", format.Lists()))
+	}
+	broken.Kind = f.Origin.Kind
+	f.Origin.Add(broken)
+	return f, nil
+}
+
+func readSession(log []records.Record, given winnow.Provider) (*File, error) {
+	s, err := agentlog.Read(log)
+	if s == nil {
+		return nil, err
+	}
+	if given != "" && given != s.Format {
+		return nil, fmt.Errorf("it is a %s, whose format is %s and not %s", s.Origin.Kind, s.Format, given)
+	}
+	body, err := wire.Decode([]byte(s.Body+"\n"), &wire.Options{Format: s.Format, Model: s.Model})
+	if err != nil {
+		return nil, fmt.Errorf("in the request made from this %s: %w", s.Origin.Kind, err)
+	}
+	f := single(body)
+	f.Origin, f.SubAgent = s.Origin, s.SubAgent
+	return f, nil
+}
+
+func readRequests(log []records.Record, text []byte, given winnow.Provider) (*File, error) {
+	l, err := requestlog.Read(log, given)
+	if l == nil {
+		return nil, err
+	}
+	f := &File{Origin: l.Origin, join: func(bodies [][]byte) []byte { return joinLines(l.Records(bodies), text) }}
+	for _, c := range l.Conversations {
+		f.Conversations = append(f.Conversations, Conversation(c))
+	}
+	return f, nil
+}
