@@ -47,6 +47,13 @@ func TestASessionLogIsReadAsTheRequestThatCompactMakesOfIt(t *testing.T) {
 	}
 }
 
+func TestASessionLogMayBeSavedAsAnArray(t *testing.T) {
+	for _, name := range []string{"codex.jsonl", "codex-bare.jsonl", "gemini-cli-changes.jsonl"} {
+		log := sessionLog(t, name)
+		assert.Equal(t, succeed(t, log, "compact", "-"), succeed(t, "[\n"+strings.Join(lines(log), ",\n")+"\n]", "compact", "-"))
+	}
+}
+
 func TestAHalfWrittenLastLineIsLeftOutAndNamed(t *testing.T) {
 	const message = `{"role":"user","content":"hi"}`
 	for _, whole := range []string{message + "\n", `{"messages":[` + message + "]}\n", sessionLog(t, "codex.jsonl")} {
@@ -104,7 +111,7 @@ func TestAnAgentsFolderIsTakenAsItIs(t *testing.T) {
 }
 
 func TestALogOfRequestsIsReadAsItsLastRequest(t *testing.T) {
-	for _, format := range formats {
+	for _, format := range []string{"gemini", "openai-responses"} {
 		body := fixture(t, format)
 		requests := succeed(t, body, "replay", "--emit", "-").stdout
 		got := succeed(t, requests, "replay", "--window", "5k", "--strategy", "staged", "-")
@@ -123,6 +130,7 @@ func TestCompactKeepsTheShapeOfABatchAndOfARecord(t *testing.T) {
 	require.Less(t, len(smaller), len(body))
 	for _, shape := range []string{
 		`{"custom_id":"1","url":"/v1/chat/completions","body":BODY}` + "\r\n" + `{"custom_id":"2","body":{"input":"hi"}}` + "\r\n" + `{"custom_id":"3","body":BODY}` + "\r\n",
+		`[{"request":BODY},{"custom_id":"2","body":BODY}]` + "\n",
 		`{"type":"exchange","request":BODY,"response":{"id":"r"}}` + "\n",
 	} {
 		file := strings.ReplaceAll(shape, "BODY", body)

@@ -11,5 +11,5 @@ go run ./cmd/winnow replay --window 12k --html "$scratch/replay.html" testdata/a
 if [ "$(id -u)" = 0 ]; then set -- --no-sandbox; else set --; fi
 chromium "$@" --headless --disable-gpu --disable-lcd-text --hide-scrollbars --no-first-run \
 	--disable-background-networking --disable-component-update --disable-sync \
-	--user-data-dir="$scratch/profile" --window-size=1240,858 \
+	--user-data-dir="$scratch/profile" --window-size=1240,1106 \
 	--screenshot=docs/img/replay.png "file://$scratch/replay.html"

@@ -4,6 +4,7 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/winnow/winnow/internal/origin"
@@ -19,6 +20,8 @@ type Record struct {
 
 // maxRecords bounds the memory that a log of very short lines can take.
 const maxRecords = 1_000_000
+
+var errTooMany = fmt.Errorf("the log is over the limit of %d records", maxRecords)
 
 // maxDamaged is the number of broken lines past which a text is not taken for a log.
 // It also bounds the work, since an attempt to read one line may run far past it.
@@ -45,7 +48,7 @@ func Split(text []byte, o *origin.Origin) ([]Record, error) {
 			return nil, err
 		}
 		if len(all) == maxRecords {
-			return nil, fmt.Errorf("the log is over the limit of %d records", maxRecords)
+			return nil, errTooMany
 		}
 		skip(start)
 		if err == nil {
@@ -53,7 +56,7 @@ func Split(text []byte, o *origin.Origin) ([]Record, error) {
 			skip(s.Offset() - start)
 			continue
 		}
-		if text[0] == '{' && !bytes.Contains(bytes.TrimSpace(text), []byte("\n")) {
+		if IsHalfWritten(text) {
 			o.LeftOut[origin.HalfWritten]++
 			return all, nil
 		}
@@ -68,4 +71,28 @@ func Split(text []byte, o *origin.Origin) ([]Record, error) {
 		}
 		skip(next)
 	}
+}
+
+// IsHalfWritten reports whether the rest of a log, which is not valid JSON, is a last
+// line that its writer did not finish. A finished line ends in a brace and a line end.
+func IsHalfWritten(rest []byte) bool {
+	line, after, ended := bytes.Cut(bytes.TrimLeft(rest, " \t\r\n"), []byte("\n"))
+	finished := ended && bytes.HasSuffix(bytes.TrimSpace(line), []byte("}"))
+	return bytes.HasPrefix(line, []byte("{")) && !finished && len(bytes.TrimSpace(after)) == 0
+}
+
+// SplitArray returns the records of a log that was saved as one JSON array, as jq -s
+// saves it.
+func SplitArray(text []byte) (all []Record, err error) {
+	s, line, counted := rawjson.NewScanner(text), 1, 0
+	err = s.Array(func() error {
+		if s.Peek(); len(all) == maxRecords {
+			return errTooMany
+		}
+		line, counted = line+bytes.Count(text[counted:s.Offset()], []byte("\n")), s.Offset()
+		v, err := s.Value()
+		all = append(all, Record{v, line})
+		return err
+	})
+	return all, cmp.Or(err, s.End())
 }

@@ -99,7 +99,8 @@ func requestIn(record rawjson.Value) (rawjson.Value, []string) {
 		for _, key := range path {
 			v = v.Get(key)
 		}
-		if v.Get(format.Lists()...).Present() {
+		// A tool call of the Responses API may have an "input", and is no request.
+		if v.Get(format.Lists()...).Present() && !v.Get("call_id").Present() {
 			return v, path
 		}
 	}

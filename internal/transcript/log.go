@@ -8,6 +8,7 @@ import (
 	"github.com/winnow/winnow/internal/agentlog"
 	"github.com/winnow/winnow/internal/format"
 	"github.com/winnow/winnow/internal/origin"
+	"github.com/winnow/winnow/internal/rawjson"
 	"github.com/winnow/winnow/internal/records"
 	"github.com/winnow/winnow/internal/requestlog"
 	"github.com/winnow/winnow/wire"
@@ -33,7 +34,7 @@ func readLog(text []byte, given winnow.Provider, first glimpse, refusal error) (
 		if first == message {
 			return readLines(text, given)
 		}
-		f, err = readRequests(log, text, given)
+		f, err = readRequests(log, given, func(records []string) []byte { return joinLines(records, text) })
 	}
 	if f == nil {
 		return nil, cmp.Or(refusal, err, fmt.Errorf("unknown format: it is not a session log, and has no field among %q", format.Lists()))
@@ -43,6 +44,24 @@ func readLog(text []byte, given winnow.Provider, first glimpse, refusal error) (
 	return f, nil
 }
 
+// readLogArray reads a log that was saved as one array. Refusal is why the text is not
+// an array of messages, and is the error if it is no log either.
+func readLogArray(text []byte, given winnow.Provider, refusal error) (*File, error) {
+	log, err := records.SplitArray(text)
+	if err != nil {
+		return nil, refusal
+	}
+	f, err := readSession(log, given)
+	if f == nil && err == nil {
+		f, err = readRequests(log, given, func(records []string) []byte { return []byte(rawjson.List(records...) + "\n") })
+	}
+	if f == nil {
+		return nil, cmp.Or(err, refusal)
+	}
+	return f, nil
+}
+
+// readSession reads an agent's session log. It returns nil if the log is not one.
 func readSession(log []records.Record, given winnow.Provider) (*File, error) {
 	s, err := agentlog.Read(log)
 	if s == nil {
@@ -60,12 +79,13 @@ func readSession(log []records.Record, given winnow.Provider) (*File, error) {
 	return f, nil
 }
 
-func readRequests(log []records.Record, text []byte, given winnow.Provider) (*File, error) {
+// readRequests reads a log of requests. The function join writes its records back.
+func readRequests(log []records.Record, given winnow.Provider, join func([]string) []byte) (*File, error) {
 	l, err := requestlog.Read(log, given)
 	if l == nil {
 		return nil, err
 	}
-	f := &File{Origin: l.Origin, join: func(bodies [][]byte) []byte { return joinLines(l.Records(bodies), text) }}
+	f := &File{Origin: l.Origin, join: func(bodies [][]byte) []byte { return join(l.Records(bodies)) }}
 	for _, c := range l.Conversations {
 		f.Conversations = append(f.Conversations, Conversation(c))
 	}

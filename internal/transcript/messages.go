@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/winnow/winnow/internal/format"
 	"github.com/winnow/winnow/internal/origin"
 	"github.com/winnow/winnow/internal/rawjson"
+	"github.com/winnow/winnow/internal/records"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -61,7 +61,7 @@ func readLines(text []byte, given winnow.Provider) (*File, error) {
 			break
 		}
 		if _, err := s.Value(); err != nil {
-			if n == 0 || bytes.Contains(bytes.TrimSpace(text[end:]), []byte("\n")) {
+			if n == 0 || !records.IsHalfWritten(text[end:]) {
 				return nil, locate(fmt.Errorf("message %d: %w", n, err), text)
 			}
 			from.Kind, from.LeftOut[origin.HalfWritten] = "message log", 1

@@ -88,7 +88,11 @@ func parse(text []byte, given winnow.Provider) (*File, error) {
 	case len(trimmed) == 0:
 		return nil, errors.New("the input is empty")
 	case trimmed[0] == '[':
-		return readArray(text, given)
+		f, err := readArray(text, given)
+		if err != nil {
+			return readLogArray(text, given, err)
+		}
+		return f, nil
 	}
 	first := peek(trimmed)
 	if first == other || first == message {

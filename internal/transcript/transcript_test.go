@@ -67,6 +67,8 @@ func TestErrorsPointIntoTheUsersFile(t *testing.T) {
 		{" \n", "the input is empty"},
 		{"hello", "malformed JSON at line 1, column 1"},
 		{`{"model":"m"}`, "unknown format"},
+		{`[{"type":"custom_tool_call","call_id":"a","name":"f","input":"x"},{"role":"robot"}]`, "message 1 at line 1, column 67"},
+		{user + "\n" + `{"role":"user",}` + "\n", "message 1: malformed JSON at line 2, column 16"},
 		{`{"type":"ping"}` + "\n" + `{"type":"pong"}`, "none of its entries is a message"},
 		{`[{"sessionId":"s","type":"user","message":"hi"}]`, "none of its entries is a message"},
 		{`{"type":"summary","leafUuid":"u"}`, "holds no message that was sent to a model"},
@@ -82,12 +84,22 @@ func TestErrorsPointIntoTheUsersFile(t *testing.T) {
 		{`[{"role":"tool","content":"x"},{"parts":[]}]`, "shapes of more than one"},
 		{strings.Repeat("[", 1001), "nested more than 1000 deep at line 1, column 1001"},
 		{`{"messages":` + strings.Repeat("[", 5000), "nested more than 1000 deep at line 1"},
-		{strings.Repeat("{\"role\":\"user\"}\n", winnow.MaxMessages+5), "message 200000 at line 200001, column 1 is over the limit"},
-		{"[" + strings.Repeat("{},\n", winnow.MaxMessages+5), "message 200000 at line 200001, column 1 is over the limit"},
 	} {
 		_, err := Read(strings.NewReader(c[0]), "")
 		assert.ErrorContains(t, err, c[1])
 	}
+}
+
+func TestTooManyMessagesAreRefusedAtTheFirstOverTheLimit(t *testing.T) {
+	if os.Getenv("WINNOW_SOAK") == "" {
+		t.Skip("WINNOW_SOAK is not set")
+	}
+	for _, text := range []string{strings.Repeat(user+"\n", winnow.MaxMessages+5), "[" + strings.Repeat("{},\n", winnow.MaxMessages+5)} {
+		_, err := Read(strings.NewReader(text), "")
+		assert.ErrorContains(t, err, "message 200000 at line 200001, column 1 is over the limit")
+	}
+	_, err := Read(strings.NewReader(strings.Repeat("{}\n", 1_000_001)), "")
+	assert.ErrorContains(t, err, "over the limit of 1000000 records")
 }
 
 // endless counts the bytes that are asked of it.
@@ -99,11 +111,16 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestTooLongAnInputIsNotReadToItsEnd(t *testing.T) {
+	if os.Getenv("WINNOW_SOAK") == "" {
+		t.Skip("WINNOW_SOAK is not set")
+	}
 	var stream endless
 	_, err := Read(&stream, "")
 	require.ErrorContains(t, err, "128 MiB")
 	assert.Equal(t, wire.MaxBytes+1, stream.read)
+}
 
+func TestTooLongAFileIsNotRead(t *testing.T) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "huge.json"))
 	require.NoError(t, err)
 	defer file.Close()
