@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/frame"
 	"github.com/winnow/winnow/internal/rawjson"
 )
@@ -49,6 +50,9 @@ func (w *writer) joinTexts(d draft) []piece {
 func (w *writer) joins(d draft, first, next piece) bool {
 	switch {
 	case !isPlainText(first) || !isPlainText(next):
+		return false
+	case digest.IsVersion1(next.Text):
+		// It has been sent as a part of its own, and must go on being sent so to keep the cache.
 		return false
 	case d.base.IsString() || d.base.Get(contentKey).IsString():
 		return true
