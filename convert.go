@@ -10,10 +10,12 @@ import (
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/guard"
 	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/pass"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/report"
@@ -153,11 +155,12 @@ func exportPolicy(p policy.Policy) Policy {
 }
 
 func importStatus(s Status) report.Status {
-	return report.Status{Used: s.Budget.Used, Window: s.Budget.Window, Policy: importPolicy(s.Policy), Saved: s.Saved, Running: s.Running}
+	limits := calibration.Limits{Size: meter.Size{Tokens: s.Learnt.Window, Bytes: s.Learnt.Bytes, Images: s.Learnt.Images}, Until: s.Learnt.Until}
+	return report.Status{Used: s.Budget.Used, Window: s.Budget.Window, Policy: importPolicy(s.Policy), Saved: s.Saved, Running: s.Running, Learnt: limits}
 }
 
 func exportStatus(s report.Status) Status {
-	return Status{Budget{s.Used, s.Window}, exportPolicy(s.Policy), s.Saved, s.Running}
+	return Status{Budget{s.Used, s.Window}, exportPolicy(s.Policy), s.Saved, s.Running, Limits{s.Learnt.Tokens, s.Learnt.Bytes, s.Learnt.Images, s.Learnt.Until}}
 }
 
 func exportEntry(e report.Entry) Entry {
@@ -171,7 +174,7 @@ func exportReport(r report.Report) Report {
 	return Report{
 		Decision: Decision(r.Decision), Reason: r.Reason,
 		Stages: each.Map(r.Stages, func(s policy.Stage) Stage { return Stage(s) }), Phase: r.Phase, Summarized: r.Summarized, LastResort: r.LastResort,
-		Before: r.Before, After: r.After, Window: r.Window,
+		Before: r.Before, After: r.After, Window: r.Window, Duration: r.Duration, Summaries: SummaryUsage(r.Summaries),
 		Removed: each.Map(r.Removed, func(r report.Removal) Removal { return Removal{Kind(r.Kind), r.Tool, r.Ref, r.Tokens, r.Cut} }),
 		Files:   r.Files, Repairs: r.Repairs, Warnings: each.Map(r.Warnings, exportError),
 	}

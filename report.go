@@ -3,6 +3,7 @@ package winnow
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/report"
@@ -55,6 +56,12 @@ type Report struct {
 	After  int `json:"after"`
 	Window int `json:"window"`
 
+	// Duration is how long the call took. For a compaction that was prepared in the background, it does
+	// not include that run.
+	Duration time.Duration `json:"-"`
+	// Summaries is what the summarizers were asked for this compaction.
+	Summaries SummaryUsage `json:"summaries,omitzero"`
+
 	// Removed lists the parts that were cut down or taken out.
 	Removed []Removal `json:"removed,omitempty"`
 	// Files lists the paths of the files for which a read was cut or removed. A tool that
@@ -83,6 +90,14 @@ func (r Report) String() string {
 	}
 	how = append(how, r.Reason)
 	return fmt.Sprintf("%s: %d → %d of %d tokens (%s)", r.Decision, r.Before, r.After, r.Window, strings.Join(how, ", "))
+}
+
+// SummaryUsage counts the calls of summarizers, those that failed included. The tokens are Winnow's
+// own estimate of the prompts and of the replies.
+type SummaryUsage struct {
+	Calls  int `json:"calls"`
+	Input  int `json:"input"`
+	Output int `json:"output"`
 }
 
 // Removal is one part that a compaction cut down or took out.

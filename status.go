@@ -19,6 +19,17 @@ type Status struct {
 	Saved int
 	// Running says that a compaction is in progress.
 	Running bool
+	// Learnt holds the limits that the provider has shown, if they are lower than those configured.
+	Learnt Limits
+}
+
+// Limits are what a provider has shown that it accepts, by refusing a request or by cutting one. A
+// field that is zero is unknown. [Conversation.ResetLimits] forgets them.
+type Limits struct {
+	// Window is in tokens, and includes the reserve for output.
+	Window, Bytes, Images int
+	// Until is when the limits expire, if one of them is a guess. It is zero if the provider named them.
+	Until time.Time
 }
 
 // String returns one line for a status bar, such as

@@ -21,6 +21,9 @@ type Usage struct {
 // must be a result of this conversation. The provider's count stands for as long as requests
 // extend sent. Usage that is too far from the estimate to be that of one call is ignored,
 // and is an error.
+//
+// Usage that stays flat while requests grow shows a server that cuts long prompts without saying so.
+// Observe then returns an error that names the limit, and later requests are held to it.
 func (c *Conversation) Observe(ctx context.Context, sent Result, u Usage) error {
 	if c.engine == nil {
 		return errNotMade
@@ -61,4 +64,13 @@ type Rejection struct {
 func (c *Conversation) Recover(ctx context.Context, p Prompt, r Rejection) (Result, error) {
 	rejection := calibration.Rejection{Cause: calibration.Cause(r.Cause), Size: r.Size, Limit: r.Limit}
 	return c.fit(ctx, p, engine.Order{Origin: report.FromRecovery, Rejection: rejection})
+}
+
+// ResetLimits forgets the [Limits] that were learnt from the provider. If the conversation is given
+// its full history, what those limits forced out returns as far as it fits.
+func (c *Conversation) ResetLimits(ctx context.Context) error {
+	if c.engine == nil {
+		return errNotMade
+	}
+	return c.engine.ResetLimits(ctx)
 }

@@ -74,7 +74,9 @@ func (t *Transport) fit(ctx context.Context, at address, r route, body []byte) (
 		c.Event.Kind, c.history = Passed, nil
 	}
 	c.Event.Report, c.Event.Err = c.sent.Report, err
-	t.emit(c.Event)
+	e := c.Event
+	e.Context = ctx
+	t.emit(e)
 	return c, nil
 }
 
@@ -153,6 +155,7 @@ func (c *Call) Observe(ctx context.Context, reply []byte) {
 
 func (c *Call) observe(ctx context.Context, usage winnow.Usage) Event {
 	e := c.event(Observed)
+	e.Context = ctx
 	e.Usage, e.Err = usage, c.conversation.Observe(ctx, c.sent, usage)
 	return e
 }
@@ -173,6 +176,7 @@ func (c *Call) Recover(ctx context.Context, status int, reply []byte) bool {
 		e.Report = c.sent.Report
 		c.Event = e
 	}
+	e.Context = ctx
 	c.at.transport.emit(e)
 	return e.Err == nil
 }

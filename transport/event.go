@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"context"
 	"errors"
 
 	"github.com/winnow/winnow"
@@ -31,6 +32,8 @@ const (
 // Event is one thing that happened to a model request. It holds no credentials.
 type Event struct {
 	Kind Kind
+	// Context is that of the request, with its values and its trace. It may have ended already.
+	Context context.Context `json:"-"`
 	// ID is the one given to [WithID], if any.
 	ID     string
 	Format winnow.Provider

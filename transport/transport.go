@@ -91,7 +91,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	ctx := req.Context()
 	pass := func(out *http.Request, why error) (*http.Response, error) {
-		t.emit(Event{Kind: Passed, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
+		t.emit(Event{Kind: Passed, Context: ctx, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
 		return t.opts.Base.RoundTrip(out)
 	}
 	if why := unreadable(req); why != nil {

@@ -3,12 +3,10 @@
 package calibration
 
 import (
-	"cmp"
-	"fmt"
 	"math"
+	"time"
 
 	"github.com/winnow/winnow/internal/identity"
-	"github.com/winnow/winnow/internal/meter"
 )
 
 const (
@@ -40,17 +38,18 @@ type Calibration struct {
 	Counted Request
 	Tokens  int
 	// Ratio is the number of the provider's tokens to one of ours, or 0 if it is unknown.
-	Ratio float64
-	// Limit holds the limits that rejections have shown. Its Tokens is a whole window,
-	// with the reserve. A zero field is unknown.
-	Limit meter.Size
+	Ratio   float64
+	Limits  Limits
+	Plateau Plateau
 }
 
-// For returns what holds for a model. That is nothing if c was learnt about another.
-func (c Calibration) For(model string) Calibration {
+// For returns what holds at a time, for a model and under a configured window. That is nothing if c
+// was learnt about another model.
+func (c Calibration) For(model string, window int, now time.Time) Calibration {
 	if c.Counted.Model != model {
 		return Calibration{Counted: Request{Model: model}}
 	}
+	c.Limits = c.Limits.at(window, now)
 	return c
 }
 
@@ -67,35 +66,10 @@ func (c Calibration) Used(chain identity.Chain, estimate int) int {
 	return int(math.Ceil(float64(estimate) * c.Scale()))
 }
 
-// Check returns an error if a reported count cannot be that of the request.
-func (r Request) Check(tokens int) error {
-	got, estimate := float64(tokens), float64(r.Estimate)
-	if got <= 0 || got > estimate*mostScale+unseenTokens || got < estimate*leastScale && estimate >= scaleTokens {
-		return fmt.Errorf("winnow: usage of %d tokens is implausible for a request of about %d", tokens, r.Estimate)
-	}
-	return nil
-}
-
-// Observed returns c after the provider has accepted a request and reported its count.
-func (c Calibration) Observed(sent Request, tokens int) Calibration {
-	return c.For(sent.Model).counted(sent, tokens, mostScale)
-}
-
 func (c Calibration) counted(sent Request, tokens int, most float64) Calibration {
 	c.Counted, c.Tokens = sent, tokens
 	if sent.Estimate >= scaleTokens {
 		c.Ratio = min(float64(tokens)/float64(sent.Estimate), most)
 	}
 	return c
-}
-
-// Within returns the limits that are configured, lowered to those that were learnt. In
-// both, Tokens is a whole window. A zero limit that is configured means none.
-func (c Calibration) Within(configured meter.Size) meter.Size {
-	lower := func(a, b int) int { return min(cmp.Or(a, math.MaxInt), cmp.Or(b, math.MaxInt)) }
-	return meter.Size{
-		Tokens: lower(configured.Tokens, c.Limit.Tokens),
-		Bytes:  lower(configured.Bytes, c.Limit.Bytes),
-		Images: lower(configured.Images, c.Limit.Images),
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/policy"
@@ -31,8 +32,7 @@ type Refused struct {
 	Request
 	// Size is the request's size as it was believed to be, with calibrated tokens.
 	Size meter.Size
-	// Window is the whole window that was assumed, and Reserve is the part of it that
-	// was left for the reply.
+	// Window is the configured window, and Reserve is the part of it that was left for the reply.
 	Window, Reserve int
 }
 
@@ -41,35 +41,40 @@ const guessedTokens, guessedBulk = 90, 75
 
 // Rejected returns c with a limit lowered, or the count raised, so that the refused
 // request no longer fits.
-func (c Calibration) Rejected(sent Refused, r Rejection) (Calibration, error) {
-	c = c.For(sent.Model)
+func (c Calibration) Rejected(sent Refused, r Rejection, now time.Time) (Calibration, error) {
+	c = c.For(sent.Model, sent.Window, now)
+	c.Limits.Under = sent.Window
+	guess := func(size, percent int) int {
+		c.Limits.Until = now.Add(GuessLifetime)
+		return max(policy.PercentOf(size, percent), 1)
+	}
 	below := func(size int) int {
 		if r.Limit > 0 && r.Limit < size {
 			return r.Limit
 		}
-		return max(policy.PercentOf(size, guessedBulk), 1)
+		return guess(size, guessedBulk)
 	}
 	switch r.Cause {
 	case StaleReasoning:
 		// No limit is at fault.
 	case TooManyBytes:
-		c.Limit.Bytes = below(sent.Size.Bytes)
+		c.Limits.Bytes = below(sent.Size.Bytes)
 	case TooManyImages:
 		if sent.Size.Images < 2 {
 			return c, errors.New("winnow: the rejected request has no images to spare")
 		}
-		c.Limit.Images = below(sent.Size.Images)
+		c.Limits.Images = below(sent.Size.Images)
 	case TooManyTokens, "":
-		used, window := sent.Size.Tokens, sent.Window
+		used, window := sent.Size.Tokens, c.Limits.Within(meter.Size{Tokens: sent.Window}).Tokens
 		if r.Size > used {
 			used = min(r.Size, math.MaxInt32)
 			c = c.counted(sent.Request, used, MostRejectedScale)
 		}
 		if r.Limit > 0 && r.Limit < window {
-			c.Limit.Tokens, window = r.Limit, r.Limit
+			c.Limits.Tokens, window = r.Limit, r.Limit
 		}
 		if used <= window-sent.Reserve {
-			c.Limit.Tokens = policy.PercentOf(used, guessedTokens) + sent.Reserve
+			c.Limits.Tokens = guess(used, guessedTokens) + sent.Reserve
 		}
 	default:
 		return c, fmt.Errorf("winnow: unknown cause of rejection %q", r.Cause)

@@ -28,6 +28,9 @@ type Checkpoint struct {
 	ViewHash identity.Hash
 	// Tail is the number of further messages that the history had at the time.
 	Tail int
+	// Window is the window that made the compaction necessary. It is 0 for one that stands whatever
+	// the window, such as one that the user asked for.
+	Window int
 	// Prepared is the report of a checkpoint that was made in the background. It is
 	// set until a request has used the checkpoint.
 	Prepared *report.Report

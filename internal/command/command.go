@@ -20,6 +20,7 @@ const Usage = `Usage:
   target 25      come back to this percentage, from 1 to 95
   fraction 25    fold at least this percentage at once, from 5 to 80
   now [focus]    compact before the next model call; any text steers the summary
+  reset          forget the limits that were learnt from the provider
   help           show this`
 
 // Verb says what a command asks for.
@@ -32,6 +33,8 @@ const (
 	Status
 	// Now asks for a compaction before the next model call.
 	Now
+	// Reset asks to forget the limits that were learnt.
+	Reset
 	// Set asks for a change of the conversation's own settings.
 	Set
 )
@@ -63,6 +66,8 @@ func Parse(args string, defaults policy.Policy) Command {
 	case value != "":
 	case name == "" || name == "status":
 		return Command{Verb: Status}
+	case name == "reset":
+		return Command{Verb: Reset}
 	case name == "off" || name == "observe":
 		return set(func(p *policy.Policy) { p.Mode = policy.Mode(name) })
 	case name == "on":

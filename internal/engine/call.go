@@ -56,7 +56,9 @@ type call struct {
 	// view is the request as it stands, and size is its size with calibrated tokens.
 	view        view.View
 	size, limit meter.Size
-	report      report.Report
+	// window is the limit on tokens before the reserve is taken off.
+	window int
+	report report.Report
 
 	// notesChanged says that this call changed the pinned notes, and so lost the cache.
 	notesChanged bool
@@ -79,6 +81,7 @@ func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Resu
 // do is the frame of every call that has a prompt. It loads the state and finds the view,
 // lets work change the call's copy of the state, and then commits that copy or drops it.
 func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work func(*call, context.Context) error) (Result, error) {
+	started := time.Now()
 	if err := c.enter(ctx); err != nil {
 		return Result{}, err
 	}
@@ -90,7 +93,11 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 	// A request that is too large is an outcome like any other, and is committed.
 	outcome := work(k, ctx)
 	err := outcome
-	if _, tooLarge := errors.AsType[*report.TooLargeError](err); err == nil || tooLarge {
+	tooLarge, isTooLarge := errors.AsType[*report.TooLargeError](err)
+	if limits := k.calibration().Limits.String(); isTooLarge && limits != "" {
+		tooLarge.What += ", under the " + limits
+	}
+	if err == nil || isTooLarge {
 		err = k.commit(ctx)
 	}
 	if err != nil {
@@ -99,7 +106,7 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 		}
 		return Result{}, err
 	}
-	k.report.Window = k.limit.Tokens
+	k.report.Window, k.report.Duration = k.limit.Tokens, time.Since(started)
 	if k.report.Decision != report.WouldCompact {
 		k.report.After = k.size.Tokens
 	}
@@ -151,18 +158,28 @@ func validate(p *llm.Prompt, window int) (provider.Rules, error) {
 
 // look finds the view through the given checkpoints, and its size and limits.
 func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
-	config, learnt := &k.conv.config, k.calibration()
-	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints)
-	k.size = k.view.Size
-	k.size.Tokens = learnt.Used(k.view.Chain, k.size.Tokens)
-	k.limit = learnt.Within(meter.Size{
+	config := &k.conv.config
+	k.limit = k.calibration().Limits.Within(meter.Size{
 		Tokens: k.policy.Window, Bytes: cmp.Or(config.MaxBytes, k.rules.MaxBytes), Images: cmp.Or(config.MaxImages, k.rules.MaxImages),
 	})
-	k.limit.Tokens = max(k.limit.Tokens-k.prompt.Reserve, 0)
+	k.window, k.limit.Tokens = k.limit.Tokens, max(k.limit.Tokens-k.prompt.Reserve, 0)
+	// A compaction that a smaller window forced is passed over while the history fits without it.
+	if wide := k.conv.viewer.Unforced(&k.prompt, checkpoints, k.window); len(wide) < len(checkpoints) {
+		if k.lookThrough(wide); !k.over() {
+			return
+		}
+	}
+	k.lookThrough(checkpoints)
+}
+
+func (k *call) lookThrough(checkpoints []*checkpoint.Checkpoint) {
+	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints)
+	k.size = k.view.Size
+	k.size.Tokens = k.calibration().Used(k.view.Chain, k.size.Tokens)
 }
 
 func (k *call) calibration() calibration.Calibration {
-	return k.pending.Calibration.For(k.prompt.Model)
+	return k.pending.Calibration.For(k.prompt.Model, k.policy.Window, k.now)
 }
 
 func (k *call) cache() decide.Cache { return decide.CacheOf(k.conv.config.Cache, k.prompt.Cache) }

@@ -59,6 +59,7 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 	// If the trial could show nothing, only now can the outcome be weighed.
 	if p.situation.Due = ""; !out.Changed || !p.trial.Changed && !decide.Worth(p.situation, p.figures(out)) {
 		k.report.Warn(out.Report.Warnings...)
+		k.report.Summaries = k.report.Summaries.Plus(out.Report.Summaries)
 		k.pending.Record(entry.Stopped(cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
 		k.report.Decide(report.Skipped, "the strategy freed too little")
 		return nil
@@ -76,7 +77,7 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 // push adds an outcome to the call's state as a checkpoint, and makes it the view.
 func (k *call) push(p *plan, out pass.Outcome) {
 	base := k.view.Match.Base
-	k.pending.Push(p.draft.Seal(out.Messages, checkpoint.NewInput(k.prompt.Messages, base)), base)
+	k.pending.Push(p.seal(out, checkpoint.NewInput(k.prompt.Messages, base)), base)
 	k.mustSave = true
 	k.look(k.pending.Checkpoints)
 }

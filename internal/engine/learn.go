@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -11,7 +12,7 @@ import (
 // Receipt identifies a request that a call returned, so that the provider's count can be
 // matched with it later. The zero value identifies none.
 type Receipt struct {
-	request calibration.Request
+	request calibration.Accepted
 	// commits is the state's count of checkpoints at the time.
 	commits int
 	// remote says that the server held the earlier history.
@@ -20,7 +21,8 @@ type Receipt struct {
 
 func (k *call) receipt() Receipt {
 	request := calibration.Request{Model: k.prompt.Model, Len: len(k.view.Messages), Hash: k.view.Chain.Whole(), Estimate: k.view.Size.Tokens}
-	return Receipt{request: request, commits: k.pending.Commits, remote: k.prompt.Remote}
+	accepted := calibration.Accepted{Request: request, Reasoning: k.view.Reasoning, Window: k.policy.Window, Reserve: k.prompt.Reserve}
+	return Receipt{request: accepted, commits: k.pending.Commits, remote: k.prompt.Remote}
 }
 
 // Observe learns from the tokens that the provider counted in a request.
@@ -31,14 +33,21 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 	case sent.remote:
 		return nil // The count covers a history that was not measured.
 	}
-	if err := sent.request.Check(tokens); err != nil {
-		return err
-	}
-	return c.update(ctx, func(s *state.State) error {
-		s.Calibration = s.Calibration.Observed(sent.request, tokens)
-		if s.Commits == sent.commits {
+	var doubt error
+	err := c.update(ctx, func(s *state.State) error {
+		s.Calibration, doubt = s.Calibration.Observed(sent.request, tokens, state.Now())
+		if doubt == nil && s.Commits == sent.commits {
 			s.Used = tokens
 		}
+		return nil
+	})
+	return cmp.Or(doubt, err)
+}
+
+// ResetLimits forgets the limits that were learnt from the provider.
+func (c *Conversation) ResetLimits(ctx context.Context) error {
+	return c.update(ctx, func(s *state.State) error {
+		s.Calibration.Limits, s.Calibration.Plateau = calibration.Limits{}, calibration.Plateau{}
 		return nil
 	})
 }
@@ -48,8 +57,8 @@ func (k *call) recover(ctx context.Context) error {
 	// A compaction that has since been prepared in the background is no part of the
 	// request that was rejected.
 	k.look(k.pending.Sent())
-	refused := calibration.Refused{Request: k.receipt().request, Size: k.size, Window: k.limit.Tokens + k.prompt.Reserve, Reserve: k.prompt.Reserve}
-	learnt, err := k.pending.Calibration.Rejected(refused, k.order.Rejection)
+	refused := calibration.Refused{Request: k.receipt().request.Request, Size: k.size, Window: k.policy.Window, Reserve: k.prompt.Reserve}
+	learnt, err := k.pending.Calibration.Rejected(refused, k.order.Rejection, k.now)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ type plan struct {
 	// situation is what the plan was decided in, and reason says what it is for.
 	situation decide.Situation
 	reason    string
+	// window is what the checkpoint records as having forced the compaction.
+	window int
 	// trial is the outcome without a model. models are those to use for the real outcome.
 	trial  pass.Outcome
 	models summary.Models
@@ -57,6 +59,9 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 	v := decide.Consider(s)
 	if !v.Refused() {
 		p := k.newPlan(s)
+		if p.window = k.window; s.Origin() == report.FromManual {
+			p.window = 0
+		}
 		if v = k.rehearse(ctx, p, v.UseModel); !v.Refused() && ctx.Err() == nil {
 			v = k.consult(ctx, p)
 		}
@@ -94,7 +99,7 @@ func (k *call) newPlan(s decide.Situation) *plan {
 	if k.rules.ThinkingStartsTurn {
 		job.TurnStarts = history.TurnStartsOf(draft.Messages)
 	}
-	return &plan{draft: draft, situation: s, pass: &pass.Pass{
+	return &plan{draft: draft, situation: s, window: k.view.Match.At.Window, pass: &pass.Pass{
 		Strategy: config.Strategy, Rules: k.rules, Limit: k.limit, HeadBytes: meter.HeadBytes(&k.prompt), Over: s.Over, Shelf: k.conv.shelf,
 		Request: pass.Request{
 			Job: job, Tokens: s.Used, Force: s.Forced(), MinBatch: k.policy.MinBatch, Hint: k.prompt.Hint, Files: pass.RememberFiles(config.Files),
@@ -154,6 +159,13 @@ func (k *call) preview(ctx context.Context, p *plan) report.Report {
 	r.Decision, r.Reason, r.Window = report.WouldCompact, p.reason, k.limit.Tokens
 	r.Repairs, r.Warnings = k.report.Repairs, slices.Clip(k.report.Warnings)
 	return r
+}
+
+// seal records an outcome of the plan as a checkpoint. The input is what the caller gave.
+func (p *plan) seal(out pass.Outcome, input checkpoint.Input) *checkpoint.Checkpoint {
+	c := p.draft.Seal(out.Messages, input)
+	c.Window = p.window
+	return c
 }
 
 // completed returns the ledger's entry for a run of the plan that came to out, and left a

@@ -64,7 +64,7 @@ func (r *run) commit(ctx context.Context, out pass.Outcome) error {
 	}
 	prepared := out.Report
 	prepared.Before, prepared.After, prepared.Warnings = r.entry.Before, r.plan.pass.SizeOf(out.Messages).Tokens, nil
-	c := r.plan.draft.Seal(out.Messages, checkpoint.NewInput(r.given, r.base))
+	c := r.plan.seal(out, checkpoint.NewInput(r.given, r.base))
 	c.Prepared = &prepared
 	s.Push(c, r.base)
 	s.ClearDue()

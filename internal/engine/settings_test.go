@@ -247,8 +247,8 @@ func TestSwitchToAMuchSmallerWindowFitsAtOnce(t *testing.T) {
 		assert.Less(t, quarterCounter.Count(asked.System+asked.User)+asked.MaxTokens, 20_000)
 	}
 
-	c.set(func(p *winnow.Policy) { p.Window = 0 })
-	assert.Equal(t, textOf(small.Messages), textOf(c.expect(winnow.Wait, promptOf(300)).Messages), "a larger window undoes nothing")
+	c.set(func(p *winnow.Policy) { p.Window = 200_000 })
+	assert.Equal(t, textOf(small.Messages), textOf(c.expect(winnow.Wait, promptOf(300)).Messages), "the history does not fit this window either")
 }
 
 func TestModesThatStartNothing(t *testing.T) {

@@ -84,6 +84,8 @@ func (c *Conversation) Command(ctx context.Context, args string) (string, error)
 			s.Due, s.Instructions = report.FromManual, cmd.Instructions
 			return nil
 		})
+	case command.Reset:
+		return "The limits that were learnt are forgotten.", c.ResetLimits(ctx)
 	case command.Set:
 		return c.set(ctx, cmd.Edit)
 	default:

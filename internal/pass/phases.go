@@ -51,7 +51,9 @@ func (p *Pass) Preview(ctx context.Context, trial Outcome) report.Report {
 // Finish makes a trial real. If there are models it runs the pass again with them, and
 // falls back on the trial if that is of no use. Then it archives what goes. The only
 // error is the context's.
-func (p *Pass) Finish(ctx context.Context, trial Outcome, models summary.Models) (Outcome, error) {
+func (p *Pass) Finish(ctx context.Context, trial Outcome, models summary.Models) (out Outcome, _ error) {
+	models, usage := models.Metered(p.Request.Meter.Text)
+	defer func() { out.Report.Summaries = usage() }()
 	out, replay := trial, summary.Models{}
 	if models.Any() {
 		var recording summary.Models

@@ -17,6 +17,7 @@ import (
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/state"
 	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/summary"
 )
 
 // decode reads a saved state of any version. Nil gives the state of a new conversation.
@@ -48,9 +49,13 @@ func decode(data []byte) (state.State, error) {
 // decode also checks the figures that indexing and arithmetic rely on.
 func (s *storedState) decode() (state.State, error) {
 	l := s.Learnt
-	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images}
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens}
 	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > calibration.MostRejectedScale {
 		return state.State{}, errors.New("a figure is out of range")
+	}
+	if l.Under == 0 && l.Window+l.Bytes+l.Images > 0 {
+		// Version 1 did not say whether a limit was a guess, so it is taken for one.
+		l.Until = s.LastRequest.Add(calibration.GuessLifetime)
 	}
 	text := func(t rawText) string { return string(t) }
 	out := state.State{
@@ -59,7 +64,8 @@ func (s *storedState) decode() (state.State, error) {
 		Commits:      s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped,
 		Calibration: calibration.Calibration{
 			Counted: calibration.Request{Model: l.Model, Len: l.Len, Hash: identity.Hash(l.Hash), Estimate: l.Estimate},
-			Tokens:  l.Tokens, Ratio: l.Scale, Limit: meter.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images},
+			Tokens:  l.Tokens, Ratio: l.Scale, Plateau: calibration.Plateau(l.Plateau),
+			Limits: calibration.Limits{Size: meter.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Under: l.Under, Until: l.Until},
 		},
 		Ledger:      each.Map(s.Ledger, storedEntry.decode),
 		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve,
@@ -93,7 +99,7 @@ func (s *storedCheckpoint) decode() (c *checkpoint.Checkpoint, err error) {
 		return nil, errors.New("it is null")
 	}
 	c = &checkpoint.Checkpoint{
-		Len: s.Len, Hash: identity.Hash(s.Hash), View: each.Map(s.View, storedSlot.decode), ViewHash: identity.Hash(s.ViewHash), Tail: s.Tail,
+		Len: s.Len, Hash: identity.Hash(s.Hash), View: each.Map(s.View, storedSlot.decode), ViewHash: identity.Hash(s.ViewHash), Tail: s.Tail, Window: s.Window,
 	}
 	if !c.InBounds() {
 		return nil, errors.New("it points outside its history")
@@ -106,6 +112,7 @@ func (s *storedCheckpoint) decode() (c *checkpoint.Checkpoint, err error) {
 
 func (s *storedReport) decode() (*report.Report, error) {
 	r := &report.Report{Phase: s.Phase, Summarized: s.Summarized, LastResort: s.LastResort, Before: s.Before, After: s.After, Files: s.Files}
+	r.Summaries = summary.Usage(s.Summaries)
 	r.Removed = each.Map(s.Removed, func(r storedRemoval) report.Removal {
 		return report.Removal{Kind: llm.Kind(r.Kind), Tool: r.Tool, Ref: r.Ref, Tokens: r.Tokens, Cut: r.Cut}
 	})

@@ -22,7 +22,8 @@ func encode(s *state.State) ([]byte, error) {
 		Checkpoints:  each.Map(s.Checkpoints, encodeCheckpoint), Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
 		Learnt: storedLearnt{
 			Model: c.Counted.Model, Len: c.Counted.Len, Hash: hexHash(c.Counted.Hash), Estimate: c.Counted.Estimate,
-			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limit.Tokens, Bytes: c.Limit.Bytes, Images: c.Limit.Images,
+			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limits.Tokens, Bytes: c.Limits.Bytes, Images: c.Limits.Images,
+			Under: c.Limits.Under, Until: c.Limits.Until, Plateau: storedPlateau(c.Plateau),
 		},
 		Ledger:      each.Map(s.Ledger, encodeEntry),
 		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve,
@@ -45,11 +46,11 @@ func encodeEntry(e report.Entry) storedEntry {
 }
 
 func encodeCheckpoint(c *checkpoint.Checkpoint) *storedCheckpoint {
-	out := &storedCheckpoint{Len: c.Len, Hash: hexHash(c.Hash), View: each.Map(c.View, encodeSlot), ViewHash: hexHash(c.ViewHash), Tail: c.Tail}
+	out := &storedCheckpoint{Len: c.Len, Hash: hexHash(c.Hash), View: each.Map(c.View, encodeSlot), ViewHash: hexHash(c.ViewHash), Tail: c.Tail, Window: c.Window}
 	if r := c.Prepared; r != nil {
 		out.Prepared = &storedReport{
 			Stages: each.Map(r.Stages, policy.Stage.String), Phase: r.Phase, Summarized: r.Summarized, LastResort: r.LastResort,
-			Before: r.Before, After: r.After, Files: r.Files,
+			Before: r.Before, After: r.After, Files: r.Files, Summaries: storedUsage(r.Summaries),
 			Removed: each.Map(r.Removed, func(r report.Removal) storedRemoval {
 				return storedRemoval{string(r.Kind), r.Tool, r.Ref, r.Tokens, r.Cut}
 			}),

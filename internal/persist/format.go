@@ -65,6 +65,7 @@ type storedCheckpoint struct {
 	View     []storedSlot  `json:"view"`
 	ViewHash hexHash       `json:"view_hash"`
 	Tail     int           `json:"tail,omitempty"`
+	Window   int           `json:"window,omitempty"`
 	Prepared *storedReport `json:"prepared,omitempty"`
 }
 
@@ -110,6 +111,13 @@ type storedReport struct {
 	After      int             `json:"after"`
 	Removed    []storedRemoval `json:"removed,omitempty"`
 	Files      []string        `json:"files,omitempty"`
+	Summaries  storedUsage     `json:"summaries,omitzero"`
+}
+
+type storedUsage struct {
+	Calls  int `json:"calls"`
+	Input  int `json:"input"`
+	Output int `json:"output"`
 }
 
 type storedRemoval struct {
@@ -121,15 +129,25 @@ type storedRemoval struct {
 }
 
 type storedLearnt struct {
-	Model    string  `json:"model,omitempty"`
-	Len      int     `json:"len,omitempty"`
-	Hash     hexHash `json:"hash,omitzero"`
-	Estimate int     `json:"estimate,omitempty"`
-	Tokens   int     `json:"tokens,omitempty"`
-	Scale    float64 `json:"scale,omitempty"`
-	Window   int     `json:"window,omitempty"`
-	Bytes    int     `json:"bytes,omitempty"`
-	Images   int     `json:"images,omitempty"`
+	Model    string        `json:"model,omitempty"`
+	Len      int           `json:"len,omitempty"`
+	Hash     hexHash       `json:"hash,omitzero"`
+	Estimate int           `json:"estimate,omitempty"`
+	Tokens   int           `json:"tokens,omitempty"`
+	Scale    float64       `json:"scale,omitempty"`
+	Window   int           `json:"window,omitempty"`
+	Bytes    int           `json:"bytes,omitempty"`
+	Images   int           `json:"images,omitempty"`
+	Under    int           `json:"under,omitempty"`
+	Until    time.Time     `json:"until,omitzero"`
+	Plateau  storedPlateau `json:"plateau,omitzero"`
+}
+
+type storedPlateau struct {
+	Tokens   int `json:"tokens"`
+	Estimate int `json:"estimate"`
+	Last     int `json:"last"`
+	Flat     int `json:"flat,omitempty"`
 }
 
 type storedEntry struct {

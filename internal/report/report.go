@@ -7,10 +7,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/summary"
 )
 
 // Decision is what a conversation made of a prompt.
@@ -38,6 +40,8 @@ type Report struct {
 	Summarized, LastResort bool
 
 	Before, After, Window int
+	Duration              time.Duration
+	Summaries             summary.Usage
 
 	Removed        []Removal
 	Files, Repairs []string
@@ -60,6 +64,7 @@ func (r *Report) Merge(done Report, reason string) {
 	r.Phase, r.Summarized, r.LastResort = max(r.Phase, done.Phase), r.Summarized || done.Summarized, r.LastResort || done.LastResort
 	r.Stages, r.Files = union(r.Stages, done.Stages), union(r.Files, done.Files)
 	r.Removed = append(r.Removed, done.Removed...)
+	r.Summaries = r.Summaries.Plus(done.Summaries)
 	r.Warn(done.Warnings...)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/policy"
 )
 
@@ -13,6 +14,7 @@ type Status struct {
 	Policy       policy.Policy
 	Saved        int
 	Running      bool
+	Learnt       calibration.Limits
 }
 
 // PastTrigger reports whether the policy sets a trigger and the usage has reached it.
@@ -31,6 +33,9 @@ func (s Status) String() string {
 		s.Policy.Mode, cmp.Or(s.Policy.Trigger.String(), "default"), target)
 	if s.Saved > 0 {
 		line += " · last saved " + roughly(s.Saved)
+	}
+	if limits := s.Learnt.String(); limits != "" {
+		line += " · " + limits
 	}
 	if s.Running {
 		line += " · compacting"

@@ -97,7 +97,8 @@ func (s *State) MayHoldStaleReasoning(m checkpoint.Match) bool {
 // Status returns where the conversation stands, given the defaults of its policy.
 func (s *State) Status(defaults policy.Policy) report.Status {
 	st := report.Status{Used: s.Used, Policy: s.Policy.Over(defaults), Running: s.Running()}
-	st.Window = max(s.Calibration.Within(meter.Size{Tokens: st.Policy.Window}).Tokens-s.Reserve, 0)
+	st.Learnt = s.Calibration.For(s.Calibration.Counted.Model, st.Policy.Window, Now()).Limits
+	st.Window = max(st.Learnt.Within(meter.Size{Tokens: st.Policy.Window}).Tokens-s.Reserve, 0)
 	for _, e := range slices.Backward(s.Ledger) {
 		if e.Status == report.Completed && e.Reason != report.FromSettings {
 			st.Saved = max(e.Before-e.After, 0)

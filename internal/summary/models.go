@@ -76,6 +76,34 @@ func (m Models) Probe(wanted *atomic.Bool) Models {
 	})
 }
 
+// Usage counts calls of the models, and the tokens that went in and came out.
+type Usage struct{ Calls, Input, Output int }
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(o Usage) Usage {
+	return Usage{u.Calls + o.Calls, u.Input + o.Input, u.Output + o.Output}
+}
+
+// Metered returns models that count their use, and a function that reads the count.
+func (m Models) Metered(count func(string) int) (Models, func() Usage) {
+	var mu sync.Mutex
+	var total Usage
+	add := func(u Usage) Usage {
+		mu.Lock()
+		defer mu.Unlock()
+		total = total.Plus(u)
+		return total
+	}
+	return m.wrap(func(model Model) Model {
+		return func(ctx context.Context, req Request) (Reply, error) {
+			add(Usage{Calls: 1, Input: count(req.System) + count(req.User)})
+			reply, err := model(ctx, req)
+			add(Usage{Output: count(reply.Text)})
+			return reply, err
+		}
+	}), func() Usage { return add(Usage{}) }
+}
+
 // Record returns models that remember their replies, and other models that give those
 // replies again without making a call.
 func (m Models) Record() (record, replay Models) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/identity"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
@@ -24,7 +25,13 @@ type list struct {
 
 // sized holds the size of one message, and the total up to and including it. The
 // message has not been counted while own.Tokens is zero.
-type sized struct{ own, total meter.Size }
+type sized struct{ own, total amount }
+
+// amount is a size, with the number of its tokens that are reasoning.
+type amount struct {
+	meter.Size
+	reasoning int
+}
 
 // update makes the list describe messages.
 func (l *list) update(messages []llm.Message) {
@@ -41,12 +48,12 @@ func (l *list) update(messages []llm.Message) {
 const parallelBytes = 128 << 10
 
 // measure returns the size of messages, which the list must describe.
-func (l *list) measure(messages []llm.Message, m *meter.Meter) meter.Size {
+func (l *list) measure(messages []llm.Message, m *meter.Meter) amount {
 	var fresh []int
 	freshBytes := 0
 	for i := l.counted; i < len(messages); i++ {
 		if s := &l.sizes[i]; s.own.Tokens == 0 {
-			s.own = meter.Bulk(messages[i].Parts...)
+			s.own.Size = meter.Bulk(messages[i].Parts...)
 			fresh, freshBytes = append(fresh, i), freshBytes+s.own.Bytes
 		}
 	}
@@ -54,8 +61,10 @@ func (l *list) measure(messages []llm.Message, m *meter.Meter) meter.Size {
 	workers := min(runtime.GOMAXPROCS(0), freshBytes/parallelBytes+1)
 	count := func(worker int) {
 		for n := worker; n < len(fresh); n += workers {
-			i := fresh[n]
-			l.sizes[i].own.Tokens = m.Messages(messages[i : i+1]...)
+			message, own := messages[fresh[n]:fresh[n]+1], &l.sizes[fresh[n]].own
+			if own.Tokens = m.Messages(message...); history.AnyHas(message, llm.KindReasoning) {
+				own.reasoning = own.Tokens - m.SkippingReasoning(true).Messages(message...)
+			}
 		}
 	}
 	var others sync.WaitGroup
@@ -65,12 +74,13 @@ func (l *list) measure(messages []llm.Message, m *meter.Meter) meter.Size {
 	count(0)
 	others.Wait()
 
-	var total meter.Size
+	var total amount
 	if l.counted > 0 {
 		total = l.sizes[l.counted-1].total
 	}
 	for ; l.counted < len(messages); l.counted++ {
-		total = total.Plus(l.sizes[l.counted].own)
+		own := l.sizes[l.counted].own
+		total = amount{total.Plus(own.Size), total.reasoning + own.reasoning}
 		l.sizes[l.counted].total = total
 	}
 	return total

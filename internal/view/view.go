@@ -29,6 +29,8 @@ type View struct {
 	Repairs []string
 	// Size is that of the whole request. Its tokens are not calibrated.
 	Size meter.Size
+	// Reasoning is the number of those tokens that are reasoning.
+	Reasoning int
 }
 
 // Viewer makes the views of one conversation. It holds only caches, so no decision
@@ -92,8 +94,20 @@ func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*checkp
 		}
 	}
 	out.Chain = l.Chain
-	out.Size = l.measure(out.Messages, v.meter).Plus(meter.Size{Tokens: v.meter.Overhead(), Bytes: meter.HeadBytes(p)})
+	total := l.measure(out.Messages, v.meter)
+	out.Reasoning = total.reasoning
+	out.Size = total.Plus(meter.Size{Tokens: v.meter.Overhead(), Bytes: meter.HeadBytes(p)})
 	return out
+}
+
+// Unforced returns the checkpoints other than those that a window smaller than this one forced. If p
+// is not the full history there is nothing to go back to, and it returns them all.
+func (v *Viewer) Unforced(p *llm.Prompt, checkpoints []*checkpoint.Checkpoint, window int) []*checkpoint.Checkpoint {
+	forced := func(c *checkpoint.Checkpoint) bool { return c.Window > 0 && c.Window < window }
+	if !slices.ContainsFunc(checkpoints, forced) || checkpoint.Find(p.Messages, v.given.Chain, checkpoints).Base.Len > 0 {
+		return checkpoints
+	}
+	return slices.DeleteFunc(slices.Clone(checkpoints), forced)
 }
 
 // Draft returns a copy of a view for a compaction to work on, repaired as the view is.
