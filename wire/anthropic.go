@@ -18,7 +18,12 @@ var anthropic = &format{
 var anthropicBlocks = dialect{read: anthropicContent, textType: "text", media: anthropicMedia}
 
 func anthropicHeader(fs fields) winnow.Prompt {
-	p := winnow.Prompt{Reserve: fs.get("max_tokens").Count()}
+	thread := fs.get("thread")
+	p := winnow.Prompt{
+		Reserve: fs.get("max_tokens").Count(),
+		// Only the request that creates a thread holds the whole history.
+		Remote: thread.Present() && !thread.Get("type").Is("create"),
+	}
 	counted := []rawjson.Value{fs.get("output_config").Get("format"), fs.get("output_format")}
 	p.System, _ = anthropicBlocks.flatten(fs.get("system"))
 	for t := range fs.get("tools").Elements() {

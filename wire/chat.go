@@ -32,6 +32,8 @@ func chatHeader(fs fields) winnow.Prompt {
 	p := winnow.Prompt{
 		Reserve: fs.get("max_completion_tokens", "max_tokens").Count(),
 		Extra:   extra(fs.get("response_format").Get("json_schema")),
+		// Gemini's compatible endpoint takes its cached content here.
+		Remote: fs.get("extra_body").Get("google").Get("cached_content").Text() != "",
 	}
 	for t := range fs.get("tools").Elements() {
 		if f := t.Get("function"); f.IsObject() {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -75,9 +76,24 @@ func TestRemote(t *testing.T) {
 		`{"input":[{"type":"item_reference","id":"m1"}]}`: true,
 		`{"input":[{"id":"m1"}]}`:                         true,
 		`{"contents":[],"cachedContent":"caches/1"}`:      true,
+
+		`{"messages":[],"thread":{"type":"create"}}`:                                 false,
+		`{"messages":[],"thread":{"type":"continue","previous_message_id":"msg_1"}}`: true,
+		`{"messages":[],"extra_body":{"google":{"cached_content":"caches/1"}}}`:      true,
 	} {
 		assert.Equal(t, want, decode(t, "", body).Prompt.Remote, body)
 	}
+}
+
+func TestAResultWhoseCallIsInAThreadIsNotRepaired(t *testing.T) {
+	const body = `{"model":"claude-opus-5-5","thread":{"type":"continue","previous_message_id":"msg_1"},
+		"messages":[{"role":"user","content":[{"type":"tool_result","tool_use_id":"t1","content":"pears,12"}]}]}`
+	b := decode(t, "", body)
+	conversation, err := winnow.New(1000, strategies.Staged{}, nil)
+	require.NoError(t, err)
+	res, err := conversation.Fit(t.Context(), b.Prompt)
+	require.NoError(t, err)
+	assert.Equal(t, body, encode(t, b, res.Messages))
 }
 
 func TestErrorsNameCauseAndPlace(t *testing.T) {
