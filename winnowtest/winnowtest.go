@@ -59,7 +59,7 @@ var histories = []history{
 	{"huge and broken input", gen.Huge | gen.Broken | gen.Turns},
 }
 
-// models has one for each provider, and one for each of Anthropic's rules of reasoning.
+// models has one for each provider, and one for each rule of reasoning in Anthropic's format.
 var models = []winnow.Prompt{
 	{Provider: winnow.OpenAIChat},
 	{Provider: winnow.OpenAIResponses},

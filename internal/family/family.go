@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -48,27 +49,29 @@ func (t *Text) Sealed(signature string) int {
 	return int(float64(max(len(signature)-t.envelope, 0)) / sealedBytes * t.Margin)
 }
 
-// Of returns the family of a model. The name decides before the provider does,
-// since gateways serve any model in any format. With a counter of the caller's
-// own, nothing hidden is guessed at: only media and plain framing are added.
-func Of(provider, model string, counter tokens.Counter) Family {
+// Of returns the family of a model. The model's name counts for more than the provider,
+// because gateways serve any model in any format. If counter is not nil, it counts all text,
+// and only media and plain framing are added to that.
+func Of(provider llm.Provider, model string, counter tokens.Counter) Family {
 	var f Family
 	switch model = strings.ToLower(model); {
-	case IsClaude(model), provider == "anthropic":
-		f = claude(Claude(model))
-	case strings.Contains(model, "gemini"), provider == "gemini":
+	case ServesClaude(provider, model):
+		f = claude(claudeVersion(model))
+	case isOpenAI(model):
+		f = openAI(model, provider == llm.OpenAIResponses)
+	case strings.Contains(model, "gemini"), provider == llm.Gemini:
+		// A tuned Gemini model has whatever name its owner gave it.
 		f = gemini(version(geminiVersion, model))
 	case model == "":
 		f = Family{plain(tokens.O200k()), openAIMedia(tiles(85, 170))}
-	case isOpenAI(model):
-		f = openAI(model, provider == "openai-responses")
 	default:
 		f = unknown()
 	}
 	if counter != nil {
 		f.Text = plain(counter)
-		if provider == "anthropic" {
-			f.System = 64 // it comes in several blocks, each with a type and perhaps a cache mark
+		if provider == llm.Anthropic {
+			// The system prompt comes in several blocks, each with a type and perhaps a cache mark.
+			f.System = 64
 		}
 	}
 	return f

@@ -19,14 +19,23 @@ var metHeads = []winnow.Prompt{
 
 func TestMarginFollowsTheModelsName(t *testing.T) {
 	text := strings.Repeat("the quick brown fox ", 250)
+	margin := func(provider winnow.Provider, model string) float64 {
+		m := winnow.NewMeter(winnow.Prompt{Provider: provider, Model: model}, nil)
+		return float64(m.Text(text)) / float64(tokens.O200k().Count(text))
+	}
 	for model, want := range map[string]float64{
 		"": 1, "gpt-4o": 1, "openai/o3-mini": 1, "GPT-5.4": 1, "gpt-3.5-turbo": 1, "gpt-7": 1.25, "kimi-k2": 1.25,
 		"claude-sonnet-4-20250514": 1.22, "us.anthropic.claude-opus-4-6-v1": 1.22, "anthropic/claude-opus-4.7": 1.586,
 		"claude-fable-5": 1.586, "claude-next": 1.586, "google/gemini-3-pro": 1.03,
 	} {
-		m := winnow.NewMeter(winnow.Prompt{Provider: winnow.OpenAIChat, Model: model}, nil)
-		assert.InDelta(t, want, float64(m.Text(text))/float64(tokens.O200k().Count(text)), 0.002, model)
+		assert.InDelta(t, want, margin(winnow.OpenAIChat, model), 0.002, model)
+		if model != "" {
+			assert.InDelta(t, want, margin(winnow.Anthropic, model), 0.002, "%s in Anthropic's format", model)
+			assert.InDelta(t, want, margin(winnow.BedrockConverse, model), 0.002, "%s on Bedrock", model)
+		}
 	}
+	assert.InDelta(t, 1.586, margin(winnow.Anthropic, ""), 0.002)
+	assert.InDelta(t, 1, margin(winnow.Gemini, "gpt-4o"), 0.002)
 }
 
 func TestGeminiCountsEachDigit(t *testing.T) {

@@ -27,7 +27,7 @@ type Meter struct {
 // of the model's family.
 func New(p *llm.Prompt, counter tokens.Counter) *Meter {
 	rules, _ := provider.Of(p)
-	m := Meter{family: family.Of(string(rules.Name), p.Model, counter), memo: newMemo(), scale: 1}
+	m := Meter{family: family.Of(rules.Name, p.Model, counter), memo: newMemo(), scale: 1}
 	return m.For(p)
 }
 

@@ -43,17 +43,36 @@ func Of(p *llm.Prompt) (Rules, bool) {
 	if name == "" && family.IsClaude(p.Model) {
 		name = llm.Anthropic
 	}
-	switch name {
-	case llm.OpenAIChat:
-		return Rules{Name: name, EmptyMessages: true, BlankText: true}, true
-	case llm.OpenAIResponses:
-		return Rules{Name: name, EmptyMessages: true, BlankText: true, LateResults: true}, true
-	case llm.Anthropic:
+	r, known := ofFormat(name)
+	r.Name = name
+	// What becomes of reasoning depends on the model, whichever format it is served in.
+	switch {
+	case family.ServesClaude(name, p.Model):
 		manual := family.ManualThinking(p.Model)
-		// Anthropic's limit is 32 MB, but our count of bytes is only an estimate.
-		return Rules{Name: name, ResultsFromUser: true, BoundReasoning: !manual, ThinkingStartsTurn: manual, MaxBytes: 30e6, MaxImages: 100}, true
-	case llm.Gemini:
-		return Rules{Name: name, ResultsFromUser: true, TextAmongResults: true, BlankText: true, LostSignature: "skip_thought_signature_validator"}, true
+		r.BoundReasoning, r.ThinkingStartsTurn = !manual, manual
+		if name == llm.Anthropic {
+			// Anthropic's limit is 32 MB, but our count of bytes is only an estimate.
+			r.MaxBytes, r.MaxImages = 30e6, 100
+		}
+	case name == llm.Anthropic || name == llm.BedrockConverse:
+		// DeepSeek and Kimi refuse a call that has lost its thinking, so none is stripped. The
+		// name may also be an alias of an older Claude, whose rule does the others no harm.
+		r.ThinkingStartsTurn = true
 	}
-	return Rules{Name: name}, name == ""
+	return r, known
+}
+
+// ofFormat returns the rules that hold for every model behind an API.
+func ofFormat(name llm.Provider) (r Rules, known bool) {
+	switch name {
+	case llm.OpenAIChat, llm.Ollama:
+		return Rules{EmptyMessages: true, BlankText: true}, true
+	case llm.OpenAIResponses:
+		return Rules{EmptyMessages: true, BlankText: true, LateResults: true}, true
+	case llm.Anthropic, llm.BedrockConverse:
+		return Rules{ResultsFromUser: true}, true
+	case llm.Gemini:
+		return Rules{ResultsFromUser: true, TextAmongResults: true, BlankText: true, LostSignature: "skip_thought_signature_validator"}, true
+	}
+	return Rules{}, name == ""
 }
