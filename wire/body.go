@@ -105,6 +105,7 @@ func (b *Body) read(prev *Body) (err error) {
 	b.Prompt = b.header
 	b.Prompt.Tools = slices.Clone(b.header.Tools)
 	b.Prompt.Remote = b.header.Remote || slices.ContainsFunc(b.items, func(it *item) bool { return it.remote })
+	b.Prompt.Cache = b.cacheTerms()
 	b.Prompt.Messages = messagesOf(b.items)
 	return contain.Call("Options.Classify", func() error {
 		b.classify()

@@ -26,6 +26,16 @@ func marksOf(v rawjson.Value) (marks []rawjson.Value) {
 	return marks
 }
 
+// headMarks returns the cache marks on the tools and the system prompt.
+func (b *Body) headMarks() (marks []rawjson.Value) {
+	for _, list := range []rawjson.Value{b.fields.get("tools"), b.fields.get("system")} {
+		for v := range list.Elements() {
+			marks = append(marks, marksOf(v)...)
+		}
+	}
+	return marks
+}
+
 // lastMark returns the last of the marks as JSON, or "" if there are none.
 func lastMark(marks []rawjson.Value) string {
 	if len(marks) == 0 {
@@ -160,14 +170,9 @@ func (b *Body) rehome(lost *block, slots []slot) {
 // the oldest marks over the limit, and any one-hour mark behind a shorter one.
 func (b *Body) legalize(slots []slot) {
 	isLong := func(mark rawjson.Value) bool { return mark.Get("ttl").Is("1h") }
-	count, short := 0, false
+	count, short := len(b.headMarks()), false
 	if b.fields.get(cacheKey).Present() {
 		count++
-	}
-	for _, key := range []string{"tools", "system"} {
-		for v := range b.fields.get(key).Elements() {
-			count += len(marksOf(v))
-		}
 	}
 	for i := range slots {
 		s := &slots[i]

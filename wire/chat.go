@@ -32,6 +32,7 @@ func chatHeader(fs fields) winnow.Prompt {
 	p := winnow.Prompt{
 		Reserve: fs.get("max_completion_tokens", "max_tokens").Count(),
 		Extra:   extra(fs.get("response_format").Get("json_schema")),
+		Cache:   winnow.Cache{Lifetime: openAILifetime(fs)},
 		// Gemini's compatible endpoint takes its cached content here.
 		Remote: fs.get("extra_body").Get("google").Get("cached_content").Text() != "",
 	}
@@ -53,6 +54,7 @@ func readChat(it *item) error {
 		return err
 	}
 	m := it.value
+	it.lifetime = lifetimeOf(marksOf(m)...) // Gateways take Anthropic's marks in this format too.
 	if it.role == winnow.RoleTool {
 		p := winnow.Part{Kind: winnow.KindResult, ID: m.Get("tool_call_id").Text(), Name: m.Get("name").Text()}
 		p.Text, p.Media = chatBlocks.flatten(m.Get(contentKey))

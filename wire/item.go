@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/protocol"
@@ -18,9 +19,11 @@ type item struct {
 	role   winnow.Role
 	name   string // the speaker's, where the format has a place for one
 	blocks []block
-	remote bool // it refers to something that the server holds
-	calls  bool // it has a call or a result
-	acts   bool // it is a reply that writes a call as text
+	// lifetime is the longest that any of its cache marks asks for, or 0 if it has none.
+	lifetime time.Duration
+	remote   bool // it refers to something that the server holds
+	calls    bool // it has a call or a result
+	acts     bool // it is a reply that writes a call as text
 }
 
 // block is a part as it was decoded, and is that part's Data.
@@ -90,6 +93,7 @@ func (it *item) seal() *item {
 	for i := range it.blocks {
 		p := &it.blocks[i].part
 		p.Data = &it.blocks[i]
+		it.lifetime = max(it.lifetime, lifetimeOf(it.blocks[i].marks...))
 		it.calls = it.calls || p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
 		if it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && !it.acts {
 			_, it.acts = protocol.ActionIn(p.Text)

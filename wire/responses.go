@@ -23,6 +23,7 @@ func responsesHeader(fs fields) winnow.Prompt {
 	p := winnow.Prompt{
 		Reserve: fs.get("max_output_tokens").Count(),
 		Remote:  fs.get("previous_response_id").Text() != "" || fs.get("conversation").Present(),
+		Cache:   winnow.Cache{Lifetime: openAILifetime(fs)},
 	}
 	p.System, _ = inputBlocks.flatten(fs.get("instructions"))
 	if schema := fs.get("text").Get("format"); schema.Get("schema").Present() {
