@@ -27,8 +27,16 @@ func anthropicHeader(fs fields) winnow.Prompt {
 	counted := []rawjson.Value{fs.get("output_config").Get("format"), fs.get("output_format")}
 	p.System, _ = anthropicBlocks.flatten(fs.get("system"))
 	for t := range fs.get("tools").Elements() {
-		p.Tools = append(p.Tools, readTool(t, t.Get("input_schema").Present(), "input_schema"))
-		counted = append(counted, t.Get("input_examples"))
+		switch {
+		case t.Get(deferKey).IsTrue():
+			// The meter finds the flag in the whole definition, and counts the tool once it is loaded.
+			p.Tools = append(p.Tools, readTool(t, false))
+		case t.Get("type").Is("mcp_toolset"):
+			p.Tools = append(p.Tools, readToolset(t)...)
+		default:
+			p.Tools = append(p.Tools, readTool(t, t.Get("input_schema").Present(), "input_schema"))
+			counted = append(counted, t.Get("input_examples"))
+		}
 	}
 	p.Extra = extra(counted...)
 	return p

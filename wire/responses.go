@@ -30,7 +30,7 @@ func responsesHeader(fs fields) winnow.Prompt {
 		p.Extra = extra(schema)
 	}
 	for t := range fs.get("tools").Elements() {
-		p.Tools = append(p.Tools, readTool(t, t.Get("type").Is("function"), "parameters"))
+		p.Tools = append(p.Tools, readResponsesTool(t)...)
 	}
 	return p
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/rawjson"
@@ -57,4 +58,52 @@ func readTool(v rawjson.Value, isFunction bool, schemaKeys ...string) winnow.Too
 		return winnow.Tool{Name: cmp.Or(v.Get("name").Text(), v.Get("custom").Get("name").Text(), v.Get("type").Text()), Schema: v.Canonical(unmarked)}
 	}
 	return winnow.Tool{Name: v.Get("name").Text(), Description: v.Get("description").Text(), Schema: arguments(v.Get(schemaKeys...))}
+}
+
+// deferKey marks a tool that stays out of the window until the model searches for it.
+const deferKey = "defer_loading"
+
+// readToolset reads one of Anthropic's MCP toolsets. Each tool that it lists is returned
+// separately, because each may be deferred or not.
+func readToolset(set rawjson.Value) []winnow.Tool {
+	tools := []winnow.Tool{readTool(without(set, "tools", "configs"), false)}
+	configs := map[string]rawjson.Value{}
+	for name, config := range set.Get("configs").Members() {
+		configs[name] = config
+	}
+	for t := range set.Get("tools").Elements() {
+		name := t.Get("name").Text()
+		deferred := configs[name].Get(deferKey)
+		if !deferred.Present() {
+			deferred = set.Get("default_config").Get(deferKey)
+		}
+		tools = append(tools, winnow.Tool{Name: name, Schema: t.Edit().Set(deferKey, strconv.FormatBool(deferred.IsTrue())).String()})
+	}
+	return tools
+}
+
+// readResponsesTool reads as much of a tool as the model is shown before any search. That is the
+// name and the description of a deferred function, and nothing of one inside a namespace. The
+// output of a search holds the definitions that it loads, so they are counted there.
+func readResponsesTool(t rawjson.Value) []winnow.Tool {
+	switch {
+	case t.Get(deferKey).IsTrue():
+		name := t.Get("name", "server_label", "type")
+		return []winnow.Tool{{Name: name.Text(), Description: t.Get("description", "server_description").Text()}}
+	case t.Get("type").Is("namespace"):
+		tools := []winnow.Tool{readTool(t, true)}
+		for member := range t.Get("tools").Elements() {
+			if !member.Get(deferKey).IsTrue() {
+				tools = append(tools, readTool(member, member.Get("type").Is("function"), "parameters"))
+			}
+		}
+		return tools
+	}
+	return []winnow.Tool{readTool(t, t.Get("type").Is("function"), "parameters")}
+}
+
+// without returns an object less some of its members.
+func without(v rawjson.Value, keys ...string) rawjson.Value {
+	rest, _ := rawjson.Parse(v.Edit().Delete(keys...).String()) // What is left is as valid as v.
+	return rest
 }

@@ -17,6 +17,8 @@ type Meter struct {
 	memo   *memo
 	// overhead is the tokens that the prompt holds outside its messages, before scaling.
 	overhead int
+	// deferred holds, by name, the definitions of the tools that are not in the overhead.
+	deferred map[string]string
 	// scale is the correction that was learnt from reported usage. It is at least 1.
 	scale float64
 	// skipReasoning counts reasoning as nothing, because it is about to be stripped.
@@ -40,7 +42,12 @@ func (m Meter) For(p *llm.Prompt) *Meter {
 	if len(p.Tools) > 0 {
 		m.overhead += m.family.Preamble
 	}
+	m.deferred = map[string]string{}
 	for _, t := range p.Tools {
+		if isDeferred(t) {
+			m.deferred[t.Name] = t.Schema
+			continue
+		}
 		if m.family.Typed {
 			t.Schema = family.Declaration(t.Schema)
 		}
@@ -121,7 +128,7 @@ func (m *Meter) part(p *llm.Part) int {
 	for i := range p.Media {
 		n += m.media(&p.Media[i])
 	}
-	return n + sealed
+	return n + sealed + m.loaded(p)
 }
 
 func (m *Meter) text(text string) int { return m.margined(m.memo.count(m.family.Counter, text)) }
