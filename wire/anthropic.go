@@ -12,6 +12,7 @@ import (
 var anthropic = &format{
 	name: winnow.Anthropic, list: "messages", bare: never,
 	header: anthropicHeader, read: readAnthropic, write: writeAnthropic, tool: anthropicTool, usage: anthropicUsage,
+	citing: anthropicCiting,
 }
 
 // anthropicBlocks reads the blocks that can be inside a result.

@@ -133,6 +133,11 @@ func (b *Body) readItems(prev *Body) error {
 	return nil
 }
 
+// owns reports whether an item, which may be nil, is one of this body's.
+func (b *Body) owns(it *item) bool {
+	return it != nil && it.index < len(b.items) && b.items[it.index] == it
+}
+
 // format is what is particular to one provider's bodies.
 type format struct {
 	name winnow.Provider
@@ -151,6 +156,8 @@ type format struct {
 	tool func(t winnow.Tool) *rawjson.Object
 	// usage updates u from a reply's usage object.
 	usage func(u *winnow.Usage, v rawjson.Value)
+	// citing is nil if the format's citations do not point into the request.
+	citing *citing
 }
 
 func formatOf(name winnow.Provider) (*format, error) {

@@ -105,10 +105,9 @@ func (b *Body) planMarks(messages []winnow.Message) map[spot]string {
 // slots also returns the index of the last of the body's messages that is still
 // there. Those after it were not removed, but are yet to be sent.
 func (b *Body) slots(messages []winnow.Message) (slots []slot, last int) {
-	owns := func(it *item) bool { return it != nil && it.index < len(b.items) && b.items[it.index] == it }
 	slots, last = make([]slot, 0, 2*len(messages)), -1
 	for i := range messages {
-		if it := b.format.itemOf(&messages[i]); owns(it) {
+		if it := b.format.itemOf(&messages[i]); b.owns(it) {
 			last = max(last, it.index)
 		}
 		for j := range messages[i].Parts {
@@ -121,7 +120,7 @@ func (b *Body) slots(messages []winnow.Message) (slots []slot, last int) {
 				}
 				if s.changed && !s.markable {
 					s.marks = nil
-				} else if owns(from.item) {
+				} else if b.owns(from.item) {
 					s.from, last = from, max(last, from.item.index)
 				}
 			}

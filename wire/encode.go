@@ -61,8 +61,18 @@ type writer struct {
 type spot struct{ message, part int }
 
 type written struct {
-	gap []byte // the comma and white space before it, if it had any
-	raw string
+	gap  []byte // the comma and white space before it, if it had any
+	raw  string
+	item *item // what it was made from, or nil
+}
+
+// value returns the entry as a value. It is absent if an edit made it too deep to read.
+func (e *written) value() rawjson.Value {
+	if e.item != nil && e.raw == e.item.value.Raw() {
+		return e.item.value
+	}
+	v, _ := rawjson.Parse(e.raw)
+	return v
 }
 
 // draft is a message to write.
@@ -109,6 +119,7 @@ func (w *writer) writeAll() error {
 			return w.err
 		}
 	}
+	w.mendCitations()
 	return nil
 }
 
@@ -179,7 +190,7 @@ func (w *writer) fail(p piece, cause string) {
 
 // add appends an entry, with the spacing that it had in this body. it may be nil.
 func (w *writer) add(it *item, raw string) {
-	e, entries := written{raw: raw}, w.body.entries
+	e, entries := written{raw: raw, item: it}, w.body.entries
 	if i := 1; len(entries) > 1 {
 		if it != nil && it.index < len(entries) {
 			i = max(it.index, 1)

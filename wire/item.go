@@ -19,6 +19,9 @@ type item struct {
 	role   winnow.Role
 	name   string // the speaker's, where the format has a place for one
 	blocks []block
+	// sources are what a reply could cite in it, and cites says that it has citations.
+	sources []source
+	cites   bool
 	// lifetime is the longest that any of its cache marks asks for, or 0 if it has none.
 	lifetime time.Duration
 	remote   bool // it refers to something that the server holds
@@ -90,6 +93,9 @@ func (it *item) setRole(known ...string) error {
 
 // seal finishes an item, which does not change afterwards.
 func (it *item) seal() *item {
+	if c := it.format.citing; c != nil {
+		it.sources, it.cites = c.in(it.value)
+	}
 	for i := range it.blocks {
 		p := &it.blocks[i].part
 		p.Data = &it.blocks[i]
