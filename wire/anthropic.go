@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 var anthropic = &format{
-	name: winnow.Anthropic, list: "messages", bare: never,
+	name: winnow.Anthropic, list: "messages", bare: never, resultsFromUser: true, marks: true,
 	header: anthropicHeader, read: readAnthropic, write: writeAnthropic, tool: anthropicTool, usage: anthropicUsage,
 	citing: anthropicCiting,
 }
@@ -48,7 +49,12 @@ func readAnthropic(it *item) error {
 		return err
 	}
 	for i := range it.blocks {
-		it.blocks[i].marks = marksOf(it.blocks[i].value)
+		b := &it.blocks[i]
+		if b.value.IsObject() && !b.value.Get("type").Present() {
+			// Bedrock's invoke routes also carry other vendors' bodies, which must not be edited as these.
+			return fmt.Errorf("part %d has no type", i)
+		}
+		b.marks = marksOf(b.value)
 	}
 	if len(it.blocks) == 0 && it.role == winnow.RoleSystem {
 		// It holds only settings, such as output_config, and must not pass for empty.

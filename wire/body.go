@@ -16,7 +16,6 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/rawjson"
 )
 
 // MaxBytes is the largest body that is accepted. A body may also hold no more
@@ -40,6 +39,9 @@ type Body struct {
 	// Prompt has one message for each entry of the body's list. The Data of its
 	// messages and parts leads back to their bytes: leave it in place.
 	Prompt winnow.Prompt
+	// Window is the context window that the request asks for, in tokens, or 0 if it asks for
+	// none. Only Ollama's requests can, with num_ctx.
+	Window int
 
 	opts   Options
 	format *format
@@ -100,7 +102,10 @@ func (b *Body) read(prev *Body) (err error) {
 	if b.header = prev.header; b.format != prev.format || !slices.EqualFunc(b.fields, prev.fields, field.equal) {
 		b.header = b.format.header(b.fields)
 		b.header.Provider = b.format.name
-		b.header.Model = cmp.Or(b.fields.get("model").Text(), b.opts.Model)
+		b.header.Model = cmp.Or(b.fields.get("model", "modelId").Text(), b.opts.Model)
+	}
+	if b.format.window != nil {
+		b.Window = b.format.window(b.fields)
 	}
 	b.Prompt = b.header
 	b.Prompt.Tools = slices.Clone(b.header.Tools)
@@ -137,36 +142,3 @@ func (b *Body) readItems(prev *Body) error {
 func (b *Body) owns(it *item) bool {
 	return it != nil && it.index < len(b.items) && b.items[it.index] == it
 }
-
-// format is what is particular to one provider's bodies.
-type format struct {
-	name winnow.Provider
-	// speakers says that a message of the user or the model can name its speaker.
-	speakers bool
-	// list is the key of the messages, and bare says what may stand for a list of one.
-	list string
-	bare func(rawjson.Value) bool
-	// header reads the fields outside the list.
-	header func(fields) winnow.Prompt
-	// read fills in an item's role and blocks from its value.
-	read func(*item) error
-	// write adds a changed or new message to the list.
-	write func(*writer, draft)
-	// tool returns the definition of a function tool.
-	tool func(t winnow.Tool) *rawjson.Object
-	// usage updates u from a reply's usage object.
-	usage func(u *winnow.Usage, v rawjson.Value)
-	// citing is nil if the format's citations do not point into the request.
-	citing *citing
-}
-
-func formatOf(name winnow.Provider) (*format, error) {
-	for _, f := range []*format{chat, responses, anthropic, gemini} {
-		if f.name == name {
-			return f, nil
-		}
-	}
-	return nil, fmt.Errorf("unknown format %q: want %s, %s, %s or %s", name, chat.name, responses.name, anthropic.name, gemini.name)
-}
-
-func never(rawjson.Value) bool { return false }

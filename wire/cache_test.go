@@ -42,7 +42,11 @@ func TestCacheTermsFollowTheRequestAndTheModel(t *testing.T) {
 		`{"model":"gpt-4.1","messages":[],"prompt_cache_retention":"in_memory"}`: terms(0.25, 1, 0),
 		`{"model":"gpt-4o","messages":[],"prompt_cache_retention":"-1h"}`:        terms(0.5, 1, 0),
 		`{"model":"gemini-3-pro","contents":[]}`:                                 terms(0.1, 1, 0),
-		`{"model":"openai/gpt-oss-120b","messages":[]}`:                          {},
+		`{"model":"gpt-5","messages":[],"keep_alive":"2h"}`:                      terms(0, 0, 2*time.Hour),
+		`{"messages":[],"keep_alive":600}`:                                       terms(0, 0, 10*time.Minute),
+		`{"messages":[],"keep_alive":-1}`:                                        terms(0, 0, 365*24*time.Hour),
+		`{"modelId":"us.anthropic.claude-sonnet-4-6","messages":[{"role":"user","content":[{"text":"a"},{"cachePoint":{"ttl":"1h"}}]}]}`: long,
+		`{"model":"openai/gpt-oss-120b","messages":[]}`: {},
 	} {
 		assert.Equal(t, want, decode(t, "", body).Prompt.Cache, body)
 	}

@@ -28,9 +28,11 @@ func marksOf(v rawjson.Value) (marks []rawjson.Value) {
 
 // headMarks returns the cache marks on the tools and the system prompt.
 func (b *Body) headMarks() (marks []rawjson.Value) {
-	for _, list := range []rawjson.Value{b.fields.get("tools"), b.fields.get("system")} {
+	for _, list := range []rawjson.Value{b.fields.get("tools"), b.fields.get("toolConfig").Get("tools"), b.fields.get("system")} {
 		for v := range list.Elements() {
-			marks = append(marks, marksOf(v)...)
+			if marks = append(marks, marksOf(v)...); v.Get(cachePointKey).Present() {
+				marks = append(marks, v.Get(cachePointKey))
+			}
 		}
 	}
 	return marks

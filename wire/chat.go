@@ -29,24 +29,28 @@ var (
 )
 
 func chatHeader(fs fields) winnow.Prompt {
-	p := winnow.Prompt{
+	return winnow.Prompt{
+		Tools:   chatTools(fs),
 		Reserve: fs.get("max_completion_tokens", "max_tokens").Count(),
 		Extra:   extra(fs.get("response_format").Get("json_schema")),
 		Cache:   winnow.Cache{Lifetime: openAILifetime(fs)},
 		// Gemini's compatible endpoint takes its cached content here.
 		Remote: fs.get("extra_body").Get("google").Get("cached_content").Text() != "",
 	}
+}
+
+func chatTools(fs fields) (tools []winnow.Tool) {
 	for t := range fs.get("tools").Elements() {
 		if f := t.Get("function"); f.IsObject() {
-			p.Tools = append(p.Tools, readTool(f, true, "parameters"))
+			tools = append(tools, readTool(f, true, "parameters"))
 		} else {
-			p.Tools = append(p.Tools, readTool(t, false))
+			tools = append(tools, readTool(t, false))
 		}
 	}
 	for f := range fs.get("functions").Elements() {
-		p.Tools = append(p.Tools, readTool(f, true, "parameters"))
+		tools = append(tools, readTool(f, true, "parameters"))
 	}
-	return p
+	return tools
 }
 
 func readChat(it *item) error {
@@ -129,27 +133,15 @@ func readFile(v rawjson.Value) winnow.Media {
 }
 
 func writeChat(w *writer, d draft) {
-	// Each result is a message, and they must directly follow their calls.
-	var rest []piece
-	for _, p := range d.parts {
-		if p.Kind == winnow.KindResult {
-			w.add(d.item, chatResult(w, p))
-		} else {
-			rest = append(rest, p)
-		}
-	}
-	if len(rest) == 0 {
+	if d = w.writeResults(d, chatResult); len(d.parts) == 0 {
 		return
-	}
-	if d.item != nil && d.item.role == winnow.RoleTool {
-		d.item, d.base = nil, rawjson.Value{}
 	}
 	o := d.envelope(string(d.role))
 	if hasSpeaker(d.role) {
 		o.SetOptional("name", d.name)
 	}
 	members := map[string][]piece{}
-	for _, p := range rest {
+	for _, p := range d.parts {
 		members[chatKey(p)] = append(members[chatKey(p)], p)
 	}
 	for _, key := range []string{reasoningKey, contentKey, "refusal", "audio", callsKey, legacyCallKey} {

@@ -57,6 +57,11 @@ func opaquePart(name string, v rawjson.Value) winnow.Part {
 			if inline.MIME == "" || parent.Get("type").Is("text") {
 				return true
 			}
+		case "bytes":
+			if name != "guardContent" {
+				return true
+			}
+			inline = winnow.Media{MIME: anyImage, Data: value.Text()}
 		case "result":
 			if parent != v || name != "image_generation_call" {
 				return true
@@ -102,7 +107,9 @@ func isFileID(m winnow.Media) bool { return m.Data == "" && !strings.Contains(m.
 
 // dialect is how a format writes the blocks inside a message or a result.
 type dialect struct {
-	read     func(rawjson.Value) winnow.Part
+	read func(rawjson.Value) winnow.Part
+	// textType is the type of a text block. It is empty for Bedrock, whose blocks have no
+	// type, and whose content is never a string.
 	textType string
 	media    func(winnow.Media) *rawjson.Object
 }
@@ -140,7 +147,7 @@ func (d dialect) setOutput(o *rawjson.Object, key string, p piece) {
 		return
 	}
 	content := p.base.Get(key)
-	if len(p.Media) == 0 && (!content.IsArray() || blank(p.Text)) {
+	if d.textType != "" && len(p.Media) == 0 && (!content.IsArray() || blank(p.Text)) {
 		o.SetText(key, p.Text)
 		return
 	}
@@ -178,7 +185,10 @@ func (d dialect) setOutput(o *rawjson.Object, key string, p piece) {
 // text writes a text block over base, which may be absent or a bare string.
 func (d dialect) text(base rawjson.Value, text string) *rawjson.Object {
 	o := base.Edit()
-	if !base.IsObject() {
+	switch {
+	case d.textType == "" && !base.Get("text").Present():
+		o = rawjson.New() // The block held its text in another form, such as JSON.
+	case !base.IsObject():
 		o.SetText("type", d.textType)
 	}
 	if base.Is(text) {

@@ -49,7 +49,7 @@ func corpusBodies(t testing.TB, format winnow.Provider) map[string][]byte {
 }
 
 func TestCorpusIsDetectedAndLossless(t *testing.T) {
-	eachFormat(t, func(t *testing.T, format winnow.Provider) {
+	for _, format := range formats[:4] { // The corpus has no bodies in the other formats.
 		for name, body := range corpusBodies(t, format) {
 			b, err := wire.Decode(body, nil)
 			require.NoError(t, err, name)
@@ -66,7 +66,7 @@ func TestCorpusIsDetectedAndLossless(t *testing.T) {
 			requireFedBack(t, b, messages)
 			requireFedBack(t, b, compact(rand.New(rand.NewPCG(1, uint64(len(body)))), b.Prompt.Messages))
 		}
-	})
+	}
 }
 
 func TestCorpusRejections(t *testing.T) {

@@ -63,6 +63,14 @@ func TestDetect(t *testing.T) {
 		`{"messages":[{"role":"user","content":[{"type":"text","cache_control":{}}]}]}`: winnow.Anthropic,
 		`{"input":"hi"}`:                       winnow.OpenAIResponses,
 		`{"contents":{"parts":{"text":"hi"}}}`: winnow.Gemini,
+
+		`{"options":{"num_ctx":8},"messages":[` + hi + `]}`:                                             winnow.Ollama,
+		`{"options":{"num_ctx":8},"max_tokens":9,"messages":[` + hi + `]}`:                              winnow.OpenAIChat,
+		`{"messages":[{"role":"user","content":"hi","images":["AA"]}]}`:                                 winnow.Ollama,
+		`{"messages":[{"role":"assistant","tool_calls":[{"function":{"arguments":{}}}]}]}`:              winnow.Ollama,
+		`{"think":true,"messages":[{"role":"assistant","tool_calls":[{"function":{"arguments":""}}]}]}`: winnow.OpenAIChat,
+		`{"messages":[{"role":"user","content":[{"text":"hi"}]}]}`:                                      winnow.BedrockConverse,
+		`{"system":[{"text":"s"}],"inferenceConfig":{},"messages":[]}`:                                  winnow.BedrockConverse,
 	} {
 		assert.Equal(t, want, decode(t, "", body).Prompt.Provider, body)
 	}
@@ -117,6 +125,9 @@ func TestErrorsNameCauseAndPlace(t *testing.T) {
 		{`{"messages":[{"type":"function_call"}]}`, `unknown format: message 0 at byte 13`},
 		{`{"input":[{"role":"tool","content":""}]}`, `unknown format: message 0 at byte 10`},
 		{`{"contents":[{"role":"user","content":""}]}`, `it has no "parts"`},
+		{`{"anthropic_version":"1","messages":[{"role":"user","content":[{"video":{}}]}]}`, `part 0 has no type`},
+		{`{"think":true,"messages":[{"role":"user","content":7}]}`, `is not ollama: its "content" is not a string`},
+		{`{"modelId":"m","messages":[{"role":"user","content":"hi"}]}`, `is not bedrock-converse: its "content" is not a list`},
 		{nested(1000), `nested more than 1000 deep at byte 1018`},
 		{many(winnow.MaxMessages + 1), `over the limit of 200000 messages`},
 	} {

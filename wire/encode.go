@@ -63,7 +63,8 @@ type spot struct{ message, part int }
 type written struct {
 	gap  []byte // the comma and white space before it, if it had any
 	raw  string
-	item *item // what it was made from, or nil
+	item *item       // what it was made from, or nil
+	role winnow.Role // that of the message that it was written for
 }
 
 // value returns the entry as a value. It is absent if an edit made it too deep to read.
@@ -101,7 +102,7 @@ type piece struct {
 
 func (w *writer) writeAll() error {
 	f := w.body.format
-	if f == anthropic {
+	if f.marks {
 		w.marks = w.body.planMarks(w.messages)
 	}
 	for ; w.at < len(w.messages); w.at++ {
@@ -120,6 +121,9 @@ func (w *writer) writeAll() error {
 		}
 	}
 	w.mendCitations()
+	if f.alternates {
+		w.mergeNeighbours()
+	}
 	return nil
 }
 
@@ -141,7 +145,7 @@ func (w *writer) draft(it *item) draft {
 	case winnow.RoleSystem, winnow.RoleUser, winnow.RoleAssistant:
 	case winnow.RoleTool:
 		// Where results have no messages of their own, those of one step share a user message.
-		for (f == anthropic || f == gemini) && w.at+1 < len(w.messages) && w.messages[w.at+1].Role == winnow.RoleTool {
+		for f.resultsFromUser && w.at+1 < len(w.messages) && w.messages[w.at+1].Role == winnow.RoleTool {
 			w.at++
 			d.parts = append(d.parts, w.pieces()...)
 		}
@@ -190,7 +194,10 @@ func (w *writer) fail(p piece, cause string) {
 
 // add appends an entry, with the spacing that it had in this body. it may be nil.
 func (w *writer) add(it *item, raw string) {
-	e, entries := written{raw: raw, item: it}, w.body.entries
+	e, entries := written{raw: raw, item: it, role: w.messages[w.at].Role}, w.body.entries
+	if e.role == winnow.RoleTool && w.body.format.resultsFromUser {
+		e.role = winnow.RoleUser
+	}
 	if i := 1; len(entries) > 1 {
 		if it != nil && it.index < len(entries) {
 			i = max(it.index, 1)
@@ -223,6 +230,24 @@ func (w *writer) bytes() []byte {
 		out = append(out, ']')
 	}
 	return append(out, b.input[b.to:]...)
+}
+
+// writeResults adds a message for each result in a draft, for a format in which results have
+// messages of their own. Those must directly follow their calls, so it returns the rest of the
+// draft to be written after them.
+func (w *writer) writeResults(d draft, result func(*writer, piece) string) draft {
+	var rest []piece
+	for _, p := range d.parts {
+		if p.Kind == winnow.KindResult {
+			w.add(d.item, result(w, p))
+		} else {
+			rest = append(rest, p)
+		}
+	}
+	if d.parts = rest; d.item != nil && d.item.role == winnow.RoleTool {
+		d.item, d.base = nil, rawjson.Value{}
+	}
+	return d
 }
 
 // callOf returns the call that a new result answers, and what that was decoded

@@ -69,6 +69,8 @@ func TestAnswersTakeTheirShapeFromTheCall(t *testing.T) {
 			winnow.OpenAIResponses: `[input.#.type,input.15.id,input.16.status]`,
 			winnow.Anthropic:       `[messages.2.content.0.is_error]`,
 			winnow.Gemini:          `[contents.2.parts.#.function*.name,contents.2.parts.2.functionResponse.response.@keys]`,
+			winnow.Ollama:          `[messages.#.role,messages.#.tool_name,messages.#.tool_call_id]`,
+			winnow.BedrockConverse: `[messages.#.role,messages.2.content.#.toolResult.toolUseId]`,
 		}[format]
 		assert.JSONEq(t, gjson.GetBytes(fixture(t, format), shape).Raw, gjson.Get(out, shape).Raw)
 		assert.Equal(t, format == winnow.Anthropic, gjson.Get(out, "messages.2.content.1.toolset_name").Str == "computer")
@@ -107,9 +109,15 @@ func TestHandMadeMessages(t *testing.T) {
 		if list == "" {
 			list = "messages"
 		}
-		out := encode(t, decode(t, format, `{"`+list+`":[]}`), messages)
+		b, messages, media := decode(t, format, `{"`+list+`":[]}`), clone(messages), 4
+		if format == winnow.Ollama {
+			_, err := b.Encode(messages)
+			require.EqualError(t, err, "wire: message 0, part 1: Ollama takes no media but images in base64")
+			messages[0].Parts[1].Media, media = []winnow.Media{picture}, 1
+		}
+		out := encode(t, b, messages)
 		golden(t, string(format)+".made.json", gjson.Get(out, `@pretty:{"width":160}`).Raw)
-		assert.Len(t, partsOf(decode(t, format, out).Prompt.Messages, winnow.KindMedia), 4)
+		assert.Len(t, partsOf(decode(t, format, out).Prompt.Messages, winnow.KindMedia), media)
 	})
 }
 
@@ -139,7 +147,9 @@ func TestEditsInPlaceAreNeverHidden(t *testing.T) {
 			p.Text, p.Name, p.Signature = `{"edited":1}`, "edited", ""
 		}
 		for _, p := range partsOf(messages, winnow.KindMedia) {
-			p.Media[0] = winnow.Media{MIME: "image/gif", Data: "R0lG"}
+			if p.Media[0].Data = "R0lG"; format != winnow.Ollama { // Ollama's images have no type.
+				p.Media[0] = winnow.Media{MIME: "image/gif", Data: "R0lG"}
+			}
 		}
 		for _, p := range partsOf(messages, winnow.KindResult) {
 			p.Media = nil
@@ -172,7 +182,7 @@ func TestSignedTextCannotBeEdited(t *testing.T) {
 				}
 			}
 		}
-		assert.Greater(t, signed, 1)
+		assert.Equal(t, format != winnow.Ollama, signed > 1, "only Ollama signs nothing")
 	})
 }
 
@@ -219,7 +229,7 @@ func TestToolSchemaReadsBack(t *testing.T) {
 		definition, err := wire.ToolSchema(format, tool)
 		require.NoError(t, err)
 		body := fixture(t, format)
-		body = bytes.Replace(body, []byte(gjson.GetBytes(body, "tools.0").Raw), definition, 1)
+		body = bytes.Replace(body, []byte(gjson.GetBytes(body, "[tools.0,toolConfig.tools.0].0").Raw), definition, 1)
 		assert.Equal(t, tool, decode(t, format, body).Prompt.Tools[0])
 
 		for _, bad := range []winnow.Tool{{}, {Name: "x", Schema: "{"}, {Name: "x", Schema: "[]"}} {

@@ -21,7 +21,7 @@ var update = flag.Bool("update", false, "rewrite the golden files")
 // These stand for the two texts that Winnow adds to a user's message.
 var digest, recalled = frame.Digest.Wrap("Earlier steps.\n"), frame.Recalled.Wrap("A passage.\n")
 
-var formats = []winnow.Provider{winnow.OpenAIChat, winnow.OpenAIResponses, winnow.Anthropic, winnow.Gemini}
+var formats = []winnow.Provider{winnow.OpenAIChat, winnow.OpenAIResponses, winnow.Anthropic, winnow.Gemini, winnow.Ollama, winnow.BedrockConverse}
 
 func eachFormat(t *testing.T, test func(t *testing.T, format winnow.Provider)) {
 	for _, format := range formats {

@@ -74,7 +74,10 @@ func (it *item) addContent(key string, read func(rawjson.Value) winnow.Part) err
 
 // setRole reads the role, which must be one of those that the format knows.
 func (it *item) setRole(known ...string) error {
-	name := it.value.Get("role").Text()
+	return it.setRoleNamed(it.value.Get("role").Text(), known...)
+}
+
+func (it *item) setRoleNamed(name string, known ...string) error {
 	if !slices.Contains(known, name) {
 		return fmt.Errorf("its role is %.40q, not one of %q", name, known)
 	}

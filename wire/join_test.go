@@ -40,6 +40,7 @@ func TestStringContentStaysAString(t *testing.T) {
 		{winnow.OpenAIResponses, `{"input":[{"role":"user","content":%q}]}`},
 		{winnow.OpenAIResponses, `{"input": %q }`},
 		{winnow.Anthropic, `{"messages":[{"role":"user","content":%q}]}`},
+		{winnow.Ollama, `{"messages":[{"role":"user","content":%q}]}`},
 	} {
 		plain := fmt.Sprintf(c.body, "Count.")
 		out := rewrite(t, decode(t, c.format, plain), attach(digest, recalled))

@@ -56,6 +56,16 @@ func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message)
 	out, err := b.Encode(messages)
 	require.NoError(t, err)
 	want, got := values(winnow.Prompt{Messages: messages}).Messages, values(decode(t, b.Prompt.Provider, out).Prompt).Messages
+	switch b.Prompt.Provider {
+	case winnow.BedrockConverse:
+		want, got = alternated(want), alternated(got)
+	case winnow.Ollama:
+		// A message has one member for each kind of part, so their order is fixed.
+		order := []winnow.Kind{winnow.KindReasoning, winnow.KindMedia, winnow.KindText, winnow.KindCall}
+		for _, m := range want {
+			slices.SortStableFunc(m.Parts, func(p, q winnow.Part) int { return slices.Index(order, p.Kind) - slices.Index(order, q.Kind) })
+		}
+	}
 	require.Len(t, got, len(want))
 	for i := range want {
 		require.Equal(t, want[i].Role, got[i].Role, "message %d", i)
@@ -63,6 +73,18 @@ func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message)
 			require.Equal(t, asOneString(want[i].Parts), got[i].Parts, "message %d", i)
 		}
 	}
+}
+
+// alternated merges neighbours that have the same role.
+func alternated(messages []winnow.Message) (out []winnow.Message) {
+	for _, m := range messages {
+		if last := len(out) - 1; last >= 0 && out[last].Role == m.Role {
+			out[last].Parts = append(out[last].Parts, m.Parts...)
+		} else {
+			out = append(out, m)
+		}
+	}
+	return out
 }
 
 // asOneString returns parts as they read back if their texts were written as one string. Only
@@ -87,7 +109,7 @@ func TestCompactedMessagesFeedBack(t *testing.T) {
 				messages := compact(r, b.Prompt.Messages)
 				requireFedBack(t, b, messages)
 				out := encode(t, b, messages)
-				require.LessOrEqual(t, strings.Count(out, "cache_control"), 3)
+				require.LessOrEqual(t, strings.Count(out, "cache_control")+strings.Count(out, "cachePoint"), 3)
 				b = decode(t, format, out)
 			}
 		}
@@ -158,7 +180,7 @@ func FuzzDecode(f *testing.F) {
 		decode(t, b.Prompt.Provider, encode(t, b, compact(rand.New(rand.NewPCG(seed, 0)), b.Prompt.Messages)))
 
 		// In another format the messages count as made by hand, and may be refused.
-		if out, err := earlier[seed%4].Encode(b.Prompt.Messages); err == nil {
+		if out, err := earlier[seed%uint64(len(earlier))].Encode(b.Prompt.Messages); err == nil {
 			require.True(t, json.Valid(out))
 		}
 	})

@@ -82,15 +82,17 @@ var wordings = []struct {
 		`exceeds? (?:the )?(?:available |model's )?context (?:limit|window|size|length)`, `maximum (?:context|prompt) length`,
 		`input token count.{0,20} exceeds`, `reduce the length of the messages`, `(?:longer|greater) than the (?:model's )?context length`,
 		`prompt token count of \d+ exceeds`, `exceeded model token limit`, `context window exceeds limit`,
-		`range of input length should be`, `total length of all messages is too long`),
+		`range of input length should be`, `total length of all messages is too long`, `input tokens exceeded`),
 	size: anyOf(`too long: # tokens`, `context limit: #`, `resulted in # tokens`, `# input tokens`, `input token count (?:\(|is )#`,
-		`(?:request|prompt) contains # tokens`, `(?:input|request) \(# tokens\)`, `prompt token count of #`, `n_prompt_tokens\W+#`, `n_keep: #`),
+		`(?:request|prompt) contains # tokens`, `(?:input|input length|request) \(# tokens\)`, `prompt token count of #`, `n_prompt_tokens\W+#`, `n_keep: #`),
 	limit: anyOf(`> # maximum`, `\+ \d+ > #`, `(?:context|prompt) length (?:is |of |\()#`, `context size \(#`, `tokens allowed \(?#`,
 		`# maximum context length`, `limit of #`, `token limit: #`, `should be \[\d+, ?#`, `n_ctx\W+#`),
 }, {
 	cause: winnow.TooManyBytes,
-	sign:  anyOf(`request_too_large`, `(?:entity|payload|content|body) too large`, `payload size exceeds`, `status(?: ?code)?\W{1,3}413\b`, `error 413\b`),
-	limit: anyOf(`limit: # bytes`),
+	sign: anyOf(`request_too_large`, `(?:entity|payload|content|body) too large`, `payload size exceeds`, `status(?: ?code)?\W{1,3}413\b`, `error 413\b`,
+		`too many total text bytes`),
+	size:  anyOf(`text bytes: #`),
+	limit: anyOf(`limit: # bytes`, `text bytes: \d+ > #`),
 }}
 
 // figure returns the first number that the pattern captures, or 0.
@@ -114,15 +116,23 @@ func figure(pattern *regexp.Regexp, text string) int {
 func complaint(status int, reply []byte) string {
 	var said strings.Builder
 	text := string(reply)
-	if v, err := rawjson.Parse(text); err == nil {
+	event := func(data string) {
+		v, _ := rawjson.Parse(data) // A broken event is absent, and says nothing.
 		collect(&said, v)
-	} else if status/100 != 2 {
+	}
+	switch v, err := rawjson.Parse(text); {
+	case err == nil:
+		collect(&said, v)
+	case len(reply) > 0 && isFramed(reply[0]):
+		var payload []byte
+		new(frames).feed(reply, func(piece []byte) { payload = piece }, func() { event(string(unwrap(payload))) })
+	case status/100 != 2:
 		said.WriteString(text)
-	} else {
+	default:
+		// Each line is the data of a server-sent event, or one of Ollama's objects.
 		for line := range strings.Lines(text) {
-			if data, ok := strings.CutPrefix(line, dataField); ok && (strings.Contains(data, `"error"`) || strings.Contains(data, `"stop_reason"`)) {
-				event, _ := rawjson.Parse(data) // absent if broken
-				collect(&said, event)
+			if strings.Contains(line, `"error"`) || strings.Contains(line, `"stop_reason"`) {
+				event(strings.TrimPrefix(line, dataField))
 			}
 		}
 	}
@@ -141,7 +151,7 @@ func collect(said *strings.Builder, v rawjson.Value) {
 		}
 		for key, value := range element.Members() {
 			switch strings.ToLower(key) {
-			case "error", "errors", "message", "msg", "detail", "code", "type", "status", "stop_reason":
+			case "error", "errors", "message", "msg", "detail", "code", "type", "status", "stop_reason", "stopreason", "originalmessage":
 				collect(said, value)
 			case "metadata":
 				collect(said, value.Get("raw")) // a gateway's copy of the provider's error

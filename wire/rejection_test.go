@@ -45,6 +45,11 @@ var wordings = []struct {
 	{"The input token count (900) exceeds the maximum number of tokens allowed (800).", tokens(900, 800)},
 	{"The input token count exceeds the maximum number of tokens allowed 800.", tokens(0, 800)},
 	{"request (900 tokens) exceeds the available context size (800 tokens)", tokens(900, 800)},
+	{"the input length exceeds the context length", tokens(0, 0)},
+	{"the prompt is longer than the context length currently available to the model", tokens(0, 0)},
+	{"input length (900 tokens) exceeds the model's maximum context length (800 tokens)", tokens(900, 800)},
+	{"Input Tokens Exceeded: Number of input tokens exceeds maximum length.", tokens(0, 0)},
+	{"too many total text bytes: 900 > 800", winnow.Rejection{Cause: winnow.TooManyBytes, Size: 900, Limit: 800}},
 	{"prompt too long; exceeded max context length by 100 tokens", tokens(0, 0)},
 	{"Prompt contains 900 tokens and 0 draft tokens, too large for model with 800 maximum context length", tokens(900, 800)},
 	{"This model's maximum prompt length is 131,072 but the request contains 140,000 tokens.", tokens(140_000, 131_072)},
@@ -114,6 +119,17 @@ func TestFiguresInFields(t *testing.T) {
 func TestStopReasonIsOverflow(t *testing.T) {
 	requireRejection(t, 200, `{"type":"message","stop_reason":"model_context_window_exceeded"}`, tokens(0, 0))
 	requireRejection(t, 200, sse(`{"delta":{"stop_reason":"model_context_window_exceeded"}}`), tokens(0, 0))
+}
+
+func TestARefusalInsideOllamasOrBedrocksStream(t *testing.T) {
+	const quoted = `{"message":{"content":"prompt is too long"},"delta":{"text":"prompt is too long"},"error":null}`
+	requireRejection(t, 200, quoted+"\n"+`{"error":"the input length exceeds the context length"}`+"\n", tokens(0, 0))
+	requireRejection(t, 200, quoted+"\n"+quoted+"\n", noRemedy)
+	requireRejection(t, 200, framed(quoted, `{"message":"prompt is too long: 900 tokens > 800 maximum"}`), tokens(900, 800))
+	requireRejection(t, 200, framed(`{"stopReason":"model_context_window_exceeded"}`), tokens(0, 0))
+	requireRejection(t, 200, framed(wrapped(`{"delta":{"stop_reason":"model_context_window_exceeded"}}`)), tokens(0, 0))
+	requireRejection(t, 200, framed(`{"message":"Too many tokens, please wait before trying again."}`), noRemedy)
+	requireRejection(t, 200, framed(quoted, wrapped(quoted)), noRemedy)
 }
 
 func TestQuotedConversationIsNoRejection(t *testing.T) {

@@ -6,36 +6,67 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// events passes a reply's JSON to a finder: all of it, or the data lines if the
-// reply is a stream of server-sent events.
+// encoding is the way in which a reply holds its JSON.
+type encoding int
+
+const (
+	unknownEncoding encoding = iota // Nothing but white space has been seen.
+	plainJSON                       // The reply is one value, or several in a row.
+	serverSent                      // The reply is a stream of server-sent events.
+	binaryFrames                    // The reply is a stream of Bedrock's frames.
+)
+
+// events takes the JSON out of a reply as it passes, and gives it to a finder.
 type events struct {
-	begun, plain bool
-	column       int  // bytes seen of this line, up to the length of dataField
-	other        bool // this line is not a data line
-	afterCR      bool
+	encoding encoding
+	finder   finder
+
+	// These describe the current line of server-sent events. column counts its bytes, up to
+	// the length of dataField, and other says that it is not a data line.
+	column         int
+	other, afterCR bool
+
+	frames frames
+	// payload is the start of the current frame's payload.
+	payload []byte
 }
 
 const dataField = "data:"
 
-func (e *events) feed(p []byte, f *finder, found func(rawjson.Value)) {
-	if !e.begun {
-		for len(p) > 0 && bytes.IndexByte([]byte(" \t\r\n\xef\xbb\xbf"), p[0]) >= 0 { // white space, a byte-order mark
+func (e *events) feed(p []byte, found func(rawjson.Value)) {
+	if e.encoding == unknownEncoding {
+		const blank = " \t\r\n\xef\xbb\xbf" // These are white space and a byte-order mark.
+		for len(p) > 0 && bytes.IndexByte([]byte(blank), p[0]) >= 0 {
 			p = p[1:]
 		}
-		e.begun = len(p) > 0
-		e.plain = e.begun && (p[0] == '{' || p[0] == '[')
+		switch {
+		case len(p) == 0:
+		case p[0] == '{' || p[0] == '[':
+			e.encoding = plainJSON
+		case isFramed(p[0]):
+			e.encoding = binaryFrames
+		default:
+			e.encoding = serverSent
+		}
 	}
-	if e.plain {
-		f.feed(p, found)
-		return
+	switch e.encoding {
+	case plainJSON:
+		e.finder.feed(p, found)
+	case serverSent:
+		e.feedLines(p, found)
+	case binaryFrames:
+		e.feedFrames(p, found)
 	}
+}
+
+func (e *events) feedLines(p []byte, found func(rawjson.Value)) {
 	for len(p) > 0 {
 		c, n := p[0], 1
 		switch {
 		case c == '\n' && e.afterCR:
 		case c == '\n' || c == '\r':
 			if e.column == 0 {
-				f.reset() // an event ends, so a broken one cannot spoil the next
+				e.finder.reset() // The event has ended, and if it was broken it must not spoil the next.
 			}
 			e.column, e.other = 0, false
 		case e.column < len(dataField):
@@ -46,73 +77,28 @@ func (e *events) feed(p []byte, f *finder, found func(rawjson.Value)) {
 				n = len(p)
 			}
 			if !e.other {
-				f.feed(p[:n], found)
+				e.finder.feed(p[:n], found)
 			}
 		}
 		e.afterCR, p = c == '\r', p[n:]
 	}
 }
 
-const (
-	maxUsageBytes = 64 << 10
-	maxKeyBytes   = 16 // longer than any key that the finder looks for
-)
+// maxWrappedBytes is the longest payload that is unwrapped. A wrapped event that holds usage
+// holds little else.
+const maxWrappedBytes = 16 << 10
 
-// finder picks usage objects out of JSON as it passes. It takes only those at
-// the top of a reply or of its envelope, never one in a tool's arguments.
-type finder struct {
-	depth             int // of objects; arrays do not count
-	inString, escaped bool
-	key               []byte // the start of the last string
-	enveloped         bool   // the object at depth 2 is an envelope
-	usageDepth        int    // the depth of the usage object being kept, or 0
-	usage             []byte
-}
-
-func (f *finder) reset() { *f = finder{key: f.key[:0], usage: f.usage[:0]} }
-
-func (f *finder) feed(p []byte, found func(rawjson.Value)) {
-	for _, c := range p {
-		if f.usageDepth > 0 && len(f.usage) < maxUsageBytes {
-			f.usage = append(f.usage, c)
+// feedFrames searches each payload as it passes, because a guardrail's trace can make the event
+// that holds Converse's usage very long. It then searches any event that the payload wraps.
+func (e *events) feedFrames(p []byte, found func(rawjson.Value)) {
+	e.frames.feed(p, func(piece []byte) {
+		e.finder.feed(piece, found)
+		e.payload = append(e.payload, piece[:min(len(piece), maxWrappedBytes-len(e.payload))]...)
+	}, func() {
+		if e.finder.reset(); bytes.Contains(e.payload, []byte(`"bytes"`)) {
+			e.finder.feed(unwrap(e.payload), found)
+			e.finder.reset()
 		}
-		switch {
-		case f.escaped:
-			f.escaped = false
-		case f.inString:
-			if f.inString, f.escaped = c != '"', c == '\\'; f.inString && len(f.key) < maxKeyBytes {
-				f.key = append(f.key, c)
-			}
-		case c == '"':
-			f.inString, f.key = true, f.key[:0]
-		case c == '{':
-			f.open()
-		case c == '}' && f.depth > 0:
-			if f.depth == f.usageDepth {
-				if v, err := rawjson.Parse(string(f.usage)); err == nil {
-					found(v)
-				}
-				f.usageDepth = 0
-			}
-			f.depth, f.key = f.depth-1, f.key[:0]
-		case c == ',' || c == '[':
-			f.key = f.key[:0]
-		}
-	}
-}
-
-func (f *finder) open() {
-	f.depth++
-	envelope := false
-	switch string(f.key) {
-	case "message", "response", "x_groq":
-		envelope = true
-	case "usage", "usageMetadata", "usage_metadata":
-		if f.usageDepth == 0 && (f.depth == 2 || f.depth == 3 && f.enveloped) {
-			f.usageDepth, f.usage = f.depth, append(f.usage[:0], '{')
-		}
-	}
-	if f.key = f.key[:0]; f.depth == 2 {
-		f.enveloped = envelope
-	}
+		e.payload = e.payload[:0]
+	})
 }

@@ -51,6 +51,11 @@ func geminiTool(t winnow.Tool) *rawjson.Object {
 	return rawjson.New().Set("functionDeclarations", rawjson.List(define(rawjson.New(), t, "parametersJsonSchema").String()))
 }
 
+func bedrockTool(t winnow.Tool) *rawjson.Object {
+	t.Schema = wrap("json", schemaOf(t))
+	return rawjson.New().Set("toolSpec", define(rawjson.New(), t, "inputSchema").String())
+}
+
 // readTool reads a function, whose schema has one of the keys, or any other
 // tool, whose whole definition stands for its schema.
 func readTool(v rawjson.Value, isFunction bool, schemaKeys ...string) winnow.Tool {

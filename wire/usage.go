@@ -21,7 +21,6 @@ type UsageReader struct {
 	format *format // nil if unknown
 	usage  winnow.Usage
 	events events
-	finder finder
 }
 
 // NewUsageReader returns a reader for one reply in the given format. In an
@@ -34,7 +33,7 @@ func NewUsageReader(format winnow.Provider) *UsageReader {
 // Write implements [io.Writer]. It never fails.
 func (r *UsageReader) Write(p []byte) (int, error) {
 	if r.format != nil {
-		r.events.feed(p, &r.finder, func(v rawjson.Value) { r.format.usage(&r.usage, v) })
+		r.events.feed(p, func(v rawjson.Value) { r.format.usage(&r.usage, v) })
 	}
 	return len(p), nil
 }
@@ -104,4 +103,19 @@ func geminiUsage(u *winnow.Usage, v rawjson.Value) {
 	update(&u.CacheRead, v.Get("cachedContentTokenCount", "cached_content_token_count"))
 	u.Output = max(u.Output, v.Get("candidatesTokenCount", "candidates_token_count").Count()+
 		v.Get("thoughtsTokenCount", "thoughts_token_count").Count())
+}
+
+// ollamaUsage reads Ollama's counts, in which the cached tokens are a part of the prompt.
+func ollamaUsage(u *winnow.Usage, v rawjson.Value) {
+	update(&u.Input, v.Get("prompt_eval_count"))
+	update(&u.CacheRead, v.Get("prompt_eval_cached_count"))
+	update(&u.Output, v.Get("eval_count"))
+}
+
+// bedrockUsage adds up the prompt, since inputTokens leaves out what the cache read or wrote.
+func bedrockUsage(u *winnow.Usage, v rawjson.Value) {
+	read, write := v.Get("cacheReadInputTokens").Count(), v.Get("cacheWriteInputTokens").Count()
+	if input := v.Get("inputTokens").Count() + read + write; input > 0 {
+		*u = winnow.Usage{Input: input, CacheRead: read, CacheWrite: write, Output: v.Get("outputTokens").Count()}
+	}
 }

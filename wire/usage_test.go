@@ -2,6 +2,8 @@ package wire_test
 
 import (
 	"bytes"
+	"encoding/base64"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,24 @@ import (
 
 func sse(events ...string) string {
 	return ": ping {\n\nevent: e\ndata: " + strings.Join(events, "\n\nevent: e\ndata: ") + "\n\n"
+}
+
+// framed returns payloads as a stream of Bedrock's frames, with headers that look like usage
+// and checksums that look like JSON.
+func framed(payloads ...string) string {
+	const headers = `{"usage":{"inputTokens":1,"input_tokens":1}}`
+	var stream []byte
+	for _, payload := range payloads {
+		stream = binary.BigEndian.AppendUint32(stream, uint32(16+len(headers)+len(payload)))
+		stream = binary.BigEndian.AppendUint32(stream, uint32(len(headers)))
+		stream = append(stream, `{"{"`+headers+payload+`"}}{`...)
+	}
+	return string(stream)
+}
+
+// wrapped returns an event as a payload of Bedrock's invoke routes.
+func wrapped(event string) string {
+	return `{"bytes":"` + base64.StdEncoding.EncodeToString([]byte(event)) + `","p":"abc"}`
 }
 
 var usageCases = []struct {
@@ -59,6 +79,19 @@ var usageCases = []struct {
 		{"usageMetadata":{"promptTokenCount":70,"cachedContentTokenCount":64,"candidatesTokenCount":4,"thoughtsTokenCount":10,"toolUsePromptTokenCount":99}}]`,
 		winnow.Usage{Input: 70, CacheRead: 64, Output: 14}},
 	{"gemini stream", winnow.Gemini, sse(`{"usageMetadata":{"promptTokenCount":70}}`, `{"usageMetadata":{"trafficType":"ON_DEMAND"}}`), winnow.Usage{Input: 70}},
+	{"ollama", winnow.Ollama, `{"message":{"content":"\"eval_count\":1,","tool_calls":[{"function":{"arguments":{"prompt_eval_count":2}}}]},"done":false}
+		{"message":{"content":""},"done":true,"prompt_eval_count": 40 ,"prompt_eval_cached_count":32,"prompt_eval_duration":9,"eval_count":5}`,
+		winnow.Usage{Input: 40, CacheRead: 32, Output: 5}},
+	{"ollama, cut short", winnow.Ollama, `{"done":true,"prompt_eval_count":4`, winnow.Usage{}},
+	{"converse", winnow.BedrockConverse, `{"usage":{"inputTokens":3,"outputTokens":7,"cacheReadInputTokens":500,"cacheWriteInputTokens":90}}`,
+		winnow.Usage{Input: 593, CacheRead: 500, CacheWrite: 90, Output: 7}},
+	{"converse stream with a long trace", winnow.BedrockConverse,
+		framed(`{"delta":{"text":"`, ``, `{"trace":"`+strings.Repeat("x", 20_000)+`","usage":{"inputTokens":12,"outputTokens":3}}`),
+		winnow.Usage{Input: 12, Output: 3}},
+	{"anthropic's stream on bedrock", winnow.Anthropic,
+		framed(wrapped(`{"message":{"usage":{"input_tokens":10,"cache_read_input_tokens":20}}}`), wrapped(`{"usage":{"output_tokens":9}}`)),
+		winnow.Usage{Input: 30, CacheRead: 20, Output: 9}},
+	{"a frame shorter than its headers", winnow.BedrockConverse, "\x00\x00\x00\x10\x00\x00\x00\x20\x00\x00\x00\x00" + framed(`{"usage":{"inputTokens":1}}`), winnow.Usage{}},
 	{"cut short", winnow.Gemini, `{"usageMetadata":{"promptTokenCount":7`, winnow.Usage{}},
 	{"negative", winnow.OpenAIChat, `{"usage":{"prompt_tokens":-1}}`, winnow.Usage{}},
 	{"unknown format", "", `{"usage":{"prompt_tokens":1}}`, winnow.Usage{}},
