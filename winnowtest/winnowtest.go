@@ -66,6 +66,9 @@ var models = []winnow.Prompt{
 	{Provider: winnow.Anthropic, Model: "claude-opus-5-5"},
 	{Provider: winnow.Anthropic, Model: "claude-sonnet-4-5"},
 	{Provider: winnow.Gemini},
+	{Provider: winnow.Anthropic, Model: "deepseek-v4"},
+	{Provider: winnow.Ollama, Model: "qwen3:8b"},
+	{Provider: winnow.BedrockConverse, Model: "us.anthropic.claude-opus-5-5"},
 }
 
 // A conversation fills its window about twice.

@@ -5,6 +5,7 @@ package gen
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/winnow/winnow"
 )
@@ -15,7 +16,7 @@ type Traits uint
 // The traits.
 const (
 	Parallel Traits = 1 << iota
-	// ReusedIDs numbers the calls of every step from zero, but for Anthropic, which forbids it.
+	// ReusedIDs numbers the calls of every step from zero, unless the provider forbids that.
 	ReusedIDs
 	Reasoning
 	// Turns adds plain replies and later messages from the user.
@@ -25,7 +26,8 @@ const (
 	Nudges
 	// Pending adds calls whose results come some steps later, or never.
 	Pending
-	// ServerTools adds Anthropic's, some with the result in the next step, and OpenAI's.
+	// ServerTools adds tools that Anthropic or OpenAI run themselves. Some of Anthropic's have
+	// their result in the next step.
 	ServerTools
 	// Reminders are system messages in mid-history.
 	Reminders
@@ -97,7 +99,8 @@ type generator struct {
 	step     int
 	// serial makes texts distinct, so that a test can follow each by its content.
 	serial int
-	// waiting are pending calls, and searching a server tool's use that has no result yet.
+	// waiting holds the results of pending calls. searching is the id of a server tool's use
+	// that has no result yet.
 	waiting   []winnow.Part
 	searching string
 }
@@ -109,8 +112,16 @@ func (g *generator) sometimes(t Traits, n int) bool { return g.Traits&t != 0 && 
 
 // resultsInUser reports whether a step's results share one user message.
 func (g *generator) resultsInUser() bool {
-	return g.Provider == winnow.Anthropic || g.Provider == winnow.Gemini
+	return g.likeAnthropic() || g.Provider == winnow.Gemini
 }
+
+// likeAnthropic reports whether call ids must be unique, and text may follow results in a message.
+func (g *generator) likeAnthropic() bool {
+	return g.Provider == winnow.Anthropic || g.Provider == winnow.BedrockConverse
+}
+
+// byName reports whether calls have no ids, so that a result names its tool instead.
+func (g *generator) byName() bool { return g.Provider == winnow.Gemini || g.Provider == winnow.Ollama }
 
 func (g *generator) opening() {
 	if !g.resultsInUser() {
@@ -143,6 +154,9 @@ func (g *generator) user() winnow.Message {
 	}
 	if g.sometimes(Media, 3) {
 		m.Parts = append(m.Parts, g.image())
+		if g.Provider == winnow.Ollama {
+			slices.Reverse(m.Parts) // Its images come before the text.
+		}
 	}
 	return m
 }

@@ -16,7 +16,7 @@ func (g *generator) reply(parts ...winnow.Part) {
 	if g.Traits&Reasoning != 0 && (g.Provider == winnow.Gemini || g.rng.IntN(4) > 0) {
 		thought := winnow.Part{Kind: winnow.KindReasoning, Text: g.prose(5 + g.rng.IntN(g.Window/60))}
 		switch signature := fmt.Sprintf("c2ln%04d", g.step); g.Provider {
-		case winnow.OpenAIChat:
+		case winnow.OpenAIChat, winnow.Ollama:
 		case winnow.Gemini:
 			call := slices.IndexFunc(parts, func(p winnow.Part) bool { return p.Kind == winnow.KindCall })
 			parts[max(call, 0)].Signature = signature
@@ -72,7 +72,7 @@ func (g *generator) toolStep() {
 		call, result := g.exchange(g.callID(i))
 		parts, results = append(parts, call), append(results, result)
 	}
-	if g.Provider != winnow.Gemini && g.sometimes(Parallel, 3) {
+	if !g.byName() && g.sometimes(Parallel, 3) {
 		slices.Reverse(results)
 	}
 	if len(g.waiting) > 0 && g.rng.IntN(5) == 0 {
@@ -92,9 +92,9 @@ func (g *generator) toolStep() {
 
 func (g *generator) callID(i int) string {
 	switch {
-	case g.Provider == winnow.Gemini:
+	case g.byName():
 		return ""
-	case g.Traits&ReusedIDs != 0 && g.Provider != winnow.Anthropic:
+	case g.Traits&ReusedIDs != 0 && !g.likeAnthropic():
 		return fmt.Sprint("call_", i)
 	}
 	return fmt.Sprintf("call_%d_%d", g.step, i)
@@ -131,7 +131,7 @@ func (g *generator) exchange(id string) (call, result winnow.Part) {
 
 func (g *generator) result(call winnow.Part, output string) winnow.Part {
 	p := winnow.Part{Kind: winnow.KindResult, ID: call.ID, Text: output}
-	if g.Provider == winnow.Gemini {
+	if g.byName() {
 		p.Name = call.Name
 	}
 	return p
@@ -154,7 +154,7 @@ func (g *generator) spoil(results []winnow.Part) []winnow.Part {
 	case 3:
 		g.add(winnow.User(g.prose(8)))
 	case 4:
-		if g.Provider == winnow.Anthropic {
+		if g.likeAnthropic() {
 			return append(results, text(" "))
 		}
 	}
@@ -179,7 +179,7 @@ func (g *generator) answer(results []winnow.Part) {
 		g.add(g.nudge())
 	case g.sometimes(Turns, 12):
 		g.add(g.user())
-	case g.Provider == winnow.Anthropic && g.sometimes(Turns, 8):
+	case g.likeAnthropic() && g.sometimes(Turns, 8):
 		last.Parts = append(last.Parts, text(g.prose(12)))
 	}
 }

@@ -72,7 +72,7 @@ func (h harness) check(t *testing.T, rules []rule) {
 				return
 			}
 			require.Equal(t, http.StatusBadRequest, status)
-			message := reply.obj("error").str("message")
+			message := complaint(reply)
 			assert.Contains(t, message, r.want)
 			assert.Equal(t, []Rejection{{Step: 5, Message: message, Body: encode(body)}}, p.Log().Rejections)
 		})
@@ -197,5 +197,36 @@ func TestGeminiRules(t *testing.T) {
 		{"dropped step", remove("contents", 1, 3), ""},
 		{"lost system", set("systemInstruction", nil), "system prompt is missing"},
 		{"lost task", set("contents.0.parts.0.text", "Summary"), "first user input is missing"},
+	})
+}
+
+func TestOllamaRules(t *testing.T) {
+	qwen.check(t, []rule{
+		{"a list for content", set("messages.1.content", []object{text(task)}), "of type string"},
+		{"a string for arguments", set("messages.2.tool_calls.0.function.arguments", "{}"), "into a map"},
+		{"a result of another tool", set("messages.3.tool_name", "other"), "must be a response to"},
+		{"two user messages in a row", insert("messages", 2, said("user", "More.")), "must alternate"},
+		{"a window of the request's own", set("options", object{"num_ctx": 20}), "exceeds the context length"},
+		{"a step removed", remove("messages", 2, 4), ""},
+	})
+}
+
+func TestBedrockRules(t *testing.T) {
+	point := object{"cachePoint": object{"type": "default"}}
+	conversing.check(t, []rule{
+		{"the model first", remove("messages", 0, 1), "must start with a user message"},
+		{"two user messages in a row", insert("messages", 1, object{"role": "user", "content": []object{{"text": "More."}}}), "must alternate"},
+		{"a block with a type", insert("messages.0.content", 1, text("More.")), "exactly one key"},
+		{"a string for a result", set("messages.2.content.0.toolResult.content", "cut"), "must be a list"},
+		{"blank text in a result", set("messages.2.content.0.toolResult.content.0.text", ""), "must be non-empty"},
+		{"an empty error", all(set("messages.2.content.0.toolResult.status", "error"), remove("messages.2.content.0.toolResult.content", 0, 1)), "cannot be empty"},
+		{"no tools", set("toolConfig", nil), "toolConfig field must be defined"},
+		{"a cache point first", insert("messages.0.content", 0, point), "nothing available to cache"},
+		{"a cache point last", insert("messages.0.content", 1, point), ""},
+		{"an edit before thinking", set("messages.2.content.0.toolResult.content.0.text", "cut"), "bound to a different conversation"},
+	})
+	invoking.check(t, []rule{
+		{"a model in the body", set("model", "claude"), "Extra inputs"},
+		{"no version", set("anthropic_version", nil), "Field required"},
 	})
 }

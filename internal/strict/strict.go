@@ -1,6 +1,7 @@
-// Package strict is a stand-in for a model provider, for tests on loopback. It
-// speaks Anthropic Messages, OpenAI Chat Completions, OpenAI Responses and Gemini
-// generateContent, streamed and not, and refuses what they are known to refuse.
+// Package strict is a stand-in for a model provider, for tests on loopback. It speaks
+// Anthropic Messages, OpenAI Chat Completions and Responses, Gemini generateContent, Ollama's
+// chat API, and Bedrock's Converse and invoke routes. It can stream each of them, and it
+// refuses what they are known to refuse.
 //
 // It is written from the providers' documentation and error reports. It shares
 // no code with Winnow and counts tokens by a rule of its own, so that a mistake
@@ -8,6 +9,7 @@
 package strict
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -29,7 +31,7 @@ type Provider struct {
 
 // Log is what a [Provider] has seen.
 type Log struct {
-	// Replies counts the requests accepted, but for Summaries, which offer no tools.
+	// Replies counts the accepted requests that offered tools, and Summaries counts the others.
 	Replies, Summaries int
 	// Rewrites counts the accepted requests that did not extend the one before.
 	Rewrites int
@@ -62,14 +64,16 @@ type format interface {
 	events(req request, reply object) []event
 }
 
-// request is what the formats have in common.
+// request is what a format has read from a body.
 type request struct {
-	body    object
-	reserve int
-	system  []string // the texts of the system prompt
-	opening []string // the user's texts before the first reply
-	results []string // the outputs of the calls of the last reply
-	blocks  []block  // the whole prompt, in order
+	// body is the request's body. A format that builds on another sets it to its translation.
+	body object
+	// window is the context window that the request asks for, or 0.
+	window, reserve int
+	system          []string // the texts of the system prompt
+	opening         []string // the user's texts before the first reply
+	results         []string // the outputs of the calls of the last reply
+	blocks          []block  // the whole prompt, in order
 	// signed and marked are as in Log.
 	signed, marked bool
 	// prefix and lastSeal are what a new thinking block is bound to.
@@ -82,16 +86,13 @@ type block struct {
 	tokens   int
 }
 
-// add appends a block, for which the texts are charged.
+// add appends a block that has the given identity, and costs the tokens in the texts.
 func (r *request) add(identity any, texts ...string) {
 	r.blocks = append(r.blocks, block{encode(identity), framing + Count(strings.Join(texts, " "))})
 }
 
 // usage is in tokens. Cached is part of input, and reasoning is not part of output.
 type usage struct{ input, cached, output, reasoning int }
-
-// event is a server-sent event. The name may be empty.
-type event struct{ name, data string }
 
 // New returns a provider at the start of its script.
 func New(script Script) *Provider { return &Provider{script: script} }
@@ -107,11 +108,12 @@ func (p *Provider) Log() Log {
 
 // ServeHTTP answers in the format that the end of the path names.
 func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	f := formatOf(r.URL.Path)
-	if f == nil {
+	route, ok := routeOf(r.URL.Path)
+	if !ok {
 		http.NotFound(w, r)
 		return
 	}
+	f := route.format
 	raw, err := io.ReadAll(r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -130,37 +132,10 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, encode(f.refusal(err)))
-	case req.body["stream"] == true || strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
-		stream(w, f.events(req, reply))
+	case route.streams(req.body):
+		route.framing.send(w, f.events(req, reply))
 	default:
 		fmt.Fprint(w, encode(reply))
-	}
-}
-
-func formatOf(path string) format {
-	switch {
-	case strings.HasSuffix(path, "/messages"):
-		return anthropic{}
-	case strings.HasSuffix(path, "/chat/completions"):
-		return chat{}
-	case strings.HasSuffix(path, "/responses"):
-		return responses{}
-	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
-		return gemini{}
-	}
-	return nil
-}
-
-func stream(w http.ResponseWriter, events []event) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	for _, e := range events {
-		if e.name != "" {
-			fmt.Fprintf(w, "event: %s\n", e.name)
-		}
-		fmt.Fprintf(w, "data: %s\n\n", e.data)
-		if http.NewResponseController(w).Flush() != nil {
-			return
-		}
 	}
 }
 
@@ -174,14 +149,16 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 	if err != nil {
 		return req, nil, err
 	}
-	req.body = body
+	if req.body == nil {
+		req.body = body
+	}
 	u := usage{input: total(req.blocks)}
-	if err := f.overflow(u.input, req.reserve, p.script.Window); err != nil {
+	if err := f.overflow(u.input, req.reserve, cmp.Or(req.window, p.script.Window)); err != nil {
 		return req, nil, err
 	}
 
 	t := turn{text: Summary}
-	if len(body.list("tools")) == 0 {
+	if len(req.body.list("tools")) == 0 {
 		p.log.Summaries++
 	} else {
 		if err := p.script.check(req, p.awaited); err != nil {

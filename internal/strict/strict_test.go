@@ -106,7 +106,56 @@ var flash = harness{
 	input: func(reply object) int { return reply.obj("usageMetadata").num("promptTokenCount") },
 }
 
-var harnesses = map[string]harness{"anthropic": claude, "chat": deepseek, "responses": gpt, "gemini": flash}
+var qwen = harness{
+	path: "/api/chat", history: "messages", overflow: `^the input length exceeds the context length$`,
+	start: deepseek.start.with("model", "qwen3").with("stream", false),
+	step: func(reply object) []object {
+		entries := []object{reply.obj("message")}
+		for _, c := range entries[0].list("tool_calls") {
+			entries = append(entries, object{"role": "tool", "tool_name": Tool, "content": output(encode(c.obj("function")["arguments"]))})
+		}
+		return entries
+	},
+	input: func(reply object) int { return reply.num("prompt_eval_count") },
+}
+
+var conversing = harness{
+	path: "/model/us.anthropic.claude-opus-5-5/converse", history: "messages", overflow: `^Input is too long for requested model.$`,
+	start: object{
+		"system": []object{{"text": system}}, "toolConfig": object{"tools": tools},
+		"additionalModelRequestFields": object{"thinking": object{"type": "adaptive"}},
+		"messages":                     []object{{"role": "user", "content": []object{{"text": task}}}},
+	},
+	step: func(reply object) []object {
+		m := reply.obj("output").obj("message")
+		var results []object
+		for _, b := range m.list("content") {
+			if use := b.obj("toolUse"); use != nil {
+				content := []object{{"text": output(encode(use["input"]))}}
+				results = append(results, object{"toolResult": object{"toolUseId": use["toolUseId"], "content": content}})
+			}
+		}
+		return []object{m, {"role": "user", "content": results}}
+	},
+	input: func(reply object) int {
+		u := reply.obj("usage")
+		return u.num("inputTokens") + u.num("cacheReadInputTokens") + u.num("cacheWriteInputTokens")
+	},
+}
+
+var invoking = harness{
+	path: "/model/us.anthropic.claude-opus-5-5/invoke", history: "messages", overflow: claude.overflow,
+	start: claude.start.with("model", nil).with("anthropic_version", "bedrock-2023-05-31"), step: claude.step, input: claude.input,
+}
+
+var harnesses = map[string]harness{
+	"anthropic": claude, "chat": deepseek, "responses": gpt, "gemini": flash, "ollama": qwen, "converse": conversing, "invoke": invoking,
+}
+
+// complaint returns the message of an error in any of the formats.
+func complaint(reply object) string {
+	return reply.obj("error").str("message") + reply.str("error") + reply.str("message")
+}
 
 func decode(t *testing.T, text string) (o object) {
 	t.Helper()
@@ -138,12 +187,12 @@ func TestPlaysTheScriptAndReportsUsage(t *testing.T) {
 	for name, h := range harnesses {
 		t.Run(name, func(t *testing.T) {
 			p, body := h.play(t)
-			_, reply := h.post(t, p, h.start.with("tools", nil))
+			_, reply := h.post(t, p, h.start.with("tools", nil).with("toolConfig", nil))
 			assert.Contains(t, encode(reply), Summary)
 			_, reply = h.post(t, p, body)
 			assert.Contains(t, encode(reply), Done)
 			want := Log{Replies: 6, Summaries: 1, Signed: 5, Peak: h.input(reply)}
-			if name == "chat" {
+			if name == "chat" || name == "ollama" {
 				want.Signed = 0
 			}
 			assert.Equal(t, want, p.Log())
@@ -156,7 +205,7 @@ func TestRefusesWhatOverflows(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			status, reply := h.post(t, New(Script{Window: 20}), h.start)
 			assert.Equal(t, http.StatusBadRequest, status)
-			assert.Regexp(t, h.overflow, reply.obj("error").str("message"))
+			assert.Regexp(t, h.overflow, complaint(reply))
 		})
 	}
 }
