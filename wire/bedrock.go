@@ -197,5 +197,5 @@ func (w *writer) mergeNeighbours() {
 
 func (w *writer) mustMerge(a, b *written) bool {
 	wereNeighbours := w.body.owns(a.item) && w.body.owns(b.item) && a.item.index+1 == b.item.index && a.item.role == b.item.role
-	return a.role == b.role && a.role != winnow.RoleSystem && !wereNeighbours
+	return a.role == b.role && !wereNeighbours
 }

@@ -33,6 +33,9 @@ func TestBedrocksRolesStillAlternate(t *testing.T) {
 	assert.Equal(t, alternating(`{"text":"a"}`, `{"toolUse":{"toolUseId":"t"}}`,
 		`{"toolResult":{"toolUseId":"t","content":[{"text":"b"}]}},{"text":"c"},{"text":"d"}`), out)
 
+	out = encode(t, b, []winnow.Message{winnow.User("a"), winnow.System("b"), winnow.System("c")})
+	assert.Equal(t, `["user","system"]`, gjson.Get(out, "messages.#.role").Raw)
+
 	// Neighbours that the harness sent are its own affair.
 	b = decode(t, "", strings.Replace(alternating(`{"text":"a"}`, `{"text":"b"}`), "assistant", "user", 1))
 	assert.EqualValues(t, 2, gjson.Get(rewrite(t, b, attach("digest")), "messages.#").Int())
