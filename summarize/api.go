@@ -1,23 +1,27 @@
 package summarize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
 )
 
-// api is all that differs from one provider to another.
+// api holds all that differs from one provider to another.
 type api struct {
-	service string // the provider's own server
-	version string // the path of the API on a bare server
-	// versioned says that the version follows any prefix. By OpenAI's convention a
-	// base URL with a path is complete, and by the others' it is not.
+	// service is the address of the provider's own server, if it has just one.
+	service string
+	// version is the path of the API on that server. versioned says that it is also added after
+	// a base URL that has a path. By OpenAI's convention such a URL is complete already.
+	version   string
 	versioned bool
-	path      func(model string) string
-	// keyHeader carries the key, after keyPrefix.
+	// path returns the rest of the path, escaped.
+	path func(model string) string
+	// keyHeader is the header field that carries the key, after keyPrefix.
 	keyHeader, keyPrefix string
 	// defaults are header fields that the caller may override.
 	defaults map[string]string
@@ -30,14 +34,20 @@ var apis = map[winnow.Provider]api{
 	winnow.OpenAIResponses: responses,
 	winnow.Anthropic:       anthropic,
 	winnow.Gemini:          gemini,
+	winnow.Ollama:          ollama,
+	winnow.BedrockConverse: bedrock,
 }
 
-// prompt is a request before it takes a provider's form. It sets no temperature,
-// which reasoning models refuse.
+// prompt is a request before it is put in a provider's form. It has no temperature, because
+// reasoning models refuse one.
 type prompt struct {
 	model, system, user string
-	limit               int    // output tokens, thinking included
-	limitName           string // for Chat Completions, which has two
+	// limit is the most tokens of output, including any thinking. limitName is the name that
+	// it has in Chat Completions.
+	limit     int
+	limitName string
+	// window is the model's context window in tokens, or 0 if it is not known.
+	window int
 }
 
 // object is a JSON object under construction.
@@ -51,13 +61,19 @@ func (o object) with(name, value string) object {
 	return o
 }
 
-// read decodes the body of a successful response. Gateways report some failures
-// there, having sent the status before the model began.
-func read(api api, body []byte) (winnow.Summary, error) {
+// read decodes the body of a successful response to p. A gateway may report a failure there,
+// because it sent the status before the model began.
+func read(provider winnow.Provider, p prompt, body []byte) (winnow.Summary, error) {
 	if message := errorMember(body); message != "" {
 		return winnow.Summary{}, fmt.Errorf("the server reports an error: %s", message)
 	}
-	return api.reply(body)
+	s, err := apis[provider].reply(body)
+	usage, _ := wire.ParseUsage(provider, body) // No usage shows no cut.
+	if err := cmp.Or(err, checkPrompt(p, usage)); err != nil {
+		return winnow.Summary{}, err
+	}
+	s.CutOff = s.CutOff || replyWasCut(p, usage)
+	return s, nil
 }
 
 var errNoReply = errors.New("the response holds no reply")
@@ -68,14 +84,16 @@ func refused(why string) error { return fmt.Errorf("the model refused: %s", why)
 
 func stopped(reason string) error { return fmt.Errorf("the model was stopped: %s", reason) }
 
-// Open models think aloud between tags, unless the server parses that out. A tag
-// within a line is more likely being written about, and stays.
+// Open models think aloud between tags, and not every server takes that out of the reply. A tag
+// in the middle of a line is left alone, since the model is more likely to be writing about it.
 var (
 	thought = regexp.MustCompile(`(?ms)^[ \t]*<think(?:ing)?>.*?(</think(?:ing)?>|\z)`)
-	// thoughtEnd is all that shows when the chat template opened the tag.
+	// thoughtEnd matches a closing tag. The reply has no opening tag if the chat template wrote it.
 	thoughtEnd = regexp.MustCompile(`(?m)^</think>|</think>\r?$`)
 )
 
+// dropThinking removes the thinking from a summary. Thinking that never ends means that the
+// reply was cut off.
 func dropThinking(s winnow.Summary) winnow.Summary {
 	if end := thoughtEnd.FindStringIndex(s.Text); end != nil && !strings.Contains(s.Text[:end[0]], "<think>") {
 		s.Text = s.Text[end[1]:]

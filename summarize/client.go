@@ -1,6 +1,6 @@
-// Package summarize is a [winnow.Summarizer] that calls a model over HTTP. It
-// speaks OpenAI Chat Completions, as Ollama, vLLM and llama.cpp also do, OpenAI
-// Responses, Anthropic Messages and Gemini.
+// Package summarize provides a [winnow.Summarizer] that calls a model over HTTP. It speaks each
+// API that a [winnow.Provider] names, and so works with compatible servers such as vLLM and
+// llama.cpp too.
 package summarize
 
 import (
@@ -9,50 +9,55 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/winnow/winnow"
 )
 
-// Client asks a model for summaries. Provider and Model are required, and the
-// other fields have defaults. It reads no environment variable for a key or an
-// address, and is safe for concurrent use.
+// Client asks a model for summaries. Provider and Model are required, and the other fields have
+// defaults. A Client never takes a key or an address from the environment. It is safe for
+// concurrent use.
 type Client struct {
 	// Provider is the API that the server speaks.
 	Provider winnow.Provider
-	// Model may be empty if Endpoint implies it.
+	// Model names the model. It may be empty if Endpoint implies one.
 	Model string
-	// BaseURL is the server, such as http://localhost:11434/v1. The usual version
-	// is added if it is missing. Empty means the provider's own service.
+	// BaseURL is the server's address, such as http://localhost:8080/v1. The API's usual
+	// version is added if it is missing. If BaseURL is empty, the provider's own service is
+	// used, which for Ollama is http://localhost:11434. Bedrock has no default.
 	BaseURL string
-	// Endpoint is the complete URL to post to, query included, in place of the one
-	// made from BaseURL. For Gemini it may name the streaming method: the plain one
-	// is called instead.
+	// Endpoint is the complete URL to post to, including any query. If it is set, BaseURL is
+	// not used. For Gemini it may name the streaming method, and the plain one is then called.
 	Endpoint string
-	// APIKey is sent as the provider expects it. It may be empty if the server
-	// needs none, or if Header or the URL holds the credentials.
+	// APIKey is sent in the way that the provider expects. It may be empty if the server needs
+	// no key, if Header or the URL holds the credentials, or if HTTPClient signs the request.
 	APIKey string
-	// Header is sent with each request. It may be another request's header: the
-	// fields that describe that request's body and connection are left out.
+	// Header is sent with each request. It may be the header of another request, because the
+	// fields that describe a body or a connection are left out.
 	Header http.Header
-	// HTTPClient makes the requests. Nil means [http.DefaultClient]. Redirects are
-	// followed only within the same scheme, host and port.
+	// HTTPClient makes the requests. If it is nil, [http.DefaultClient] is used. A redirect is
+	// followed only if it keeps the scheme, the host and the port.
 	HTTPClient *http.Client
-	// Timeout bounds one summary, with its retries. Zero means 2 minutes.
+	// Timeout bounds one summary, together with its retries. Zero means 2 minutes.
 	Timeout time.Duration
-	// Retries is how often a request is repeated after a broken connection or the
-	// status 408, 429 or 5xx. Zero means 2, and a negative number none. Retry-After
-	// is honoured; one past the deadline, or over 30 seconds off, ends the attempt.
+	// Retries is how often a request is repeated after a broken connection, or after the status
+	// 408, 429 or 5xx. Zero means 2, and a negative number means none. The client waits for as
+	// long as Retry-After asks, but gives up if that is over 30 seconds or past the deadline.
 	Retries int
-	// ReasoningTokens is added to the output limit, since models pay for their
-	// thinking out of it, as far as the request has tokens to spare. If the server
-	// finds the sum too large, the request is sent again without. Zero means 8,192,
-	// and a negative number none.
+	// ReasoningTokens is added to the output limit, because a model's thinking counts against
+	// that limit. No more is added than the request has tokens to spare. If the server finds
+	// the sum too large, the request is sent again without them. Zero means 8,192, and a
+	// negative number means none.
 	ReasoningTokens int
+	// Window is the context window that the server gives the model, in tokens. Ollama is asked
+	// for it as num_ctx. Zero leaves the size to the server.
+	Window int
 }
 
 var _ winnow.Summarizer = Client{}
@@ -61,18 +66,19 @@ const (
 	defaultTimeout   = 2 * time.Minute
 	defaultRetries   = 2
 	defaultReasoning = 8192
-	// defaultOutput, in tokens, serves a request that sets no limit.
+	// defaultOutput is the output limit, in tokens, of a request that sets none.
 	defaultOutput = 4096
 )
 
-// Summarize sends the prompt, with no tools, and returns the reply less any
-// thinking. A refusal or a safety block is an error. An error never holds the
-// client's credentials, and wraps the context's error if that is the cause.
+// Summarize sends the prompt with no tools, and returns the reply without any thinking in it.
+//
+// It is an error if the model refuses, if a safety filter blocks the exchange, or if the usage
+// shows that the server cut the prompt. A reply that was cut is marked as CutOff. An error never
+// holds the client's credentials, and it wraps the context's error if that is the cause.
 func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
 	api, ok := apis[c.Provider]
 	if !ok {
-		return winnow.Summary{}, fmt.Errorf("summarize: unknown provider %q: use %s, %s, %s or %s",
-			c.Provider, winnow.OpenAIChat, winnow.OpenAIResponses, winnow.Anthropic, winnow.Gemini)
+		return winnow.Summary{}, fmt.Errorf("summarize: unknown provider %q: use one of %s", c.Provider, slices.Sorted(maps.Keys(apis)))
 	}
 	endpoint, err := c.endpoint(api)
 	if err != nil {
@@ -94,9 +100,8 @@ func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winno
 	return winnow.Summary{}, fmt.Errorf("summarize: %s: %w", endpoint.Host, err)
 }
 
-// exchange gets a reply, mending the output limit if the server objects to it.
-// What a server accepts cannot be told from outside, and Ollama ignores a limit
-// under the wrong name, so only a refusal is to be learnt from.
+// exchange gets a reply. There is no way to ask a server which output limit it accepts, or under
+// which name, so the request is corrected and sent again if the server objects to either.
 func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req winnow.SummaryRequest) (winnow.Summary, error) {
 	output := cmp.Or(max(req.MaxTokens, 0), defaultOutput)
 	reasoning := max(cmp.Or(c.ReasoningTokens, defaultReasoning), 0)
@@ -104,7 +109,7 @@ func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req wi
 		reasoning = min(reasoning, req.Spare)
 	}
 	p := prompt{
-		model: c.Model, system: req.System, user: req.User,
+		model: c.Model, system: req.System, user: req.User, window: c.Window,
 		limit:     output + reasoning,
 		limitName: chatLimitName(endpoint.Hostname(), c.Model),
 	}
@@ -117,7 +122,7 @@ func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req wi
 		}
 		reply, err := poster.post(ctx, body)
 		if err == nil {
-			return read(api, reply)
+			return read(c.Provider, p, reply)
 		}
 		switch why := objection(err); {
 		case mayRename && strings.Contains(why, p.limitName) && unknownField.MatchString(why):
@@ -132,7 +137,7 @@ func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req wi
 
 var (
 	unknownField = regexp.MustCompile(`(?i)unsupported|unrecogni[sz]ed|unknown|not (?:supported|permitted|allowed)`)
-	overLimit    = regexp.MustCompile(`(?i)max\w*tokens|context|token count|too many tokens|request too large`)
+	overLimit    = regexp.MustCompile(`(?i)max\w*tokens|context|token count|too many tokens|request too large|maximum tokens`)
 )
 
 // version matches the end of a path such as /v1 or /v1beta.
@@ -142,17 +147,22 @@ func (c Client) endpoint(api api) (*url.URL, error) {
 	if c.Model == "" && c.Endpoint == "" {
 		return nil, errors.New("no model is named")
 	}
-	u, err := url.Parse(cmp.Or(c.Endpoint, c.BaseURL, api.service))
+	address := cmp.Or(c.Endpoint, c.BaseURL, api.service)
+	if address == "" {
+		return nil, fmt.Errorf("%s has no default server, so it needs a BaseURL", c.Provider)
+	}
+	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// The parser's error would quote the URL, and any key in it.
 		return nil, errors.New("the server's address is not a URL that starts with http:// or https://")
 	}
 	if c.Endpoint == "" {
-		base := strings.TrimRight(u.Path, "/")
+		base := strings.TrimRight(u.EscapedPath(), "/")
 		if base == "" || api.versioned && !version.MatchString(base) {
 			base += api.version
 		}
-		u.Path, u.RawPath = base+api.path(c.Model), ""
+		u.RawPath = base + api.path(c.Model)
+		u.Path, _ = url.PathUnescape(u.RawPath) // Both halves were escaped just now.
 	}
 	if c.Provider == winnow.Gemini {
 		stopStreaming(u)

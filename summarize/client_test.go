@@ -101,6 +101,7 @@ func TestBaseURL(t *testing.T) {
 		{anthropic, "/anthropic", "m", "/anthropic/v1/messages"},
 		{gemini, "/v1", "models/m", "/v1/models/m:generateContent"},
 		{gemini, "", "m?x#y", "/v1beta/models/m%3Fx%23y:generateContent"},
+		{formats[5], "/gateway", "arn:aws:bedrock:r:1:inference-profile/us.m", "/gateway/model/arn:aws:bedrock:r:1:inference-profile%2Fus.m/converse"},
 	} {
 		c, s := test.f.serve(t, test.f.says("notes"))
 		c.BaseURL, c.Model = c.BaseURL+test.base, test.model

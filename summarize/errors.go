@@ -17,7 +17,7 @@ import (
 	"github.com/winnow/winnow/internal/clip"
 )
 
-// statusError is a response that is not a success.
+// statusError is the error for a response whose status is not a success.
 type statusError struct {
 	code    int
 	message string
@@ -66,8 +66,8 @@ func errorMember(body []byte) string {
 	return ""
 }
 
-// errorMessage returns what the body of a failure says. JSON is always decoded,
-// since a key that is echoed with escapes would not be recognised.
+// errorMessage returns what the body of a failure says. JSON is never quoted as it came, because
+// an API key that is echoed with escapes in it would not be recognised and removed.
 func errorMessage(body []byte) string {
 	if message := errorMember(body); message != "" {
 		return message
@@ -76,7 +76,7 @@ func errorMessage(body []byte) string {
 	switch {
 	case json.Unmarshal(body, &value) == nil:
 		return fmt.Sprint(value)
-	case bytes.ContainsAny(body, "<{"): // a proxy's page, or half of a document
+	case bytes.ContainsAny(body, "<{"): // This is a proxy's page, or half of a document.
 		return ""
 	}
 	return strings.TrimSpace(string(body))
@@ -93,8 +93,8 @@ func withoutURL(err error) error {
 // secretName matches the header fields and query parameters that hold credentials.
 var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|cookie|sig|pass|credential|code`)
 
-// minUnnamedSecret is the length in bytes from which a value is taken for a
-// credential whatever it is called.
+// minUnnamedSecret is the length, in bytes, from which a value is treated as a credential even
+// if its name does not suggest one.
 const minUnnamedSecret = 12
 
 // secrets returns the client's credentials in each form that a server might echo.
@@ -112,7 +112,7 @@ func (c Client) secrets(endpoint *url.URL) []string {
 	}
 	for name, values := range c.Header {
 		for _, value := range values {
-			// This parts the token from "Bearer", and one cookie from the next.
+			// Splitting into words separates a token from "Bearer", and each cookie from the next.
 			for word := range strings.FieldsSeq(value) {
 				add(name, strings.TrimSuffix(word, ";"))
 			}
@@ -134,14 +134,14 @@ func (c Client) secrets(endpoint *url.URL) []string {
 // maxMessage is about the longest error message, in bytes.
 const maxMessage = 400
 
-// printable makes a server's words fit for a log or a terminal: one short line
-// with no secrets. They go first, so that no cut leaves half of one.
+// printable turns a server's message into one short line that is safe for a log or a terminal.
+// Secrets are removed before the line is shortened, so that half of one cannot remain.
 func printable(message string, secrets []string) string {
 	// Where one secret starts with another, the longer must match.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
-		// Servers that need no key are given one such as "x", which is in many words.
+		// A server that needs no key is often given a dummy such as "x", which is in many words.
 		if len(secret) >= 4 {
 			pairs = append(pairs, secret, "[redacted]")
 		}

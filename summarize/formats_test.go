@@ -26,6 +26,8 @@ type format struct {
 	request                    string
 	finished, cutOff           string
 	calls, refusals            []string
+	// usage is the members of a reply that give the tokens of the input and of the output.
+	usage string
 }
 
 var formats = []format{
@@ -42,6 +44,7 @@ var formats = []format{
 			`{"choices":[{"finish_reason":"stop","message":{"content":null,"refusal":"No."}}]}`,
 			`{"choices":[{"finish_reason":"content_filter","message":{"content":"Goal"}}]}`,
 		},
+		usage: `"usage":{"prompt_tokens":%d,"completion_tokens":%d}`,
 	},
 	{
 		provider: winnow.OpenAIResponses, path: "/v1/responses", keyHeader: "Authorization", keyPrefix: "Bearer ",
@@ -57,6 +60,7 @@ var formats = []format{
 			`{"status":"incomplete","incomplete_details":{"reason":"content_filter"},"output":[]}`,
 			`{"status":"cancelled","output":[]}`,
 		},
+		usage: `"usage":{"input_tokens":%d,"output_tokens":%d}`,
 	},
 	{
 		provider: winnow.Anthropic, path: "/v1/messages", keyHeader: "X-Api-Key",
@@ -65,6 +69,7 @@ var formats = []format{
 		cutOff:   `{"stop_reason":"max_tokens","content":[{"type":"text","text":%s}]}`,
 		calls:    []string{`{"stop_reason":"tool_use","content":[{"type":"text","text":"Looking."},{"type":"tool_use","id":"c","name":"read","input":{}}]}`},
 		refusals: []string{`{"stop_reason":"refusal","content":[{"type":"text","text":"Goal"}]}`},
+		usage:    `"usage":{"input_tokens":%d,"output_tokens":%d}`,
 	},
 	{
 		provider: winnow.Gemini, path: "/v1beta/models/m:generateContent", keyHeader: "X-Goog-Api-Key",
@@ -76,6 +81,26 @@ var formats = []format{
 			`{"candidates":[{"finishReason":"MALFORMED_FUNCTION_CALL"}]}`,
 		},
 		refusals: []string{`{"promptFeedback":{"blockReason":"SAFETY"}}`, `{"candidates":[{"finishReason":"RECITATION"}]}`},
+		usage:    `"usageMetadata":{"promptTokenCount":%d,"candidatesTokenCount":%d}`,
+	},
+	{
+		provider: winnow.Ollama, path: "/api/chat", keyHeader: "Authorization", keyPrefix: "Bearer ",
+		request: `{"model":"m","options":{"num_predict":8292},"stream":false,"truncate":false,
+			"messages":[{"role":"system","content":"rules"},{"role":"user","content":"history"}]}`,
+		finished: `{"done":true,"done_reason":"stop","message":{"thinking":"hmm","content":%s}}`,
+		cutOff:   `{"done":true,"done_reason":"length","message":{"content":%s}}`,
+		calls:    []string{`{"done":true,"done_reason":"stop","message":{"content":"","tool_calls":[{"function":{"name":"read"}}]}}`},
+		refusals: []string{`{"done":true,"done_reason":"unload","message":{"content":""}}`},
+		usage:    `"prompt_eval_count":%d,"eval_count":%d`,
+	},
+	{
+		provider: winnow.BedrockConverse, path: "/model/m/converse", keyHeader: "Authorization", keyPrefix: "Bearer ",
+		request:  `{"inferenceConfig":{"maxTokens":8292},"system":[{"text":"rules"}],"messages":[{"role":"user","content":[{"text":"history"}]}]}`,
+		finished: `{"stopReason":"end_turn","output":{"message":{"content":[{"reasoningContent":{"reasoningText":{"text":"hmm"}}},{"text":%s}]}}}`,
+		cutOff:   `{"stopReason":"max_tokens","output":{"message":{"content":[{"text":%s}]}}}`,
+		calls:    []string{`{"stopReason":"tool_use","output":{"message":{"content":[{"toolUse":{"name":"read"}}]}}}`, `{"stopReason":"malformed_tool_use"}`},
+		refusals: []string{`{"stopReason":"guardrail_intervened","output":{"message":{"content":[{"text":"Sorry."}]}}}`},
+		usage:    `"usage":{"inputTokens":%d,"outputTokens":%d}`,
 	},
 }
 

@@ -17,14 +17,14 @@ var gemini = api{
 		if !strings.Contains(model, "/") {
 			model = "models/" + model
 		}
-		return "/" + model + geminiMethod
+		return (&url.URL{Path: "/" + model + geminiMethod}).EscapedPath()
 	},
 	keyHeader: "X-Goog-Api-Key",
 	request:   geminiRequest, reply: geminiReply,
 }
 
-// stopStreaming makes a URL ask for a plain reply. Gemini alone chooses that in
-// the URL and not in the body.
+// stopStreaming makes a URL ask for a reply that is not streamed. Gemini takes that choice from
+// the URL, and not from the body.
 func stopStreaming(u *url.URL) {
 	if model, ok := strings.CutSuffix(u.Path, ":streamGenerateContent"); ok {
 		u.Path, u.RawPath = model+geminiMethod, ""

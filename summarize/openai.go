@@ -23,8 +23,8 @@ func openAI(path string, request func(prompt) object, reply func([]byte) (winnow
 	}
 }
 
-// OpenAI's reasoning models refuse the old name of the output limit, and Ollama
-// ignores the new one.
+// The output limit has two names in Chat Completions. OpenAI's reasoning models refuse the old
+// one, and Ollama ignores the new one.
 const (
 	oldLimitName = "max_tokens"
 	newLimitName = "max_completion_tokens"
@@ -47,12 +47,14 @@ func otherLimitName(name string) string {
 }
 
 func chatRequest(p prompt) object {
-	var messages []object
+	return object{"messages": chatMessages(p), p.limitName: p.limit}.with("model", p.model)
+}
+
+func chatMessages(p prompt) (messages []object) {
 	if p.system != "" {
 		messages = append(messages, object{"role": "system", "content": p.system})
 	}
-	messages = append(messages, object{"role": "user", "content": p.user})
-	return object{"messages": messages, p.limitName: p.limit}.with("model", p.model)
+	return append(messages, object{"role": "user", "content": p.user})
 }
 
 func chatReply(body []byte) (winnow.Summary, error) {
@@ -93,7 +95,7 @@ func chatReply(body []byte) (winnow.Summary, error) {
 	return s, nil
 }
 
-// content is the visible part of a message, which is a string or a list of parts.
+// content is what a message says. In JSON it is either a string or a list of parts.
 type content struct{ text, refusal string }
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -124,7 +126,7 @@ func responsesRequest(p prompt) object {
 	return object{
 		"input":             []object{{"role": "user", "content": p.user}},
 		"max_output_tokens": max(p.limit, minResponsesLimit),
-		"store":             false, // by default the provider would keep the transcript
+		"store":             false, // By default the provider would keep the transcript.
 	}.with("model", p.model).with("instructions", p.system)
 }
 

@@ -17,21 +17,21 @@ import (
 )
 
 const (
-	// maxReply is the largest response, in bytes, after decompression. The longest
-	// output of any model takes a fraction of it.
+	// maxReply is the largest response that is read, in bytes after decompression. The longest
+	// output of any model is much smaller.
 	maxReply     = 8 << 20
 	maxRedirects = 5
-	// maxWait is the longest pause before a retry. An agent is waiting, and a digest
-	// can be made without the model.
+	// maxWait is the longest pause before a retry. It is short because an agent is waiting, and
+	// because a digest can be made without the model.
 	maxWait = 30 * time.Second
-	// The pause doubles from firstWait to lastWait when the server names none.
+	// If the server does not say how long to pause, the pause doubles from firstWait to lastWait.
 	firstWait = 500 * time.Millisecond
 	lastWait  = 8 * time.Second
 )
 
-// foreignFields belong to the request that a header was copied from. With
-// Accept-Encoding set, net/http would not decompress the reply; with the same
-// Idempotency-Key, a server could answer with that request's reply.
+// foreignFields are left out of Client.Header, because they describe the request that it was
+// copied from. With Accept-Encoding set, net/http would not decompress the reply. With the same
+// Idempotency-Key, a server could answer with that other request's reply.
 var foreignFields = []string{
 	"Accept-Encoding", "Connection", "Content-Digest", "Content-Encoding", "Content-Length", "Content-Md5",
 	"Expect", "Host", "Idempotency-Key", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade",
@@ -42,7 +42,7 @@ type poster struct {
 	client  http.Client
 	url     string
 	header  http.Header
-	retries int // left
+	retries int // This is how many are left.
 	backoff time.Duration
 }
 
@@ -72,8 +72,8 @@ func (c Client) poster(api api, endpoint *url.URL) *poster {
 	}
 }
 
-// sameOrigin tightens a redirect policy. On its own, net/http would hand the
-// transcript and a header such as X-Api-Key to any host.
+// sameOrigin returns a redirect policy that also refuses to leave the first request's origin. By
+// default, net/http would hand the transcript and a header such as X-Api-Key to any host.
 func sameOrigin(policy func(*http.Request, []*http.Request) error) func(*http.Request, []*http.Request) error {
 	return func(req *http.Request, via []*http.Request) error {
 		first := via[0].URL
@@ -87,7 +87,7 @@ func sameOrigin(policy func(*http.Request, []*http.Request) error) func(*http.Re
 	}
 }
 
-// post returns the body of a successful response, retrying passing failures.
+// post returns the body of a successful response. It retries after a failure that may not last.
 func (p *poster) post(ctx context.Context, body []byte) ([]byte, error) {
 	for {
 		reply, header, err := p.once(ctx, body)
@@ -96,7 +96,7 @@ func (p *poster) post(ctx context.Context, body []byte) ([]byte, error) {
 		}
 		wait, named := retryAfter(header)
 		if !named {
-			// Jitter keeps parallel segments from coming back together.
+			// The jitter keeps calls that failed together from being retried together.
 			wait = p.backoff - rand.N(p.backoff/4)
 		}
 		if deadline, ok := ctx.Deadline(); wait > maxWait || ok && wait >= time.Until(deadline) {
@@ -145,7 +145,7 @@ func passing(err error) bool {
 	return !untrusted && !errors.Is(err, errTooLarge) && !errors.Is(err, http.ErrSchemeMismatch)
 }
 
-// retryAfter returns the pause that a response asks for, if it asks.
+// retryAfter returns the pause that a response asks for, and reports whether it asks for one.
 func retryAfter(header http.Header) (time.Duration, bool) {
 	if wait, ok := duration(header.Get("Retry-After-Ms"), time.Millisecond); ok {
 		return wait, true
@@ -164,7 +164,7 @@ func retryAfter(header http.Header) (time.Duration, bool) {
 }
 
 func duration(number string, unit time.Duration) (time.Duration, bool) {
-	const longest = 1000 * time.Hour // anything more could overflow
+	const longest = 1000 * time.Hour // A longer time could overflow.
 	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 {
 		return time.Duration(min(n*float64(unit), float64(longest))), true
 	}

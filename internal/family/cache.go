@@ -11,16 +11,15 @@ import (
 // as long as lifetime. A lifetime of zero asks for nothing. A term that is not known is zero.
 func Cache(provider llm.Provider, model string, lifetime time.Duration) llm.Cache {
 	switch model = strings.ToLower(model); {
-	case provider == llm.Ollama:
-		// Ollama has no price list, whatever its models are called.
 	case ServesClaude(provider, model):
 		return claudeCache(model, lifetime)
-	case isOpenAI(model) && !strings.Contains(model, "gpt-oss"), version(gptVersion, model) >= 600:
-		return openAICache(model, lifetime)
+	case provider == llm.Ollama || !IsHosted(model):
+		// The prices of an open model depend on who serves it.
+		return llm.Cache{Lifetime: lifetime}
 	case strings.Contains(model, "gemini"):
 		return llm.Cache{ReadPrice: 0.1, WritePrice: 1, Lifetime: lifetime}
 	}
-	return llm.Cache{Lifetime: lifetime}
+	return openAICache(model, lifetime)
 }
 
 func claudeCache(model string, lifetime time.Duration) llm.Cache {

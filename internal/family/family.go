@@ -77,6 +77,14 @@ func Of(provider llm.Provider, model string, counter tokens.Counter) Family {
 	return f
 }
 
+// IsHosted reports whether a name is that of a model which only its maker and the large clouds
+// serve. Their servers refuse a prompt that is too long, and never cut it.
+func IsHosted(model string) bool {
+	model = strings.ToLower(model)
+	return IsClaude(model) || strings.Contains(model, "gemini") ||
+		(isOpenAI(model) || gptVersion.MatchString(model)) && !strings.Contains(model, "gpt-oss")
+}
+
 func plain(counter tokens.Counter) Text {
 	return Text{Counter: counter, Margin: 1, Request: 3, System: 4, Message: 4, Exchange: 4, Tool: 8}
 }
