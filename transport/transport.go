@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		t.emit(Event{Kind: Passed, Context: ctx, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
 		return t.opts.Base.RoundTrip(out)
 	}
-	if why := unreadable(req); why != nil {
+	if why := cmp.Or(r.unsupported(req), unreadable(req)); why != nil {
 		return pass(req, why)
 	}
 	scope, err := contain.Get("Options.Caller", func() (scope, error) { return t.scopeOf(req), nil })

@@ -95,7 +95,7 @@ func TestOtherRequestsPassUntouchedAndUnread(t *testing.T) {
 	want := &http.Response{Body: http.NoBody}
 	r := newRig(t, transport.Options{Base: roundTripper(func(req *http.Request) (*http.Response, error) { got = req; return want, nil })}, nil)
 	for _, target := range []string{
-		"GET " + chatPath, "DELETE /v1/responses", "POST /v1/chat/completions/abc", "POST /v1/completions", "POST /v1/embeddings",
+		"GET " + chatPath, "DELETE /v1/responses", "POST /v1/chat/completions/abc", "POST /v1/embeddings",
 		"POST /v1/batches", "POST /v1/messages/count_tokens", "POST /v1/messages/batches", "POST /v1/threads/abc/messages",
 		"POST /v1/responses/input_tokens", "POST /v1/responses/compact", "POST /v1beta/models/g:countTokens",
 		"POST /v1beta/models/g:batchGenerateContent", "POST /v1/publishers/anthropic/models/count-tokens:rawPredict",
