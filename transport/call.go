@@ -92,6 +92,9 @@ func (c *Call) read(r route) (err error) {
 	if p.Remote {
 		return ErrRemote
 	}
+	if c.at.window = c.history.body.Window; c.at.window > 0 {
+		return nil // The server will use the window that the request asks for.
+	}
 	if c.at.window, err = t.opts.window(p.Model); err == nil && c.at.window == 0 {
 		return fmt.Errorf("transport: no window is known for the model %.80q", p.Model)
 	}

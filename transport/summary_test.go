@@ -38,6 +38,7 @@ func talk(t *testing.T, format winnow.Provider) []byte {
 	empty, err := wire.Decode([]byte(map[winnow.Provider]string{
 		winnow.OpenAIChat: `{"messages":[]}`, winnow.OpenAIResponses: `{"input":[]}`,
 		winnow.Anthropic: `{"messages":[]}`, winnow.Gemini: `{"contents":[]}`,
+		winnow.Ollama: `{"messages":[]}`, winnow.BedrockConverse: `{"messages":[]}`,
 	}[format]), &wire.Options{Format: format})
 	require.NoError(t, err)
 	messages := []winnow.Message{winnow.User("Think aloud.")}

@@ -1,0 +1,27 @@
+package transport_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/sjson"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/transport"
+)
+
+func withContext(t *testing.T, body []byte, tokens int) []byte {
+	body, err := sjson.SetBytes(body, "options.num_ctx", tokens)
+	require.NoError(t, err)
+	return body
+}
+
+func TestOllamasWindowIsTheOneThatTheRequestAsksFor(t *testing.T) {
+	r := newRig(t, transport.Options{Window: 100_000}, nil)
+	for asked, want := range map[int]int{0: 100_000, 8192: 8192, 200_000: 200_000} {
+		r.do(r.request(t.Context(), "/api/chat", withContext(t, talk(t, winnow.Ollama), asked)))
+		assert.Equal(t, want, r.report().Window)
+		assert.Less(t, r.report().After, want)
+	}
+}
