@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/winnow/winnow"
@@ -23,5 +24,14 @@ func TestOllamasWindowIsTheOneThatTheRequestAsksFor(t *testing.T) {
 		r.do(r.request(t.Context(), "/api/chat", withContext(t, talk(t, winnow.Ollama), asked)))
 		assert.Equal(t, want, r.report().Window)
 		assert.Less(t, r.report().After, want)
+	}
+}
+
+func TestASummaryAsksOllamaForTheSameWindow(t *testing.T) {
+	r := newRig(t, transport.Options{Window: 100_000, SummaryModel: "small"}, summarizer)
+	r.do(r.request(t.Context(), "/api/chat", withContext(t, talk(t, winnow.Ollama), summaryWindow)))
+	require.Greater(t, len(r.requests()), 1)
+	for _, sent := range r.requests() {
+		assert.EqualValues(t, summaryWindow, gjson.Get(sent.body, "options.num_ctx").Int())
 	}
 }

@@ -2,26 +2,29 @@ package transport
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
 	"github.com/winnow/winnow/summarize"
+	"github.com/winnow/winnow/wire"
 )
 
-// origin is the request that is being fitted. It travels in that call's context
-// and nowhere else, so a summary can only use the credentials of the request
-// that it is for.
+// origin is the request that is being fitted. It is kept in the context of that call and
+// nowhere else, so a summary can use only the credentials of the request that it is for.
 type origin struct {
 	req    *http.Request
 	format winnow.Provider
+	body   []byte
+	// base sends the request, and must send its summaries too.
+	base http.RoundTripper
 }
 
 type originKey struct{}
 
-// summarize asks [Options.SummaryModel], through the request in ctx.
+// summarize asks [Options.SummaryModel] for a summary, at the endpoint of the request in ctx.
 func (t *Transport) summarize(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
 	from, ok := ctx.Value(originKey{}).(origin)
 	if !ok {
@@ -32,39 +35,55 @@ func (t *Transport) summarize(ctx context.Context, req winnow.SummaryRequest) (w
 		Model:      t.opts.SummaryModel,
 		Endpoint:   withModel(*from.req.URL, t.opts.SummaryModel).String(),
 		Header:     from.req.Header,
-		HTTPClient: &http.Client{Transport: sideRoad{t.opts.Base, from.req.Host}},
+		HTTPClient: &http.Client{Transport: sender(from.sendSummary)},
+		Window:     from.window(),
 	}
 	return client.Summarize(ctx, req)
 }
 
-// sideRoad sends a summary's request the way that its origin goes.
-type sideRoad struct {
-	base http.RoundTripper
-	// host is the origin's Host header, which a gateway may route by.
-	host string
+// window returns the context window that the request asks for, or 0. A summary must ask for the
+// same, or Ollama would load the model again with its small default.
+func (o origin) window() int {
+	if o.format != winnow.Ollama {
+		return 0
+	}
+	body, err := wire.Decode(o.body, &wire.Options{Format: o.format})
+	if err != nil {
+		return 0
+	}
+	return body.Window
 }
 
-func (s sideRoad) RoundTrip(req *http.Request) (*http.Response, error) {
+// sendSummary sends a summary's request the way that the origin goes.
+func (o origin) sendSummary(req *http.Request) (*http.Response, error) {
 	out := req.Clone(req.Context())
-	out.Host = s.host
-	if !vertexPath.MatchString(req.URL.Path) {
-		return s.base.RoundTrip(out)
+	out.Host = o.req.Host // A gateway may route by this.
+	version := cloudVersion(req.URL.Path)
+	if version == "" {
+		return o.base.RoundTrip(out)
 	}
-	// Vertex AI takes Anthropic's version in the body, and the model only in the path.
 	defer req.Body.Close()
 	data, err := io.ReadAll(req.Body)
 	if err != nil {
 		return nil, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
+	body, err := rawjson.Parse(string(data))
+	if err != nil {
 		return nil, err
 	}
-	delete(fields, "model")
-	fields["anthropic_version"] = json.RawMessage(`"vertex-2023-10-16"`)
-	if data, err = json.Marshal(fields); err != nil {
-		return nil, err
+	out.Header.Del("Anthropic-Version")
+	setBody(out, []byte(body.Edit().Delete("model").SetText("anthropic_version", version).String()))
+	return o.base.RoundTrip(out)
+}
+
+// cloudVersion returns the version of Anthropic's API that a cloud serves at a path, or "" for
+// any other path. The clouds take the version in the body, and the model only in the path.
+func cloudVersion(path string) string {
+	switch {
+	case vertexPath.MatchString(path):
+		return "vertex-2023-10-16"
+	case invokePath.MatchString(path):
+		return "bedrock-2023-05-31"
 	}
-	setBody(out, data)
-	return s.base.RoundTrip(out)
+	return ""
 }

@@ -25,11 +25,16 @@ import (
 // summaryWindow leaves enough in a fold to be worth a model's call.
 const summaryWindow = 16_000
 
-// summarizer answers anything with a summary, in all four formats at once.
-func summarizer(w http.ResponseWriter, _ *http.Request) {
+// summarizer answers anything with a summary, in every format at once.
+func summarizer(w http.ResponseWriter, req *http.Request) {
+	if strings.Contains(req.URL.Path, "/converse") { // Its "output" is not like that of Responses.
+		fmt.Fprintf(w, `{"stopReason":"end_turn","output":{"message":{"content":[{"text":%q}]}}}`, strict.Summary)
+		return
+	}
 	fmt.Fprintf(w, `{"choices":[{"message":{"content":%[1]q},"finish_reason":"stop"}],
 		"status":"completed","output":[{"type":"message","content":[{"type":"output_text","text":%[1]q}]}],
 		"content":[{"type":"text","text":%[1]q}],"stop_reason":"end_turn",
+		"done":true,"message":{"content":%[1]q},
 		"candidates":[{"content":{"parts":[{"text":%[1]q}]},"finishReason":"STOP"}]}`, strict.Summary)
 }
 
@@ -64,6 +69,9 @@ func TestSummariesUseTheRequestsEndpointAndCredentials(t *testing.T) {
 		{winnow.Gemini, "/v1beta/models/big:streamGenerateContent?alt=sse&key=k", "/v1beta/models/small:generateContent?key=k", ""},
 		{winnow.Gemini, "/v1beta/tunedModels/mine:generateContent", "/v1beta/models/small:generateContent", ""},
 		{winnow.Gemini, vertex + "/endpoints/7:generateContent", vertex + "/publishers/google/models/small:generateContent", ""},
+		{winnow.Ollama, "/api/chat", "/api/chat", "small"},
+		{winnow.BedrockConverse, "/model/arn:aws:bedrock:r:1:inference-profile%2Fbig/converse-stream", "/model/small/converse", ""},
+		{winnow.Anthropic, "/model/anthropic.claude-big/invoke-with-response-stream", "/model/small/invoke", ""},
 	} {
 		r := newRig(t, transport.Options{Window: summaryWindow, SummaryModel: "small"}, summarizer)
 		req := r.request(t.Context(), c.path, talk(t, c.format), "Authorization", "Bearer sesame")
@@ -76,7 +84,7 @@ func TestSummariesUseTheRequestsEndpointAndCredentials(t *testing.T) {
 			assert.Equal(t, "virtual.test", summary.Host)
 			assert.Equal(t, "Bearer sesame", summary.Header.Get("Authorization"))
 			assert.Equal(t, c.model, gjson.Get(summary.body, "model").Str)
-			assert.Equal(t, strings.Contains(c.path, "RawPredict"), gjson.Get(summary.body, "anthropic_version").Exists())
+			assert.Equal(t, c.format == winnow.Anthropic && c.model == "", gjson.Get(summary.body, "anthropic_version").Exists())
 		}
 		assert.Contains(t, r.last().body, strict.Summary)
 		assert.Len(t, r.eventsOf(), 1, "summaries do not go through the transport")

@@ -80,6 +80,11 @@ func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, err
 // mended, the response is the provider's last, intact. Of the compressions that a
 // fitted request accepts for its reply, only gzip is passed on.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	return t.roundTrip(req, t.opts.Base)
+}
+
+// roundTrip fits req, and sends it and any summaries through base.
+func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.Response, error) {
 	if t.table == nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
@@ -88,12 +93,12 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	r, ok := routeOf(req)
 	if !ok {
-		return t.opts.Base.RoundTrip(req)
+		return base.RoundTrip(req)
 	}
 	ctx := req.Context()
 	pass := func(out *http.Request, why error) (*http.Response, error) {
 		t.emit(Event{Kind: Passed, Context: ctx, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
-		return t.opts.Base.RoundTrip(out)
+		return base.RoundTrip(out)
 	}
 	if why := cmp.Or(r.unsupported(req), unreadable(req)); why != nil {
 		return pass(req, why)
@@ -113,28 +118,28 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	at := address{transport: t, scope: scope, overHTTP: true}
-	c, err := t.fit(context.WithValue(ctx, originKey{}, origin{req, r.format}), at, r, body)
+	c, err := t.fit(context.WithValue(ctx, originKey{}, origin{req, r.format, body, base}), at, r, body)
 	if err != nil {
 		return nil, err
 	}
-	return t.send(req, c)
+	return t.send(base, req, c)
 }
 
 // send sends a call's body in place of req's, until it is accepted or past mending.
-func (t *Transport) send(req *http.Request, c *Call) (*http.Response, error) {
+func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call) (*http.Response, error) {
 	ctx := req.Context()
 	for {
 		out := req.Clone(ctx)
 		setBody(out, c.Body)
 		if c.Event.Kind == Passed {
-			return t.opts.Base.RoundTrip(out)
+			return base.RoundTrip(out)
 		}
 		narrowEncodings(out.Header)
 		if key := out.Header.Get("Idempotency-Key"); key != "" && c.retries > 0 {
 			// With the same key, a server may repeat its refusal.
 			out.Header.Set("Idempotency-Key", key+"-"+strconv.Itoa(c.retries))
 		}
-		resp, err := t.opts.Base.RoundTrip(out)
+		resp, err := base.RoundTrip(out)
 		switch {
 		case err != nil:
 			return nil, err
@@ -165,7 +170,7 @@ func unreadable(req *http.Request) error {
 	case req.ContentLength > wire.MaxBytes:
 		return errOversize
 	case strings.HasPrefix(h.Get("Authorization"), "AWS4-") || h.Get("Content-Digest") != "" || h.Get("Content-Md5") != "":
-		return errors.New("transport: the body is signed; sign it in Options.Base instead")
+		return errors.New("transport: the body is signed; sign it after Transport.Middleware, or in Options.Base")
 	}
 	return nil
 }
