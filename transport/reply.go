@@ -4,31 +4,38 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/wire"
 )
 
 const (
 	// maxRefusal is how many bytes of a reply are searched for a refusal.
 	maxRefusal = 256 << 10
-	// maxZipped is how many bytes of a compressed reply are kept to find its usage
-	// in, and maxUnzipped how many are read out of them.
+	// To find the usage in a compressed reply, at most maxZipped bytes of it are kept, and at
+	// most maxUnzipped bytes are decompressed from those.
 	maxZipped, maxUnzipped = 4 << 20, 64 << 20
-	// settleTimeout bounds the store's work at the end of a reply. The request's
-	// context is often cancelled by then.
+	// settleTimeout bounds the store's work at the end of a reply. The request's context cannot
+	// do that, because it has often been cancelled by then.
 	settleTimeout = 5 * time.Second
 )
 
-// reply learns from a successful response as the caller reads it. It holds
-// neither the response nor the request's context, which lead to the credentials.
+// errNoUsage tells a user of streamed Chat Completions why the estimate is never corrected.
+var errNoUsage = errors.New("transport: the stream gave no usage; set stream_options.include_usage, so that the estimate can be corrected")
+
+// reply learns from a successful response as the caller reads it. It holds neither the response
+// nor the request's context, because the credentials can be reached from both.
 type reply struct {
 	call   *Call
 	zipped bool
+	// usageUnasked says that the reply is a stream whose request could have asked for usage.
+	usageUnasked bool
 
 	mu sync.Mutex
 	// usage is nil once there is nothing more to learn.
@@ -37,9 +44,11 @@ type reply struct {
 	head []byte
 }
 
-// watch returns resp's body, made to report to c.
+// watch returns a replacement for resp's body, which reports to c as it is read.
 func watch(ctx context.Context, c *Call, resp *http.Response) io.ReadCloser {
 	r := &reply{call: c, zipped: isZipped(resp), usage: wire.NewUsageReader(c.Event.Format)}
+	r.usageUnasked = c.Event.Format == winnow.OpenAIChat && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") &&
+		!bytes.Contains(c.Body, []byte(`"include_usage"`))
 	// An SDK may stop reading at the last event, and close the body late or never.
 	c.session.unsettled.Store(r)
 	return &watchedBody{resp.Body, r, sync.OnceFunc(func() {
@@ -77,7 +86,7 @@ func (r *reply) write(p []byte) {
 	}
 	room := maxZipped
 	if !r.zipped {
-		_, _ = r.usage.Write(p) // never fails
+		_, _ = r.usage.Write(p) // This never fails.
 		room = maxRefusal
 	}
 	r.head = append(r.head, p[:min(len(p), room-len(r.head))]...)
@@ -90,7 +99,8 @@ func (r *reply) observe(ctx context.Context) {
 	}
 }
 
-// record holds the lock throughout, so that a request waits for one in progress.
+// record gives the usage to the conversation. It holds the lock throughout, so that the next
+// request waits until that is done.
 func (r *reply) record(ctx context.Context) (Event, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -109,8 +119,8 @@ func (r *reply) record(ctx context.Context) (Event, bool) {
 	return r.call.observe(ctx, usage), true
 }
 
-// settle ends the reply. One with no usage may be a refusal: the Responses API
-// sends its status before it has counted the prompt.
+// settle ends the reply. A reply with no usage may be a refusal, because a server that streams
+// can send its status before it has counted the prompt.
 func (r *reply) settle(ctx context.Context) {
 	r.observe(ctx)
 	r.mu.Lock()
@@ -118,20 +128,29 @@ func (r *reply) settle(ctx context.Context) {
 	r.usage, r.head = nil, nil
 	r.mu.Unlock()
 	r.call.session.unsettled.CompareAndSwap(r, nil)
-	if len(head) > 0 {
-		r.call.Recover(ctx, http.StatusOK, plain(head, r.zipped))
+	if len(head) == 0 {
+		return
+	}
+	text := plain(head, r.zipped)
+	if _, refused := wire.ParseRejection(http.StatusOK, text); refused {
+		r.call.Recover(ctx, http.StatusOK, text)
+	} else if r.usageUnasked {
+		e := r.call.event(Observed)
+		e.Err = errNoUsage
+		r.call.at.transport.emit(e)
 	}
 }
 
-// peek returns the start of resp's body, decompressed, and leaves all of it to be
-// read again, with any error at its end.
+// peek returns the start of resp's body, decompressed. The caller can still read the whole body,
+// and then gets any error that peek met.
 func peek(resp *http.Response) []byte {
 	head, err := io.ReadAll(io.LimitReader(resp.Body, maxRefusal))
 	resp.Body = rejoin(head, err, resp.Body)
 	return plain(head, isZipped(resp))
 }
 
-// rejoin returns body as it was before head was read from it, which ended in err.
+// rejoin undoes the reading of head from body. If that reading ended in an error, err is that
+// error, and the new body returns it after head.
 func rejoin(head []byte, err error, body io.ReadCloser) io.ReadCloser {
 	var rest io.Reader = body
 	if err != nil {
@@ -167,8 +186,8 @@ func unzip(w io.Writer, data []byte, limit int64) {
 	}
 }
 
-// narrowEncodings leaves gzip as the only compression that a request accepts, so
-// that the reply can be read. With none, net/http asks for it and undoes it.
+// narrowEncodings leaves gzip as the only compression that a request accepts, so that the reply
+// can be read. If no choice is left, net/http asks for gzip and decompresses the reply itself.
 func narrowEncodings(header http.Header) {
 	accepted := strings.Join(header.Values("Accept-Encoding"), ",")
 	header.Del("Accept-Encoding")
