@@ -136,7 +136,7 @@ func (r *reply) settle(ctx context.Context) {
 		r.call.Recover(ctx, http.StatusOK, text)
 	} else if r.usageUnasked {
 		e := r.call.event(Observed)
-		e.Err = errNoUsage
+		e.Context, e.Err = ctx, errNoUsage
 		r.call.at.transport.emit(e)
 	}
 }
