@@ -25,6 +25,7 @@ func anthropicRequest(p prompt) object {
 func anthropicReply(body []byte) (winnow.Summary, error) {
 	var reply struct {
 		StopReason string `json:"stop_reason"`
+		Usage      counted
 		Content    []struct{ Type, Text string }
 	}
 	if err := json.Unmarshal(body, &reply); err != nil {
@@ -36,6 +37,7 @@ func anthropicReply(body []byte) (winnow.Summary, error) {
 		if reply.Content == nil {
 			return s, errNoReply
 		}
+		s.CutOff = reply.Usage.nothing()
 	case "end_turn", "stop_sequence":
 	case "max_tokens", "model_context_window_exceeded", "pause_turn":
 		s.CutOff = true

@@ -47,6 +47,18 @@ func TestACutThatOnlyTheUsageShowsIsNoticed(t *testing.T) {
 	})
 }
 
+func TestAReplyWithNoReasonAndNoCountWasGivenUp(t *testing.T) {
+	for _, f := range []format{chat, anthropic} {
+		for output, want := range map[int]bool{0: true, 5: false} {
+			reply := "{" + fmt.Sprintf(f.usage, 0, output) + `,"choices":[{"message":{"content":"no"}}],"content":[{"type":"text","text":"no"}]}`
+			client, _ := f.inMemory(answer(200, reply))
+			got, err := client.Summarize(t.Context(), request)
+			require.NoError(t, err)
+			assert.Equal(t, winnow.Summary{Text: "no", CutOff: want}, got, reply)
+		}
+	}
+}
+
 func TestOllamaIsAskedForTheWindow(t *testing.T) {
 	ollama := formats[4]
 	client, s := ollama.inMemory(ollama.says("notes"))

@@ -59,6 +59,7 @@ func chatMessages(p prompt) (messages []object) {
 
 func chatReply(body []byte) (winnow.Summary, error) {
 	var reply struct {
+		Usage   counted
 		Choices []struct {
 			FinishReason string `json:"finish_reason"`
 			Message      struct {
@@ -84,7 +85,9 @@ func chatReply(body []byte) (winnow.Summary, error) {
 		ToolCall: len(message.ToolCalls) > 0 || message.FunctionCall != nil && message.FunctionCall.Name != "",
 	}
 	switch reason := reply.Choices[0].FinishReason; strings.ToLower(reason) {
-	case "stop", "", "eos", "eos_token", "end_turn", "stop_sequence":
+	case "":
+		s.CutOff = reply.Usage.nothing()
+	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
 	case "length", "model_length", "max_tokens":
 		s.CutOff = true
 	case "tool_calls", "function_call":
