@@ -5,14 +5,30 @@ import (
 	"encoding/json"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/bedrock"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
 )
 
 func anthropicMessages(ctx context.Context, j job) (string, error) {
-	client := anthropic.NewClient(
+	return anthropicLoop(ctx, j, anthropic.NewClient(
 		option.WithHTTPClient(j.client), // Winnow
 		option.WithBaseURL(j.url), option.WithAPIKey(j.key),
-	)
+	))
+}
+
+// anthropicOnBedrock adds Winnow before the option that signs each request.
+func anthropicOnBedrock(ctx context.Context, j job) (string, error) {
+	options := []option.RequestOption{
+		option.WithMiddleware(j.middleware...), // Winnow
+		bedrock.WithConfig(j.aws),
+	}
+	if j.url != "" {
+		options = append(options, option.WithBaseURL(j.url))
+	}
+	return anthropicLoop(ctx, j, anthropic.NewClient(options...))
+}
+
+func anthropicLoop(ctx context.Context, j job, client anthropic.Client) (string, error) {
 	params := anthropic.MessageNewParams{
 		Model:     j.model,
 		MaxTokens: maxOutput,

@@ -6,9 +6,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,26 +24,41 @@ const (
 	window = 16_000
 	steps  = 300
 	task   = "Survey every file under internal/, and change none of them."
+	secret = "not-a-real-secret"
 )
+
+func TestMain(m *testing.M) {
+	// With this set, Anthropic's SDK would send a real token, and sign nothing.
+	_ = os.Unsetenv("AWS_BEARER_TOKEN_BEDROCK")
+	m.Run()
+}
 
 // clients gives each example a model, and the words of its provider's overflow error.
 var clients = map[string]struct{ model, overflow string }{
-	"openai-chat":      {"gpt-5", "maximum context length is 16000 tokens"},
-	"openai-responses": {"gpt-5", "Your input exceeds the context window"},
-	"anthropic":        {"claude-opus-5-5", "exceed context limit|prompt is too long"},
-	"gemini":           {"gemini-3-flash", "exceeds the maximum number of tokens allowed"},
-	"fantasy":          {"claude-opus-5-5", "exceed context limit|prompt is too long"},
-	"eino":             {"gpt-5", "maximum context length is 16000 tokens"},
+	"openai-chat":       {"gpt-5", "maximum context length is 16000 tokens"},
+	"openai-responses":  {"gpt-5", "Your input exceeds the context window"},
+	"anthropic":         {"claude-opus-5-5", "exceed context limit|prompt is too long"},
+	"gemini":            {"gemini-3-flash", "exceeds the maximum number of tokens allowed"},
+	"ollama":            {"qwen3:8b", "the input length exceeds the context length"},
+	"bedrock":           {"us.anthropic.claude-opus-5-5-v1:0", "Input is too long"},
+	"anthropic-bedrock": {"us.anthropic.claude-opus-5-5-v1:0", "exceed context limit|prompt is too long"},
+	"fantasy":           {"claude-opus-5-5", "exceed context limit|prompt is too long"},
+	"eino":              {"gpt-5", "maximum context length is 16000 tokens"},
 }
 
 // serve starts a provider on loopback, and returns a job for it with no Winnow in it.
 func serve(t *testing.T, name string, stream bool) (*strict.Provider, job) {
 	provider := strict.New(strict.Script{Window: window, Steps: steps, System: system, Task: task})
-	server := httptest.NewServer(provider)
+	var handler http.Handler = provider
+	if strings.HasSuffix(name, "bedrock") {
+		handler = strict.Signed(secret, provider)
+	}
+	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return provider, job{
 		url: server.URL, key: "test", model: clients[name].model, task: task,
-		stream: stream, readFile: strict.ReadFile, client: server.Client(),
+		stream: stream, readFile: strict.ReadFile, client: server.Client(), window: window,
+		aws: aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("TEST", secret, "")},
 	}
 }
 
@@ -73,10 +92,10 @@ func TestLongLoopIsNeverRefused(t *testing.T) {
 		answer, err := examples[name].run(t.Context(), window, j)
 		log := provider.Log()
 		finished(t, log, answer, err)
-		if name != "openai-chat" && name != "eino" { // Chat Completions signs nothing
+		if name != "openai-chat" && name != "eino" && name != "ollama" { // Those formats sign nothing.
 			assert.Greater(t, log.Signed, steps*3/4, "reasoning should go back, but just after a compaction")
 		}
-		if name == "anthropic" {
+		if name == "anthropic" || strings.HasSuffix(name, "bedrock") {
 			assert.Equal(t, log.Replies, log.Marked, "the newest cache mark should go out at every call")
 		}
 	})

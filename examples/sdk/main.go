@@ -3,8 +3,8 @@
 //
 //	API_KEY=... go run . -sdk anthropic -model claude-opus-5-5 "Explain this code."
 //
-// This file sets Winnow up. Each of the others is an ordinary loop that keeps its
-// whole history and knows nothing of compaction, but for one marked line.
+// This file sets Winnow up. Each of the others is an ordinary loop that keeps its whole
+// history. Only one line in it has to do with compaction, and that line is marked.
 package main
 
 import (
@@ -18,8 +18,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/cloudwego/eino/adk"
 
+	"github.com/winnow/winnow/integrations/bedrock"
 	"github.com/winnow/winnow/integrations/eino"
 	"github.com/winnow/winnow/transport"
 )
@@ -45,10 +50,15 @@ var (
 type job struct {
 	url, key, model, task string
 	stream                bool
+	window                int
+	aws                   aws.Config
 	readFile              func(path string) string
 
-	client   *http.Client                   // Winnow for an SDK
-	handlers []adk.ChatModelAgentMiddleware // Winnow for Eino
+	// Each loop takes Winnow in one of these forms.
+	client     *http.Client
+	middleware []option.Middleware
+	awsOptions []func(*bedrockruntime.Options)
+	handlers   []adk.ChatModelAgentMiddleware
 }
 
 // example is a loop, which returns the model's answer, and its provider's address.
@@ -58,12 +68,15 @@ type example struct {
 }
 
 var examples = map[string]example{
-	"openai-chat":      {openAIChat, "https://api.openai.com/v1"},
-	"openai-responses": {openAIResponses, "https://api.openai.com/v1"},
-	"anthropic":        {anthropicMessages, "https://api.anthropic.com"},
-	"gemini":           {geminiContents, "https://generativelanguage.googleapis.com"},
-	"fantasy":          {fantasyAgent, "https://api.anthropic.com"},
-	"eino":             {einoAgent, "https://api.openai.com/v1"},
+	"openai-chat":       {openAIChat, "https://api.openai.com/v1"},
+	"openai-responses":  {openAIResponses, "https://api.openai.com/v1"},
+	"anthropic":         {anthropicMessages, "https://api.anthropic.com"},
+	"gemini":            {geminiContents, "https://generativelanguage.googleapis.com"},
+	"ollama":            {ollamaChat, "http://localhost:11434"},
+	"bedrock":           {bedrockConverse, ""}, // The address depends on the region.
+	"anthropic-bedrock": {anthropicOnBedrock, ""},
+	"fantasy":           {fantasyAgent, "https://api.anthropic.com"},
+	"eino":              {einoAgent, "https://api.openai.com/v1"},
 }
 
 // run does the job inside a window of so many tokens.
@@ -73,7 +86,9 @@ func (e example) run(ctx context.Context, window int, j job) (string, error) {
 		return "", err
 	}
 	defer compactor.Close()
-	j.client = compactor.Client()
+	j.window, j.client = window, compactor.Client()
+	j.middleware = append(j.middleware, compactor.Middleware)
+	j.awsOptions = append(j.awsOptions, bedrock.Compact(compactor))
 
 	middleware, err := eino.New(eino.Options{Window: window, Reserve: maxOutput, Model: j.model, Recall: true})
 	if err != nil {
@@ -114,6 +129,12 @@ func main() {
 	}
 	if j.task = flag.Arg(0); j.url == "" {
 		j.url = e.url
+	}
+	if strings.HasSuffix(*name, "bedrock") {
+		var err error
+		if j.aws, err = config.LoadDefaultConfig(context.Background(), config.WithBaseEndpoint(j.url)); err != nil {
+			log.Fatal(err)
+		}
 	}
 	answer, err := e.run(context.Background(), *window, j)
 	if err != nil {
