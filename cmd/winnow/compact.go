@@ -62,7 +62,7 @@ func (c *command) compact(ctx context.Context) error {
 }
 
 func (c *command) fitOnce(ctx context.Context, body *wire.Body) (winnow.Result, error) {
-	conv, err := winnow.New(c.settings.Window, c.strategies[0].Compactor, &c.settings.Options)
+	conv, err := winnow.New(c.settingsFor(body).Window, c.strategies[0].Compactor, &c.settings.Options)
 	if err != nil {
 		return winnow.Result{}, err
 	}

@@ -26,7 +26,7 @@ func (c *command) count(context.Context) error {
 	notes, err := c.eachFile(func(in input) error {
 		alone = in.alone && len(in.Conversations) == 1
 		for i, conv := range in.Conversations {
-			one := census.Count(c.settings.Prompt(conv.Body), c.settings.Window, c.settings.Options.Counter)
+			one := census.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
 			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Usage)
 		}
 		return nil

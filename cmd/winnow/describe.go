@@ -38,7 +38,7 @@ func describeReport(r replay.Report, s verdict.Summary) string {
 
 // describeSettings returns a phrase for each setting that a replay's figures depend
 // on, but for the prices, which come with the table.
-func (c *config) describeSettings() []string {
+func (c *config) describeSettings(window string) []string {
 	s, policy := c.settings, c.settings.Options.Policy
 	reserve, target, summaries := "as the request says", "by default", "no summaries by a model"
 	if s.Reserve != nil {
@@ -54,7 +54,7 @@ func (c *config) describeSettings() []string {
 		summaries += " and " + c.summaries.cheapModel
 	}
 	return []string{
-		"window " + figure.Grouped(s.Window), "reserve " + reserve, "trigger " + cmp.Or(policy.Trigger.String(), "as the strategy says"),
+		"window " + window, "reserve " + reserve, "trigger " + cmp.Or(policy.Trigger.String(), "as the strategy says"),
 		"target " + target, "tokenizer " + cmp.Or(c.tokenizer, "by the model's family"), summaries,
 	}
 }

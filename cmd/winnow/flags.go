@@ -14,6 +14,7 @@ import (
 	"github.com/winnow/winnow/internal/transcript"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/tokens"
+	"github.com/winnow/winnow/wire"
 )
 
 // config is what the arguments ask for.
@@ -27,6 +28,8 @@ type config struct {
 	// settings.Options is the one [winnow.Options] that compact, replay and serve all
 	// use. The method optionFlags defines the flags that fill it in.
 	settings replay.Settings
+	// windowGiven says that settings.Window is the user's, and not the default.
+	windowGiven bool
 	// tokenizer is the name of the options' counter, or "".
 	tokenizer string
 	summaries summaryFlags
@@ -73,6 +76,7 @@ func (c *config) parse(args []string, getenv func(string) string) (err error) {
 		return err
 	}
 	set.Visit(func(f *flag.Flag) {
+		c.windowGiven = c.windowGiven || f.Name == "window"
 		if takers, ok := flagVerbs[f.Name]; ok && !slices.Contains(takers, c.verb) {
 			err = fmt.Errorf("--%s is for %s", f.Name, figure.List(takers, "and"))
 		}
@@ -109,6 +113,16 @@ func parseMixed(set *flag.FlagSet, args []string) (others []string, err error) {
 	return others, nil
 }
 
+// settingsFor returns the settings for one body. Unless the user gave a window, any that the body
+// asks for is used.
+func (c *config) settingsFor(body *wire.Body) replay.Settings {
+	s := c.settings
+	if !c.windowGiven && body.Window > 0 {
+		s.Window = body.Window
+	}
+	return s
+}
+
 // compares reports whether the command takes several strategies.
 func (c *config) compares() bool { return c.verb == "replay" && !c.emit }
 
@@ -138,7 +152,10 @@ func (c *config) flags() *flag.FlagSet {
 // optionFlags defines the flags that become a [winnow.Options]. A flag that is added
 // here reaches compact, replay and serve alike.
 func (c *config) optionFlags(set *flag.FlagSet, opts *winnow.Options) {
-	opts.Cache = winnow.Cache{ReadPrice: 0.1, WritePrice: 1.25}
+	if c.verb == "replay" {
+		// A report adds up its costs at one pair of prices. The other commands follow each request.
+		opts.Cache = winnow.Cache{ReadPrice: 0.1, WritePrice: 1.25}
+	}
 	define(set, "tokenizer", &opts.Counter, func(name string) (tokens.Counter, error) {
 		c.tokenizer = name
 		return tokens.Named(name)

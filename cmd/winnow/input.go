@@ -109,8 +109,8 @@ func (c *command) read(s source) (file *transcript.File, err error) {
 		return nil, err
 	}
 	for _, conv := range file.Conversations {
-		if reserve := c.settings.Prompt(conv.Body).Reserve; reserve >= c.settings.Window {
-			return nil, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window", reserve, c.settings.Window)
+		if reserve, window := c.settings.Prompt(conv.Body).Reserve, c.settingsFor(conv.Body).Window; reserve >= window {
+			return nil, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window", reserve, window)
 		}
 	}
 	return file, nil

@@ -27,7 +27,8 @@ func (c *command) replay(ctx context.Context) error {
 		return inFile(c.html, err)
 	}
 	cache := c.settings.Options.Cache
-	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice, Settings: c.describeSettings()}
+	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice}
+	window := figure.Grouped(c.settings.Window)
 	notes, err := c.eachFile(func(in input) error {
 		for i := range in.Conversations {
 			comparison, err := c.compare(ctx, in, i)
@@ -35,6 +36,9 @@ func (c *command) replay(ctx context.Context) error {
 				return fmt.Errorf("%s: %w", in.name(i), err)
 			}
 			report.Add(comparison)
+			if comparison.Window+comparison.Reserve != c.settings.Window {
+				window = "by the request's num_ctx, or else " + figure.Grouped(c.settings.Window)
+			}
 		}
 		return nil
 	})
@@ -42,6 +46,7 @@ func (c *command) replay(ctx context.Context) error {
 		return err
 	}
 	c.sayAll(notes)
+	report.Settings = c.describeSettings(window)
 	if c.html != "" {
 		var html bytes.Buffer
 		if err := page.Write(&html, report); err != nil {
@@ -69,7 +74,7 @@ func (c *command) compare(ctx context.Context, in input, i int) (*replay.Compari
 	if c.stderrIsTerminal {
 		watch.Progress = c.progress(in, i)
 	}
-	comparison, err := replay.Compare(ctx, in.Conversations[i].Body, c.strategies, c.settings, watch)
+	comparison, err := replay.Compare(ctx, in.Conversations[i].Body, c.strategies, c.settingsFor(in.Conversations[i].Body), watch)
 	if c.stderrIsTerminal {
 		fmt.Fprint(c.stderr, eraseLine)
 	}
@@ -122,7 +127,7 @@ func (c *command) emitRequests(ctx context.Context) error {
 	if c.sayAll(notes); conversations > 1 {
 		c.say("of %d conversations, these are the requests of the longest, %s", conversations, name)
 	}
-	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settings, func(r replay.Request) error {
+	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settingsFor(longest), func(r replay.Request) error {
 		for _, w := range r.Warnings {
 			c.say("warning: call %d: %s", r.Call, w)
 		}

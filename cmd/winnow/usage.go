@@ -22,11 +22,13 @@ input. Flags go before or after it. For example:
   winnow replay --window 64k --html report.html ~/.claude/projects
 
 Flags:
-  --window N        the model's context window in tokens, such as 64000 or 1m (default 200k)
+  --window N        the model's context window in tokens, such as 64000 or 1m
+                    (default: an Ollama request's num_ctx, or else 200k)
   --reserve N       tokens to leave for the reply (default: the body's own output limit)
   --strategy NAME   none, sliding, tiered or staged (default staged);
                     replay takes several, with commas, and compares all four by default
-  --format NAME     ` + figure.List(format.Names(), "or") + ` (default: detected)
+  --format NAME     ` + figure.List(format.Names(), "or") + `
+                    (default: detected)
   --tokenizer NAME  o200k_base, cl100k_base, p50k_base, p50k_edit, r50k_base or estimate,
                     with no margin (default: an estimate for the model's family)
   --json            report, or log, in JSON
@@ -44,8 +46,8 @@ For serve:
 Policy:
   --trigger N       compact from this usage, such as 70% or 120k (default: the strategy's own)
   --target N        percent of the window to come back to (default: follows from the opening's size)
-  --cache-read X    price of a cached token, as a multiple of the input price (default 0.1)
-  --cache-write X   price of any other token (default 1.25)
+  --cache-read X    price of a cached token, as a multiple of the input price
+  --cache-write X   price of any other token (default: by the model; for replay, 0.1 and 1.25)
 
 Summaries by a model (default: none, and no network):
   --summarizer NAME              its API, one of the formats above

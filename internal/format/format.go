@@ -14,7 +14,7 @@ type Format struct {
 	// List is the member of a request body that holds the messages.
 	List string
 	// KeyVariable is the environment variable in which the provider's own SDKs look
-	// for a key. It is empty if the provider needs none.
+	// for a key. It is empty if the provider needs none, or has no default server to send one to.
 	KeyVariable string
 }
 
@@ -25,6 +25,8 @@ func All() []Format {
 		{winnow.OpenAIResponses, "input", "OPENAI_API_KEY"},
 		{winnow.Anthropic, "messages", "ANTHROPIC_API_KEY"},
 		{winnow.Gemini, "contents", "GEMINI_API_KEY"},
+		{winnow.Ollama, "messages", ""},
+		{winnow.BedrockConverse, "messages", ""},
 	}
 }
 
