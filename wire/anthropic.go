@@ -57,7 +57,8 @@ func readAnthropic(it *item) error {
 		b.marks = marksOf(b.value)
 	}
 	if len(it.blocks) == 0 && it.role == winnow.RoleSystem {
-		// It holds only settings, such as output_config, and must not pass for empty.
+		// The message holds only settings, such as output_config, and must not be taken for an
+		// empty one.
 		it.add(wholeItem, it.value, opaquePart("system", it.value))
 	}
 	return nil
@@ -109,7 +110,7 @@ func writeAnthropic(w *writer, d draft) {
 	var blocks []string
 	for _, p := range d.parts {
 		if p.intact && p.key == wholeItem {
-			continue // the envelope has it
+			continue // The message's own members already hold this part.
 		}
 		blocks = append(blocks, anthropicBlock(w, p)...)
 		if p.remarked {

@@ -7,20 +7,20 @@ import (
 	"strings"
 )
 
-// A computer call must be answered with an image and nothing else. One whose
-// screenshot is removed gets a PNG of one grey pixel, with the result's text in
-// a comment: the model does not see it there, but decoding finds it again.
+// A computer call in the Responses API must be answered with an image and nothing else. When its
+// screenshot is removed, it gets a PNG of one grey pixel instead, with the result's text in a
+// comment chunk. The model does not see that text, but decoding finds it again.
 const (
 	pngStart = "\x89PNG\r\n\x1a\n"
-	// One by one, eight bits of grey.
+	// The image is one pixel square, with eight bits of grey.
 	pngHeader = "IHDR\x00\x00\x00\x01\x00\x00\x00\x01\x08\x00\x00\x00\x00"
-	// A zlib stream that stores the row 00 80.
+	// The data is a zlib stream that stores the row 00 80 without compression.
 	pngPixel = "IDAT\x78\x01\x01\x02\x00\xfd\xff\x00\x80\x00\x82\x00\x81"
-	// Uncompressed UTF-8 under the keyword "winnow", in no language.
+	// The comment is uncompressed UTF-8 in no language, under the keyword "winnow".
 	pngComment = "iTXtwinnow\x00\x00\x00\x00\x00"
 )
 
-// blankShot returns the image in base64.
+// blankShot returns the grey image that holds a text, in base64.
 func blankShot(text string) string {
 	png := []byte(pngStart)
 	for _, chunk := range []string{pngHeader, pngComment + text, pngPixel, "IEND"} {
@@ -33,11 +33,11 @@ func blankShot(text string) string {
 // readBlankShot returns the text of an image that blankShot made.
 func readBlankShot(data string) (text string, ok bool) {
 	const (
-		frame  = 8 // a chunk's length and checksum
+		frame  = 8 // These bytes are a chunk's length and its checksum.
 		before = len(pngStart) + len(pngHeader) + frame + len(pngComment) + frame/2
 		after  = frame/2 + len(pngPixel) + frame + len("IEND") + frame
 	)
-	// The first 32 characters hold the size, which spares decoding real screenshots.
+	// The first 32 characters include the image's size, so a real screenshot need not be decoded.
 	if !strings.HasPrefix(data, blankShot("")[:32]) {
 		return "", false
 	}

@@ -1,11 +1,11 @@
-// Package wire reads and writes providers' request bodies, and reads usage and
-// refusals from their replies. It knows four formats, named by [winnow.Provider]:
-// OpenAI Chat Completions, OpenAI Responses, Anthropic Messages and Gemini
-// generateContent. It does not translate between them.
+// Package wire reads and writes the request bodies of model providers, and reads the usage and the
+// refusals in their replies. It knows the formats that [winnow.Provider] names: OpenAI Chat
+// Completions, OpenAI Responses, Anthropic Messages, Gemini generateContent, Ollama's chat API and
+// Bedrock Converse. It does not translate between them.
 //
-// [Decode] turns a body into a [winnow.Prompt], and [Body.Encode] puts messages
-// back. What was not changed goes out as the bytes that came in, and what was
-// changed keeps the fields that this package does not know.
+// [Decode] turns a body into a [winnow.Prompt], and [Body.Encode] puts messages back into the body.
+// A message that was not changed goes out as the bytes that came in. A message that was changed
+// keeps the fields that this package does not know.
 package wire
 
 import (
@@ -18,26 +18,26 @@ import (
 	"github.com/winnow/winnow/internal/contain"
 )
 
-// MaxBytes is the largest body that is accepted. A body may also hold no more
-// than [winnow.MaxMessages] messages, nor be nested more than 1,000 deep.
+// MaxBytes is the size of the largest body that is accepted. A body is also refused if it holds
+// more than [winnow.MaxMessages] messages, or is nested more than 1,000 levels deep.
 const MaxBytes = 128 << 20
 
-// Options say how to read a body. The zero value and nil both work.
+// Options say how to read a body. A nil *Options is the same as the zero value.
 type Options struct {
-	// Format is the body's format. If empty, it is detected.
+	// Format is the body's format. If it is empty, the format is detected.
 	Format winnow.Provider
-	// Model stands in when the body names none, as Gemini's do not.
+	// Model is used if the body names no model. Gemini and Bedrock name it only in the URL.
 	Model string
-	// Classify marks messages, adding to the default: in a history with no tool
-	// calls, a user message that answers a fenced shell command is tool output.
-	// It is called for every message of every body, with that default applied.
+	// Classify returns the marks of a message. It is called for every message of every body. The
+	// message already has the default marks: in a history with no tool calls, a user message that
+	// answers a call written as text is marked as tool output.
 	Classify func(index int, m winnow.Message) Marks
 }
 
 // Body is a decoded request body. It never changes, and is safe for concurrent use.
 type Body struct {
-	// Prompt has one message for each entry of the body's list. The Data of its
-	// messages and parts leads back to their bytes: leave it in place.
+	// Prompt has one message for each entry of the body's list. Leave the Data of its messages and
+	// parts in place, because Encode finds their original bytes through it.
 	Prompt winnow.Prompt
 	// Window is the context window that the request asks for, in tokens, or 0 if it asks for
 	// none. Only Ollama's requests can, with num_ctx.
@@ -47,14 +47,15 @@ type Body struct {
 	format *format
 	input  []byte
 	layout
-	header winnow.Prompt // what the fields outside the list say
+	// header is what the fields outside the list say.
+	header winnow.Prompt
 	items  []*item
 }
 
 // Decode reads a request body.
 //
-// The Body keeps the slice, for Encode to copy from or to return: do not change
-// it until the last Encode. Prompt and Next do not depend on it.
+// The Body keeps the slice, because Encode copies from it and may return it. The caller must not
+// change the slice until after the last call of Encode. Prompt and Next do not depend on it.
 func Decode(body []byte, opts *Options) (*Body, error) {
 	var empty Body
 	if opts != nil {
@@ -63,9 +64,9 @@ func Decode(body []byte, opts *Options) (*Body, error) {
 	return empty.Next(body)
 }
 
-// Next reads a later request of the same conversation. The result is that of
-// [Decode] with the same options, for any body; but messages whose bytes and
-// position are unchanged are only compared, and their strings are shared.
+// Next reads a later request of the same conversation. For any body, the result is the same as that
+// of [Decode] with the same options. Next is faster, because a message that has the same bytes at
+// the same position is not decoded again, and shares its strings with b.
 func (b *Body) Next(body []byte) (*Body, error) {
 	next := &Body{opts: b.opts, input: body}
 	if err := next.read(b); err != nil {

@@ -9,11 +9,12 @@ import (
 
 const (
 	cacheKey = "cache_control"
-	// maxMarks is Anthropic's limit for a request, the automatic mark included.
+	// maxMarks is the most cache marks that Anthropic and Bedrock accept in a request. Anthropic's
+	// automatic mark counts as one.
 	maxMarks = 4
 )
 
-// marksOf returns the cache marks in a block's content, then its own.
+// marksOf returns the cache marks inside a block's content, followed by the block's own mark.
 func marksOf(v rawjson.Value) (marks []rawjson.Value) {
 	for inner := range v.Get(contentKey).Elements() {
 		if mark := inner.Get(cacheKey); mark.Present() {
@@ -46,11 +47,12 @@ func lastMark(marks []rawjson.Value) string {
 	return marks[len(marks)-1].Raw()
 }
 
-// withMark returns a block with the given mark as its only one, or with none for "".
+// withMark returns a block with the given mark as its only one. If mark is "", the block is left
+// with none.
 func withMark(raw, mark string) string {
 	v, err := rawjson.Parse(raw)
 	if err != nil {
-		return raw // an edit made it too deep to index
+		return raw // An edit has made the block too deep to read.
 	}
 	o := v.Edit()
 	if content := v.Get(contentKey); content.IsArray() {
@@ -70,17 +72,18 @@ func withMark(raw, mark string) string {
 	return o.Set(cacheKey, mark).String()
 }
 
-// slot is a part about to be written, as far as cache marks care.
+// slot describes the cache marks of a part that is about to be written.
 type slot struct {
 	spot
-	from     *block // nil unless it is from this body
+	// from is the block that the part was decoded from. It is nil unless that is in this body.
+	from     *block
 	marks    []rawjson.Value
 	markable bool
 	changed  bool
 }
 
-// planMarks says which parts must be written with another cache mark than they
-// came with, and which mark that is: "" for none.
+// planMarks returns the parts that must be written with a different cache mark from the one that
+// they came with. The value is the new mark as JSON, or "" for no mark.
 func (b *Body) planMarks(messages []winnow.Message) map[spot]string {
 	slots, last := b.slots(messages)
 	var marked []*block
@@ -104,8 +107,9 @@ func (b *Body) planMarks(messages []winnow.Message) map[spot]string {
 	return plan
 }
 
-// slots also returns the index of the last of the body's messages that is still
-// there. Those after it were not removed, but are yet to be sent.
+// slots returns a slot for each part of the messages. It also returns the index of the last of the
+// body's messages that is still among them. The body's later messages were not removed, but are yet
+// to be sent, so their marks must not be moved.
 func (b *Body) slots(messages []winnow.Message) (slots []slot, last int) {
 	slots, last = make([]slot, 0, 2*len(messages)), -1
 	for i := range messages {
@@ -116,7 +120,8 @@ func (b *Body) slots(messages []winnow.Message) (slots []slot, last int) {
 			p := &messages[i].Parts[j]
 			s := slot{spot: spot{i, j}, markable: markable(p)}
 			if from := b.format.blockOf(p); from != nil {
-				// Cutting a result may take the block that had the mark, so the result gets it.
+				// Cutting a result may remove the inner block that had the mark, so the mark moves
+				// to the result itself.
 				if s.marks = from.marks; s.marks != nil && !from.matches(p) {
 					s.marks, s.changed = s.marks[len(s.marks)-1:], true
 				}
@@ -142,8 +147,9 @@ func markable(p *winnow.Part) bool {
 	return p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
 }
 
-// rehome gives a block's mark, if the block is gone, to the last part before the
-// gap, so that the mark covers as much as it can of what it covered.
+// rehome moves the mark of a block that has been removed to the last part before the gap. The mark
+// then covers as much as possible of what it covered before. If the block is still there, rehome
+// does nothing.
 func (b *Body) rehome(lost *block, slots []slot) {
 	gap := len(slots)
 	for i, s := range slices.Backward(slots) {
@@ -158,7 +164,7 @@ func (b *Body) rehome(lost *block, slots []slot) {
 	}
 	for i := gap - 1; i >= 0; i-- {
 		if s := &slots[i]; s.markable {
-			// The last block is the automatic mark's, if there is one.
+			// If the body has an automatic mark, that one already covers the last block.
 			if len(s.marks) == 0 && (i < len(slots)-1 || !b.fields.get(cacheKey).Present()) {
 				s.marks, s.changed = lost.marks[len(lost.marks)-1:], true
 			}
@@ -167,8 +173,8 @@ func (b *Body) rehome(lost *block, slots []slot) {
 	}
 }
 
-// legalize restores the provider's rules where rearranging broke them: it drops
-// the oldest marks over the limit, and any one-hour mark behind a shorter one.
+// legalize restores the provider's rules where a rearrangement has broken them. It drops any
+// one-hour mark that follows a shorter one, and then the oldest marks that are over the limit.
 func (b *Body) legalize(slots []slot) {
 	isLong := func(mark rawjson.Value) bool { return mark.Get("ttl").Is("1h") }
 	count, short := len(b.headMarks()), false

@@ -22,7 +22,7 @@ const (
 	reasoningKey  = "reasoning_content"
 )
 
-// Compatible servers differ on where they keep reasoning, and its sealed form.
+// Compatible servers use different keys for a reply's reasoning, and for its sealed form.
 var (
 	reasoningKeys = []string{reasoningKey, "reasoning"}
 	sealedKeys    = []string{"reasoning_details", "thinking_blocks"}
@@ -150,7 +150,7 @@ func writeChat(w *writer, d draft) {
 		}
 	}
 	if len(members) == 1 && members[reasoningKey] != nil {
-		o.SetText(contentKey, "") // reasoning alone does not excuse a null
+		o.SetText(contentKey, "") // A message with no calls must not have null content.
 	}
 	w.add(d.item, o.String())
 }
@@ -168,7 +168,7 @@ func chatKey(p piece) string {
 	return contentKey
 }
 
-// holds reports whether the parts are just what the message had under key.
+// holds reports whether the parts are exactly those that the message had under key, unchanged.
 func (d draft) holds(key string, parts []piece) bool {
 	if d.item != nil {
 		for i := range d.item.blocks {
@@ -222,7 +222,7 @@ func setChatReasoning(o *rawjson.Object, parts []piece) {
 	}
 }
 
-// keyIn returns the first of the keys that v has, or else the first.
+// keyIn returns the first of the keys that v has. If v has none of them, it returns the first key.
 func keyIn(v rawjson.Value, keys ...string) string {
 	return keys[max(slices.IndexFunc(keys, func(key string) bool { return v.Get(key).Present() }), 0)]
 }
@@ -281,7 +281,7 @@ func audioBlock(m winnow.Media) *rawjson.Object {
 func setFile(o *rawjson.Object, m winnow.Media) *rawjson.Object {
 	switch {
 	case m.Data != "":
-		// OpenAI wants a name beside inline data.
+		// OpenAI requires a file name beside inline data.
 		return o.SetText("filename", "file."+m.MIME[strings.IndexByte(m.MIME, '/')+1:]).SetText("file_data", urlOf(m))
 	case isFileID(m):
 		return o.SetText("file_id", m.URL)

@@ -8,7 +8,7 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// The types assumed for media that is given by address or file id alone.
+// These types are assumed for media whose type the request does not give.
 const (
 	anyImage    = "image/*"
 	anyDocument = "application/pdf"
@@ -20,7 +20,8 @@ func mediaPart(m winnow.Media) winnow.Part {
 	return winnow.Part{Kind: winnow.KindMedia, Media: []winnow.Media{m}}
 }
 
-// arguments keeps a string as the model wrote it, and makes anything else canonical.
+// arguments returns a string's text as the model wrote it. It returns any other value as canonical
+// JSON, so that spacing and the order of keys make no difference.
 func arguments(v rawjson.Value) string {
 	if v.IsString() || !v.Present() {
 		return v.Text()
@@ -28,13 +29,14 @@ func arguments(v rawjson.Value) string {
 	return v.Canonical(nil)
 }
 
-// unmarked leaves out cache marks, which harnesses move at every call.
+// unmarked is a filter that leaves out cache marks, because harnesses move them at every call.
 func unmarked(_ rawjson.Value, key string, _ rawjson.Value) bool {
 	return key != cacheKey && key != "prompt_cache_breakpoint"
 }
 
-// opaquePart reads a block of no known kind. At any depth, what is sealed goes
-// to Signature and base64 to Media, since neither is charged as text.
+// opaquePart reads a block of no known kind. Its text is the block's JSON, except that encrypted
+// content goes to Signature and base64 goes to Media, from any depth. Providers do not charge for
+// either of those as text.
 func opaquePart(name string, v rawjson.Value) winnow.Part {
 	p := winnow.Part{Kind: winnow.KindOpaque, Name: name}
 	var seals []string
@@ -46,7 +48,7 @@ func opaquePart(name string, v rawjson.Value) winnow.Part {
 		switch key {
 		case "signature", "thoughtSignature", "thought_signature", "fingerprint":
 			if parent != v {
-				return true // deeper down these are ordinary words, as in a tool's arguments
+				return true // Deeper in the block, such as in a tool's arguments, these keys mean something else.
 			}
 			fallthrough
 		case "encrypted_content", "encrypted_index", "encrypted_stdout":
@@ -102,7 +104,7 @@ func urlOf(m winnow.Media) string {
 
 func isImage(m winnow.Media) bool { return m.MIME == "" || strings.HasPrefix(m.MIME, "image/") }
 
-// isFileID reports whether m names an upload, not an address.
+// isFileID reports whether m refers to an uploaded file by its id.
 func isFileID(m winnow.Media) bool { return m.Data == "" && !strings.Contains(m.URL, ":") }
 
 // dialect is how a format writes the blocks inside a message or a result.
@@ -114,7 +116,8 @@ type dialect struct {
 	media    func(winnow.Media) *rawjson.Object
 }
 
-// flatten reads a result's content, or a system prompt: a string or a list of blocks.
+// flatten returns the text and the media of a result's content or of a system prompt. Either may be
+// a string or a list of blocks.
 func (d dialect) flatten(content rawjson.Value) (text string, media []winnow.Media) {
 	if !content.IsArray() {
 		return arguments(content), nil
@@ -129,7 +132,7 @@ func (d dialect) flatten(content rawjson.Value) (text string, media []winnow.Med
 	return strings.Join(texts, "\n"), media
 }
 
-// inner reads a block inside a result, where only text and media have a meaning.
+// inner reads a block inside a result. Any block that is neither text nor media is opaque there.
 func (d dialect) inner(v rawjson.Value) winnow.Part {
 	if v.IsString() {
 		return textPart(v)
@@ -140,8 +143,8 @@ func (d dialect) inner(v rawjson.Value) winnow.Part {
 	return opaquePart("", v)
 }
 
-// setOutput writes a result's text and media under key. Blocks that still say
-// the same keep their bytes, and new text goes in the first text block.
+// setOutput writes a result's text and media under key. Blocks that are unchanged keep their bytes,
+// and new text goes into the first text block.
 func (d dialect) setOutput(o *rawjson.Object, key string, p piece) {
 	if p.sameOutput() {
 		return
@@ -182,7 +185,8 @@ func (d dialect) setOutput(o *rawjson.Object, key string, p piece) {
 	o.Set(key, rawjson.List(blocks...))
 }
 
-// text writes a text block over base, which may be absent or a bare string.
+// text returns a text block that keeps the other members of base. That may also be absent, or a
+// string.
 func (d dialect) text(base rawjson.Value, text string) *rawjson.Object {
 	o := base.Edit()
 	switch {
@@ -197,7 +201,7 @@ func (d dialect) text(base rawjson.Value, text string) *rawjson.Object {
 	return o.SetText("text", text)
 }
 
-// blocks writes a text, media or opaque part.
+// blocks returns the JSON of the blocks for a text, a media or an opaque part.
 func (d dialect) blocks(p piece) []string {
 	switch {
 	case p.intact && p.base.IsObject():
@@ -212,8 +216,8 @@ func (d dialect) blocks(p piece) []string {
 	return []string{d.text(rawjson.Value{}, p.Text).String()}
 }
 
-// setContent writes the content of an OpenAI message. A lone text is a string,
-// which every compatible server takes, unless it came in a list.
+// setContent writes the content of a message in one of OpenAI's formats. A single text is written
+// as a string, which every compatible server accepts, unless it came in a list.
 func (d dialect) setContent(o *rawjson.Object, base rawjson.Value, parts []piece) {
 	if p := parts[0]; len(parts) == 1 && p.Kind == winnow.KindText && !p.base.IsObject() && !base.Get(contentKey).IsArray() {
 		o.SetText(contentKey, p.Text)
@@ -229,7 +233,7 @@ func (d dialect) setContent(o *rawjson.Object, base rawjson.Value, parts []piece
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func isObject(text string) bool {
-	v, _ := rawjson.Parse(text) // absent on error
+	v, _ := rawjson.Parse(text) // The value is absent after an error.
 	return v.IsObject()
 }
 

@@ -86,7 +86,7 @@ func TestCorpusRejections(t *testing.T) {
 	require.NotZero(t, overflows)
 }
 
-// BenchmarkLargestBody measures the longest transcript beside json.Valid.
+// BenchmarkLargestBody measures the longest transcript beside encoding/json.
 func BenchmarkLargestBody(b *testing.B) {
 	var body []byte
 	for _, candidate := range corpusBodies(b, winnow.Anthropic) {
@@ -103,6 +103,7 @@ func BenchmarkLargestBody(b *testing.B) {
 		run  func() error
 	}{
 		{"json.Valid", func() error { json.Valid(body); return nil }},
+		{"json.Unmarshal", func() error { return json.Unmarshal(body, new(any)) }},
 		{"Decode", func() error { _, err := wire.Decode(body, nil); return err }},
 		{"Next+Encode", func() error {
 			next, err := earlier.Next(body)

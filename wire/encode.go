@@ -1,27 +1,27 @@
 package wire
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// Encode returns the body with the given messages in place of its own. They may
-// be its own or any prefix of them, edited, rearranged or made by hand. If
-// nothing changed, the result is the very slice that was decoded.
+// Encode returns the body with the given messages in place of its own. The messages may be the
+// body's own or a prefix of them, and they may have been edited, rearranged or made by hand. If
+// nothing has changed, the result is the very slice that was decoded.
 //
-// A message becomes several entries where the format needs it, such as one for
-// each result. New blank text, and a message left with nothing, are not written.
-// Anthropic's cache marks on what was removed move to the nearest block before.
-// Gemini's list has no system role, so a new system message is the user's there.
+// Encode keeps the request valid for its provider. Content that came as a string stays a string,
+// even if texts were added to it. A message becomes several entries where the format requires that,
+// such as one for each result. New blank text is not written, and neither is a message that has no
+// parts. A cache mark on a removed block moves to the nearest block before it. A citation of a
+// removed source is removed, and other citations are renumbered. For Bedrock, messages with the
+// same role that have become neighbours are merged. For Gemini, whose list has no system role, a
+// new system message is written as the user's.
 //
-// It is an error to change a signed part's text and keep its signature, or to
-// give a call arguments that the provider could not parse.
+// It is an error to change the text of a signed part and keep its signature, to give a call
+// arguments that the provider could not parse, or to give Ollama media other than an inline image.
 func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 	if b.format == nil {
 		return nil, errors.New("wire: Encode needs a Body from Decode")
@@ -47,12 +47,16 @@ func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 type writer struct {
 	body     *Body
 	messages []winnow.Message
-	marks    map[spot]string // cache marks that differ from the decoded ones
-	entries  []written
-	bare     bool // the only entry stands for the list, and needs no brackets
+	// marks holds the cache marks that differ from the decoded ones.
+	marks   map[spot]string
+	entries []written
+	// bare says that the only entry stands in place of the list, and needs no brackets.
+	bare bool
 
-	at      int                       // the message being written
-	calls   map[string][]*winnow.Part // by id, the unanswered calls before position indexed
+	// at is the index of the message that is being written.
+	at int
+	// calls holds, by id, the calls before the position indexed that have no result yet.
+	calls   map[string][]*winnow.Part
 	indexed spot
 	err     error
 }
@@ -61,10 +65,13 @@ type writer struct {
 type spot struct{ message, part int }
 
 type written struct {
-	gap  []byte // the comma and white space before it, if it had any
-	raw  string
-	item *item       // what it was made from, or nil
-	role winnow.Role // that of the message that it was written for
+	// gap is the comma and the white space that came before the entry, or nil.
+	gap []byte
+	raw string
+	// item is what the entry was made from, or nil.
+	item *item
+	// role is that of the message which the entry was written for.
+	role winnow.Role
 }
 
 // value returns the entry as a value. It is absent if an edit made it too deep to read.
@@ -74,30 +81,6 @@ func (e *written) value() rawjson.Value {
 	}
 	v, _ := rawjson.Parse(e.raw)
 	return v
-}
-
-// draft is a message to write.
-type draft struct {
-	role  winnow.Role
-	name  string
-	item  *item         // nil if it was made by hand
-	base  rawjson.Value // the item's value
-	parts []piece
-}
-
-// piece is a part to write.
-type piece struct {
-	*winnow.Part
-	spot   spot
-	was    winnow.Part   // as decoded
-	base   rawjson.Value // absent if it was made by hand
-	key    string
-	intact bool
-	parted bool
-	// mark is the cache mark that the part goes out with, or "". remarked says that base has
-	// another one.
-	mark     string
-	remarked bool
 }
 
 func (w *writer) writeAll() error {
@@ -136,63 +119,7 @@ func (w *writer) remarked(m *winnow.Message) bool {
 	return false
 }
 
-func (w *writer) draft(it *item) draft {
-	d := draft{role: w.messages[w.at].Role, name: w.messages[w.at].Name, item: it, parts: w.pieces()}
-	if it != nil {
-		d.base = it.value
-	}
-	switch f := w.body.format; d.role {
-	case winnow.RoleSystem, winnow.RoleUser, winnow.RoleAssistant:
-	case winnow.RoleTool:
-		// Where results have no messages of their own, those of one step share a user message.
-		for f.resultsFromUser && w.at+1 < len(w.messages) && w.messages[w.at+1].Role == winnow.RoleTool {
-			w.at++
-			d.parts = append(d.parts, w.pieces()...)
-		}
-		d.role = winnow.RoleUser
-	default:
-		w.err = fmt.Errorf("wire: message %d: unknown role %q", w.at, d.role)
-	}
-	return d
-}
-
-func (w *writer) pieces() []piece {
-	parts := w.messages[w.at].Parts
-	pieces := make([]piece, 0, len(parts))
-	for j := range parts {
-		p := piece{Part: &parts[j], spot: spot{w.at, j}}
-		if b := w.body.format.blockOf(p.Part); b != nil {
-			p.was, p.base, p.key, p.parted = b.part, b.value, b.key, b.parted
-			p.intact, p.mark = b.matches(p.Part) && !b.parted, lastMark(b.marks)
-		}
-		if mark, ok := w.marks[p.spot]; ok {
-			p.mark, p.remarked = mark, true
-		}
-		switch {
-		case p.intact:
-		case p.Signature != "" && p.Signature == p.was.Signature && (p.Text != p.was.Text || p.Kind == winnow.KindOpaque):
-			w.fail(p, "a signed part must be kept whole or removed")
-		case p.Kind == winnow.KindOpaque && len(p.Media) > 0:
-			w.fail(p, "an opaque part that holds media must be kept whole or removed")
-		case p.Kind == winnow.KindText && blank(p.Text), p.Kind == winnow.KindMedia && len(p.Media) == 0:
-			continue
-		case !slices.Contains([]winnow.Kind{
-			winnow.KindText, winnow.KindCall, winnow.KindResult, winnow.KindReasoning, winnow.KindMedia, winnow.KindOpaque,
-		}, p.Kind):
-			w.fail(p, fmt.Sprintf("unknown kind %q", p.Kind))
-		}
-		pieces = append(pieces, p)
-	}
-	return pieces
-}
-
-func (w *writer) fail(p piece, cause string) {
-	if w.err == nil {
-		w.err = fmt.Errorf("wire: message %d, part %d: %s", p.spot.message, p.spot.part, cause)
-	}
-}
-
-// add appends an entry, with the spacing that it had in this body. it may be nil.
+// add appends an entry, with the spacing that its item had in this body. The item may be nil.
 func (w *writer) add(it *item, raw string) {
 	e, entries := written{raw: raw, item: it, role: w.messages[w.at].Role}, w.body.entries
 	if e.role == winnow.RoleTool && w.body.format.resultsFromUser {
@@ -230,107 +157,4 @@ func (w *writer) bytes() []byte {
 		out = append(out, ']')
 	}
 	return append(out, b.input[b.to:]...)
-}
-
-// writeResults adds a message for each result in a draft, for a format in which results have
-// messages of their own. Those must directly follow their calls, so it returns the rest of the
-// draft to be written after them.
-func (w *writer) writeResults(d draft, result func(*writer, piece) string) draft {
-	var rest []piece
-	for _, p := range d.parts {
-		if p.Kind == winnow.KindResult {
-			w.add(d.item, result(w, p))
-		} else {
-			rest = append(rest, p)
-		}
-	}
-	if d.parts = rest; d.item != nil && d.item.role == winnow.RoleTool {
-		d.item, d.base = nil, rawjson.Value{}
-	}
-	return d
-}
-
-// callOf returns the call that a new result answers, and what that was decoded
-// from. A result takes its type or its name from there.
-func (w *writer) callOf(result piece) (winnow.Part, rawjson.Value) {
-	if w.calls == nil {
-		w.calls = map[string][]*winnow.Part{}
-	}
-	for at := &w.indexed; *at != result.spot; {
-		parts := w.messages[at.message].Parts
-		if at.part == len(parts) {
-			*at = spot{message: at.message + 1}
-			continue
-		}
-		switch p := &parts[at.part]; {
-		case p.Kind == winnow.KindCall:
-			w.calls[p.ID] = append(w.calls[p.ID], p)
-		case p.Kind == winnow.KindResult && len(w.calls[p.ID]) > 0:
-			w.calls[p.ID] = w.calls[p.ID][1:]
-		}
-		at.part++
-	}
-	open := w.calls[result.ID]
-	if len(open) == 0 {
-		return winnow.Part{}, rawjson.Value{}
-	}
-	if b := w.body.format.blockOf(open[0]); b != nil {
-		return *open[0], b.value
-	}
-	return *open[0], rawjson.Value{}
-}
-
-// setArguments writes a call's arguments under key, as a string if the format
-// has them so and otherwise as an object.
-func (w *writer) setArguments(o *rawjson.Object, key string, p piece, asString bool) {
-	switch {
-	case p.base.Present() && p.Text == p.was.Text:
-	case asString && !json.Valid([]byte(p.Text)) && json.Valid([]byte(p.was.Text)):
-		w.fail(p, "the call's arguments are no longer valid JSON")
-	case asString:
-		o.SetText(key, p.Text)
-	case p.Text != "" && !isObject(p.Text):
-		w.fail(p, "the call's arguments are not a JSON object")
-	default:
-		o.Set(key, cmp.Or(p.Text, "{}"))
-	}
-}
-
-// envelope returns the message to put content in, with its role under the given name.
-func (d draft) envelope(role string) *rawjson.Object {
-	if d.item != nil && d.item.role == d.role && d.base.IsObject() {
-		return d.base.Edit()
-	}
-	return d.base.Edit().SetText("role", role)
-}
-
-// edit returns the part's block to change, or a new one of the given type.
-func (p piece) edit(typ string) *rawjson.Object {
-	if p.base.IsObject() {
-		return p.base.Edit()
-	}
-	return typed(typ)
-}
-
-func (p piece) sameOutput() bool {
-	return p.base.Present() && p.Text == p.was.Text && slices.Equal(p.Media, p.was.Media)
-}
-
-// mediaBlocks writes a media part that is new or changed. The fields that
-// describe its old content go, and any others stay.
-func (p piece) mediaBlocks(write func(winnow.Media) *rawjson.Object) []string {
-	blocks := make([]string, len(p.Media))
-	for i, m := range p.Media {
-		blocks[i] = write(m).String()
-	}
-	if p.base.IsObject() {
-		o := p.base.Edit().Delete("source", "image_url", "input_audio", "file", "file_id", "file_url", "file_data", "detail",
-			"inlineData", "inline_data", "fileData", "mediaResolution", "media_resolution")
-		fresh, _ := rawjson.Parse(blocks[0]) // just written
-		for key, v := range fresh.Members() {
-			o.Set(key, v.Raw())
-		}
-		blocks[0] = o.String()
-	}
-	return blocks
 }

@@ -15,7 +15,7 @@ var gemini = &format{
 	header: geminiHeader, read: readGemini, write: writeGemini, tool: geminiTool, usage: geminiUsage,
 }
 
-// Gemini takes every key in camel case and in snake case.
+// Gemini accepts every key both in camel case and in snake case.
 var (
 	signatureKeys = []string{"thoughtSignature", "thought_signature"}
 	callKeys      = []string{"functionCall", "function_call"}
@@ -87,8 +87,9 @@ func geminiPart(v rawjson.Value) (p winnow.Part) {
 	return p
 }
 
-// dataKey names what a part holds besides a thought, or returns "". Of several
-// keys it takes the lowest, so that their order does not matter.
+// dataKey returns the key that says what a part holds, leaving aside its thought flag and its
+// signature. It returns "" if there is none. Of several keys it takes the lowest, so that their
+// order does not matter.
 func dataKey(v rawjson.Value) (name string) {
 	for key, value := range v.Members() {
 		if value.Present() && key != "thought" && !slices.Contains(signatureKeys, key) && (name == "" || key < name) {
@@ -144,17 +145,17 @@ func writeGemini(w *writer, d draft) {
 		case p.intact && p.base.IsObject():
 			parts = append(parts, p.base.Raw())
 		case p.Kind == winnow.KindOpaque && isObject(p.Text):
-			v, _ := rawjson.Parse(p.Text) // just checked
+			v, _ := rawjson.Parse(p.Text) // isObject has just checked it.
 			parts = append(parts, signed(v.Edit(), p))
 		case p.Kind == winnow.KindMedia:
 			blocks := p.mediaBlocks(geminiMedia)
-			first, _ := rawjson.Parse(blocks[0]) // just written
+			first, _ := rawjson.Parse(blocks[0]) // This JSON was written just now.
 			parts = append(append(parts, signed(first.Edit(), p)), blocks[1:]...)
 		default:
 			parts = append(parts, signed(geminiData(w, p), p))
 		}
 	}
-	role := "user" // the list has no place for a system message
+	role := "user" // The list has no place for a system message.
 	if d.role == winnow.RoleAssistant {
 		role = "model"
 	}
@@ -191,7 +192,8 @@ func geminiResponse(w *writer, base rawjson.Value, p piece) string {
 		name = call.Name
 	}
 	o := base.Edit().SetOptional("id", p.ID).SetText("name", name)
-	// The response is rewritten when only media goes, too, since it may refer to that media.
+	// The response is rewritten even if only its media was removed, because it may refer to that
+	// media.
 	if !p.sameOutput() || p.Error != p.was.Error {
 		key, ok := soleText(base.Get("response"))
 		if p.Error {

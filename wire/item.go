@@ -10,34 +10,40 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// item is a message as it was decoded, and is that message's Data. Callers get
-// copies of its values, so comparing with it finds every edit, even one made in place.
+// item is a message as it was decoded, and it serves as that message's Data. Callers get copies of
+// its values, so a comparison with the item finds every edit, even one that was made in place.
 type item struct {
 	format *format
 	index  int
 	value  rawjson.Value
 	role   winnow.Role
-	name   string // the speaker's, where the format has a place for one
+	// name is the speaker's name, in a format that has a place for one.
+	name   string
 	blocks []block
 	// sources are what a reply could cite in it, and cites says that it has citations.
 	sources []source
 	cites   bool
 	// lifetime is the longest that any of its cache marks asks for, or 0 if it has none.
 	lifetime time.Duration
-	remote   bool // it refers to something that the server holds
-	calls    bool // it has a call or a result
-	acts     bool // it is a reply that writes a call as text
+	// remote says that the item refers to something that the server holds.
+	remote bool
+	// calls says that it has a call or a result.
+	calls bool
+	// acts says that it is a reply which writes a call as text.
+	acts bool
 }
 
-// block is a part as it was decoded, and is that part's Data.
+// block is a part as it was decoded, and it serves as that part's Data.
 type block struct {
 	item  *item
 	index int
 	value rawjson.Value
-	// key is the member of the message that holds it, or wholeItem.
-	key   string
-	part  winnow.Part
-	marks []rawjson.Value // Anthropic's cache marks on it and inside it
+	// key is the member of the message that holds the part, or wholeItem.
+	key  string
+	part winnow.Part
+	// marks are the cache marks on the block and inside it. For Bedrock, they are the cache points
+	// that follow it.
+	marks []rawjson.Value
 	// parted says that the value also holds framed texts, which are the blocks after this one.
 	// Those have no value of their own.
 	parted bool
@@ -94,7 +100,7 @@ func (it *item) setRoleNamed(name string, known ...string) error {
 	return nil
 }
 
-// seal finishes an item, which does not change afterwards.
+// seal finishes an item after it has been read. The item does not change afterwards.
 func (it *item) seal() *item {
 	if c := it.format.citing; c != nil {
 		it.sources, it.cites = c.in(it.value)
@@ -129,7 +135,7 @@ func messagesOf(items []*item) []winnow.Message {
 	return messages
 }
 
-// itemOf returns what m was decoded from, if that was in this format.
+// itemOf returns the item that m was decoded from, or nil if m was not decoded in this format.
 func (f *format) itemOf(m *winnow.Message) *item {
 	if it, ok := m.Data.(*item); ok && it.format == f {
 		return it
@@ -137,7 +143,8 @@ func (f *format) itemOf(m *winnow.Message) *item {
 	return nil
 }
 
-// blockOf returns what p was decoded from, if that was in this format and of this kind.
+// blockOf returns the block that p was decoded from. It returns nil if p was not decoded in this
+// format, or has changed its kind since.
 func (f *format) blockOf(p *winnow.Part) *block {
 	if b, ok := p.Data.(*block); ok && b.item.format == f && b.part.Kind == p.Kind {
 		return b
@@ -145,7 +152,7 @@ func (f *format) blockOf(p *winnow.Part) *block {
 	return nil
 }
 
-// matches reports whether m still says what the item does.
+// matches reports whether m still says the same as the item, which may be nil.
 func (it *item) matches(m *winnow.Message) bool {
 	if it == nil || m.Role != it.role || len(m.Parts) != len(it.blocks) {
 		return false
@@ -162,7 +169,8 @@ func (it *item) matches(m *winnow.Message) bool {
 	return true
 }
 
-// matches compares what a body can hold, which leaves out marks and references.
+// matches reports whether p still says the same as the block. It ignores pins and archive
+// references, for which a body has no place.
 func (b *block) matches(p *winnow.Part) bool {
 	q := &b.part
 	return p.Kind == q.Kind && p.Text == q.Text && p.ID == q.ID && p.Name == q.Name &&

@@ -10,8 +10,8 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// The Responses items that a client answers. Each kind of call has its own kind
-// of output, and a few have no field for free text.
+// These are types of the Responses items with which a call is asked for or answered. Each kind of
+// call has its own kind of output, and some of those have no field for free text.
 const (
 	approvalRequest  = "mcp_approval_request"
 	approvalResponse = "mcp_approval_response"
@@ -22,8 +22,8 @@ const (
 	shellOutput      = "shell_call_output"
 )
 
-// standInTool is the function whose description carries the text of a tool
-// search that was cut.
+// standInTool names a made-up function. When the output of a tool search is cut, the remaining text
+// is sent as that function's description, because the output can hold nothing but tools.
 const standInTool = "omitted_tool_definitions"
 
 var argumentKeys = []string{"arguments", "input", "action", "actions", "operation"}
@@ -39,8 +39,8 @@ func idKey(typ string, v rawjson.Value) string {
 	return "call_id"
 }
 
-// readPaired reads a call that the client must answer, or an answer. Items of
-// tools that the server ran have no call id, or say who ran them.
+// readPaired reads a call that the client must answer, or the answer to one. It reports false for
+// the items of a tool that the server ran, which either have no call id or say who ran them.
 func readPaired(typ string, v rawjson.Value) (winnow.Part, bool) {
 	id := v.Get(idKey(typ, v)).Text()
 	switch {
@@ -176,7 +176,8 @@ func screenshot(p piece) string {
 	return o.SetText("type", "computer_screenshot").SetText(key, urlOf(shot)).String()
 }
 
-// shellRun writes a shell's output as one run, with an outcome that it really had if it can.
+// shellRun returns a shell's output as a list of one run. If one of the original runs agrees with
+// the result's Error flag, its outcome is kept.
 func shellRun(p piece) string {
 	run := rawjson.New().Set("outcome", `{"type":"exit","exit_code":0}`)
 	if p.Error {

@@ -11,18 +11,19 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// maxComplaint bounds the text that is searched, in bytes. Errors say why at the start.
+// maxComplaint is the most bytes of an error that are searched. An error gives its cause near the
+// start.
 const maxComplaint = 16 << 10
 
 // ParseRejection reports whether a reply refuses a request for a cause that
-// [winnow.Conversation.Recover] can mend. It knows the wording of the four
-// providers and of the common compatible servers and proxies. Throttling is no
-// such cause, whatever it says of tokens.
+// [winnow.Conversation.Recover] can mend. It knows the wording of the providers, and of the common
+// compatible servers and proxies. Throttling is never taken for such a cause, even if its message
+// mentions tokens.
 //
-// The reply is the response's body, or the text of an SDK's error if that
-// quotes it (openai-go's does not: use its RawJSON). status is the HTTP
-// status, or 0 if it is unknown. With a status of success, only an error
-// event or Anthropic's stop reason model_context_window_exceeded counts.
+// The reply is the body of the response, or the text of an SDK's error that quotes the body. The
+// errors of openai-go do not quote it, so pass their RawJSON. The status is the HTTP status, or 0
+// if that is unknown. If the status is a success, only an error inside the reply or the stop reason
+// model_context_window_exceeded counts as a refusal.
 func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 	switch status {
 	case http.StatusTooManyRequests, http.StatusUnauthorized, http.StatusForbidden:
@@ -42,7 +43,7 @@ func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 		}
 	}
 	if strings.Contains(text, "many-image requests") {
-		// Anthropic takes large images only in a request that has at most 20.
+		// Anthropic accepts large images only in a request that has at most 20 images.
 		return winnow.Rejection{Cause: winnow.TooManyImages, Limit: 20}, true
 	}
 	if status == http.StatusRequestEntityTooLarge {
@@ -51,14 +52,15 @@ func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 	return winnow.Rejection{}, false
 }
 
-// anyOf matches any of the patterns, in which # stands for a number to capture.
+// anyOf returns an expression that matches any of the patterns. In a pattern, # stands for a number
+// to capture.
 func anyOf(patterns ...string) *regexp.Regexp {
 	return regexp.MustCompile(strings.ReplaceAll(strings.Join(patterns, "|"), "#", `(\d+(?:,\d{3})*)`))
 }
 
 var (
 	throttled = anyOf(`rate[ _-]?limit`, `throttl`, `too many requests`, `per (?:min|hour|day)`, `please wait`, `resource_exhausted`, `quota\b`)
-	// Some servers count the output asked for in the size that they give.
+	// Some servers give a size that includes the output which was asked for.
 	requested       = anyOf(`you requested (?:about )?# tokens`, `requested a total of # tokens`)
 	requestedOutput = anyOf(`# (?:tokens )?(?:in|for) the (?:completion|output)`)
 )
@@ -111,8 +113,8 @@ func figure(pattern *regexp.Regexp, text string) int {
 	return n
 }
 
-// complaint returns what the server itself says, in lower case. Of JSON it takes
-// only the error's fields, because other fields may quote the conversation.
+// complaint returns what the server itself says in a reply, in lower case. From JSON it takes only
+// the fields of the error, because other fields may quote the conversation.
 func complaint(status int, reply []byte) string {
 	var said strings.Builder
 	text := string(reply)
@@ -137,7 +139,7 @@ func complaint(status int, reply []byte) string {
 		}
 	}
 	text = said.String()
-	// JSON quoted in an error's text still has its escapes.
+	// If an error's text quotes JSON, that JSON still has its escapes.
 	return strings.NewReplacer(`\u003e`, ">", `\u0027`, "'", `\u0060`, "`").Replace(strings.ToLower(text[:min(len(text), maxComplaint)]))
 }
 
@@ -154,7 +156,7 @@ func collect(said *strings.Builder, v rawjson.Value) {
 			case "error", "errors", "message", "msg", "detail", "code", "type", "status", "stop_reason", "stopreason", "originalmessage":
 				collect(said, value)
 			case "metadata":
-				collect(said, value.Get("raw")) // a gateway's copy of the provider's error
+				collect(said, value.Get("raw")) // This is a gateway's copy of the provider's error.
 			case "response":
 				collect(said, value.Get("error"))
 			case "delta":

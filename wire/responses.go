@@ -44,7 +44,7 @@ func readResponses(it *item) error {
 	}
 	typ := v.Get("type").Text()
 	if typ == "" && !v.Get("role").Present() && v.Get("id").Present() {
-		typ = "item_reference" // the one type that may be left out, besides message
+		typ = "item_reference" // Besides "message", only this type may be left out.
 	}
 	if typ == "" || typ == "message" {
 		return cmp.Or(it.setRole("user", "assistant", "system", "developer"), it.addContent(contentKey, responsesContent))
@@ -134,8 +134,8 @@ func writeResponses(w *writer, d draft) {
 	}
 }
 
-// retyped forgets the blocks of text that has moved between the user and the
-// model, whose blocks have different types and fields.
+// retyped makes any text that has moved between the user and the model count as new. Their text
+// blocks have different types and fields, so the old block cannot be reused.
 func retyped(parts []piece, textType string) []piece {
 	for i, p := range parts {
 		if from, ok := p.Data.(*block); ok && p.Kind == winnow.KindText &&
@@ -162,7 +162,7 @@ func responsesEntry(w *writer, p piece) string {
 	case p.Kind == winnow.KindResult:
 		return writeResult(w, p)
 	case p.Kind == winnow.KindOpaque:
-		v, _ := rawjson.Parse(p.Text) // standsAlone checked it
+		v, _ := rawjson.Parse(p.Text) // standsAlone has checked it.
 		return v.Edit().SetOptional("encrypted_content", p.Signature).String()
 	}
 	o := p.edit("reasoning").SetOptional("encrypted_content", p.Signature)

@@ -8,15 +8,18 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// layout is a body taken apart, before its format is known. Each value has its
-// own copy of its bytes, so one that is carried from body to body keeps no
-// earlier body alive.
+// layout is a body that has been taken apart, before its format is known. Each value has its own
+// copy of its bytes, so a value that is carried over to a later body does not keep this one in
+// memory.
 type layout struct {
-	fields  fields // all but the list
-	list    string // the list's key
+	// fields are all the members of the body except the list, and list is the key of that.
+	fields  fields
+	list    string
 	entries []entry
-	bare    bool // a single value stands for the list
-	// from and to enclose the entries, or are where they would go.
+	// bare says that a single value stands in place of the list.
+	bare bool
+	// from and to are the offsets that enclose the entries. In an empty list, both are where an
+	// entry would go.
 	from, to int
 }
 
@@ -50,8 +53,8 @@ type entry struct {
 
 func (e entry) end() int { return e.start + len(e.value.Raw()) }
 
-// split validates a body and takes it apart. Its list has one of the given keys.
-// Values that are where they were in prev are taken from there.
+// split validates a body and takes it apart. The body's list must have one of the given keys. A
+// value that is unchanged from the same position in prev is reused.
 func split(body []byte, lists []string, prev *layout) (layout, error) {
 	l := layout{entries: make([]entry, 0, len(prev.entries)+8)}
 	s := rawjson.NewScanner(body)
@@ -84,7 +87,7 @@ func (l *layout) readList(s *rawjson.Scanner, key string, prev *layout) (err err
 	}
 	l.list, l.from, l.to = key, s.Offset()+1, s.Offset()+1
 	if prev.bare {
-		prev = &layout{} // its entry was checked at another depth
+		prev = &layout{} // Its entry was checked at another depth, so it cannot be reused.
 	}
 	if l.bare {
 		err = l.readEntry(s, nil)

@@ -11,8 +11,8 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// ToolSchema returns a function tool's definition as an entry for a body's
-// "tools", in the given format. An empty Schema means no arguments.
+// ToolSchema returns the definition of a function tool in the given format, as an entry for a
+// body's list of tools. If the tool's Schema is empty, the tool takes no arguments.
 func ToolSchema(format winnow.Provider, tool winnow.Tool) (json.RawMessage, error) {
 	f, err := formatOf(format)
 	if err != nil {
@@ -41,12 +41,13 @@ func chatTool(t winnow.Tool) *rawjson.Object {
 	return typed("function").Set("function", define(rawjson.New(), t, "parameters").String())
 }
 
-// responsesTool turns strict mode off, since it would make every argument required.
+// responsesTool turns strict mode off, because strict mode makes every argument required.
 func responsesTool(t winnow.Tool) *rawjson.Object {
 	return define(typed("function"), t, "parameters").Set("strict", "false")
 }
 
-// geminiTool uses the key that takes all of JSON Schema; "parameters" takes a subset.
+// geminiTool uses the key that accepts all of JSON Schema. The key "parameters" accepts only a
+// subset.
 func geminiTool(t winnow.Tool) *rawjson.Object {
 	return rawjson.New().Set("functionDeclarations", rawjson.List(define(rawjson.New(), t, "parametersJsonSchema").String()))
 }
@@ -56,8 +57,8 @@ func bedrockTool(t winnow.Tool) *rawjson.Object {
 	return rawjson.New().Set("toolSpec", define(rawjson.New(), t, "inputSchema").String())
 }
 
-// readTool reads a function, whose schema has one of the keys, or any other
-// tool, whose whole definition stands for its schema.
+// readTool reads the definition of a tool. A function has its schema under one of the keys. For any
+// other tool, the whole definition serves as the schema.
 func readTool(v rawjson.Value, isFunction bool, schemaKeys ...string) winnow.Tool {
 	if !isFunction {
 		return winnow.Tool{Name: cmp.Or(v.Get("name").Text(), v.Get("custom").Get("name").Text(), v.Get("type").Text()), Schema: v.Canonical(unmarked)}

@@ -5,26 +5,28 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// ParseUsage returns the usage in a whole reply, streamed or not, and whether
-// there was any.
+// ParseUsage returns the usage in a whole reply, which may be a stream. It reports whether the
+// reply gave the size of the prompt.
 func ParseUsage(format winnow.Provider, reply []byte) (winnow.Usage, bool) {
 	r := NewUsageReader(format)
-	_, _ = r.Write(reply) // never fails
+	_, _ = r.Write(reply) // This never fails.
 	return r.Usage()
 }
 
-// UsageReader finds the usage in one reply as it passes: a JSON object,
-// server-sent events, or Gemini's streamed array. Write the reply to it,
-// decompressed, in chunks of any size. It holds at most 64 KiB, however long the
-// reply, and is not safe for concurrent use.
+// A UsageReader finds the usage in one reply as the reply passes. The reply may be a JSON object,
+// server-sent events, Gemini's streamed array, Ollama's lines of JSON or Bedrock's binary frames.
+// Write it to the reader after decompression, in chunks of any size.
+//
+// A UsageReader holds at most 64 KiB of the reply, however long that is. It is not safe for
+// concurrent use.
 type UsageReader struct {
-	format *format // nil if unknown
+	format *format // This is nil if the format is unknown.
 	usage  winnow.Usage
 	events events
 }
 
-// NewUsageReader returns a reader for one reply in the given format. In an
-// unknown format it finds nothing.
+// NewUsageReader returns a reader for one reply in the given format. If the format is unknown, the
+// reader finds nothing.
 func NewUsageReader(format winnow.Provider) *UsageReader {
 	f, _ := formatOf(format)
 	return &UsageReader{format: f}
@@ -38,7 +40,7 @@ func (r *UsageReader) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Usage returns the latest figures, and whether the size of the prompt is among them.
+// Usage returns the latest figures, and reports whether the size of the prompt is among them.
 func (r *UsageReader) Usage() (winnow.Usage, bool) {
 	if r.usage.Input == 0 {
 		return winnow.Usage{}, false
@@ -46,8 +48,8 @@ func (r *UsageReader) Usage() (winnow.Usage, bool) {
 	return r.usage, true
 }
 
-// update replaces a figure if the reply gives it. Streams repeat running
-// totals, so nothing is ever summed, and some pad later events with zeros.
+// update replaces a figure if the reply gives one that is not zero. Figures are never added up,
+// because a stream repeats its running totals. Some streams also put zeros in their later events.
 func update(figure *int, v rawjson.Value) {
 	if n := v.Count(); n > 0 {
 		*figure = n
@@ -56,7 +58,8 @@ func update(figure *int, v rawjson.Value) {
 
 // anthropicUsage adds up the prompt, which Anthropic reports in three parts.
 func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
-	// With iterations, the top level totals several model calls. The last is the one that counts.
+	// If there are iterations, the top level is the total of several model calls. Only the last
+	// call shows the size of the context.
 	var last rawjson.Value
 	for iteration := range v.Get("iterations").Elements() {
 		if typ := iteration.Get("type"); typ.Is("message") || typ.Is("fallback_message") {
@@ -70,7 +73,8 @@ func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
 		return
 	}
 	update(&u.Output, v.Get("output_tokens"))
-	// A stream's last event totals the calls of a server tool loop; its first had the prompt alone.
+	// After a server has run tools, a stream's last event gives the total of all its calls. The
+	// first event gave the size of the prompt alone, so that one is kept.
 	for _, uses := range v.Get("server_tool_use").Members() {
 		if uses.Count() > 0 && u.Input > 0 {
 			return
@@ -88,12 +92,13 @@ func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
 	}
 }
 
-// openAIUsage reads both of OpenAI's formats, in which the details are parts of the prompt.
+// openAIUsage reads the usage in either of OpenAI's formats. Their cached tokens are a part of the
+// prompt, and are not added to it.
 func openAIUsage(u *winnow.Usage, v rawjson.Value) {
 	details := v.Get("prompt_tokens_details", "input_tokens_details")
 	update(&u.Input, v.Get("prompt_tokens", "input_tokens"))
 	update(&u.Output, v.Get("completion_tokens", "output_tokens"))
-	update(&u.CacheRead, v.Get("prompt_cache_hit_tokens", "cached_tokens")) // DeepSeek, Kimi
+	update(&u.CacheRead, v.Get("prompt_cache_hit_tokens", "cached_tokens")) // These are DeepSeek's and Kimi's names.
 	update(&u.CacheRead, details.Get("cached_tokens"))
 	update(&u.CacheWrite, details.Get("cache_write_tokens"))
 }

@@ -6,9 +6,10 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// Declaration returns text of about the size that a tool's JSON Schema has for
-// an OpenAI model, which is shown a TypeScript type: names, types and comments,
-// without JSON's keywords. What has no such form stays JSON, and so counts high.
+// Declaration returns a text of about the size that a tool's JSON Schema has for an OpenAI model.
+// The model is shown a TypeScript type, which has the names, the types and the descriptions but
+// none of JSON Schema's keywords. A part of the schema that has no such form stays JSON, and so is
+// counted high.
 func Declaration(schema string) string {
 	v, err := rawjson.Parse(schema)
 	if err != nil || !v.IsObject() {

@@ -1,8 +1,8 @@
-// Package family holds what differs between families of models: how they count
-// a request, and what they require of reasoning.
+// Package family holds what differs between families of models: how they count a request, what they
+// require of reasoning, and what their prompt caches cost.
 //
-// Figures are from providers' documentation where it has them, and otherwise
-// from the usage reported for recorded requests. See docs/providers.md.
+// The figures come from the providers' documentation where that gives them. The others were fitted
+// to the usage that providers reported for recorded requests. See docs/tokens.md.
 package family
 
 import (
@@ -20,25 +20,25 @@ type Family struct {
 	Media
 }
 
-// Text says how all but media is counted.
+// Text says how everything but media is counted.
 type Text struct {
 	Counter tokens.Counter
-	// Margin turns Counter's tokens into the model's.
+	// Margin is the number of the model's tokens for each of Counter's.
 	Margin float64
-	// The framing around a request, a system prompt outside the messages, a
-	// message, a call or result, and a tool's definition.
+	// These are the tokens of framing around a request, around a system prompt outside the
+	// messages, around a message, around a call or a result, and around a tool's definition.
 	Request, System, Message, Exchange, Tool int
-	// Preamble is the hidden prompt that comes with tools.
+	// Preamble is the size of the hidden prompt that a provider adds when there are tools.
 	Preamble int
-	// Typed says that the model is shown a schema as a type; see [Declaration].
+	// Typed says that the model is shown each schema as a type. See [Declaration].
 	Typed bool
 	// envelope is the length of a signature that holds no reasoning, in bytes.
 	// If it is zero, signatures count nothing.
 	envelope int
 }
 
-// sealedBytes is the base64 for one of Counter's tokens: a little under four
-// bytes of prose, at four characters to three bytes.
+// sealedBytes is the number of characters of base64 that hold one of Counter's tokens. A token is a
+// little under four bytes of prose, and base64 takes four characters for three bytes.
 const sealedBytes = 5
 
 // Sealed returns the tokens of the encrypted reasoning in a signature.
@@ -89,8 +89,8 @@ func plain(counter tokens.Counter) Text {
 	return Text{Counter: counter, Margin: 1, Request: 3, System: 4, Message: 4, Exchange: 4, Tool: 8}
 }
 
-// unknown is for open models and new ones. Their vocabularies are mostly smaller
-// than o200k_base, and their chat templates spell out tools and calls.
+// unknown returns the family of open models, and of any that are too new to be known. Most have a
+// smaller vocabulary than o200k_base, and a chat template that spells out tools and calls.
 func unknown() Family {
 	return Family{
 		Text{
@@ -101,8 +101,8 @@ func unknown() Family {
 	}
 }
 
-// version returns the major and minor numbers that pattern captures as one,
-// such as 405 for 4.5, or 0 if it does not match.
+// version returns the major and minor numbers that pattern captures in a name as one number, such
+// as 405 for 4.5. It returns 0 if the pattern does not match.
 func version(pattern *regexp.Regexp, model string) int {
 	m := pattern.FindStringSubmatch(model)
 	if m == nil {

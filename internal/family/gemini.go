@@ -9,7 +9,7 @@ import (
 
 var geminiVersion = regexp.MustCompile(`gemini-(\d{1,2})(?:\.(\d))?(?:\D|$)`)
 
-// gemini takes a model of no known version for the newest.
+// gemini returns the family of a Gemini model. Version 0 is taken for the newest.
 func gemini(version int) Family {
 	f := Family{
 		Text{
@@ -19,16 +19,17 @@ func gemini(version int) Family {
 		Media{image: geminiLevels, Page: 560, AudioSecond: 32},
 	}
 	if version > 0 && version < 300 {
-		// Recorded pages cost one crop or five, and most recorded signatures nothing.
+		// In the recorded requests, a page cost either one crop or five, and most signatures cost
+		// nothing.
 		f.image, f.Page, f.envelope = geminiCrops, 5*geminiCrop, 0
 	}
 	return f
 }
 
-// geminiCount adds to o200k_base what Gemini's tokenizer splits further. It makes
-// a token of every digit, where o200k_base takes three at a time, and joins
-// neither a line break nor an underscore to its neighbours. So prose counts about
-// the same, and code and logs a fifth more.
+// geminiCount returns the count of o200k_base plus the further splits that Gemini's tokenizer
+// makes. Gemini makes a token of every digit, where o200k_base takes three at a time. It also never
+// joins a line break or an underscore to its neighbours. Prose therefore counts about the same, and
+// code and logs count a fifth more.
 func geminiCount(text string) int {
 	n, digits := tokens.O200k().Count(text), 0
 	for i := range len(text) {
@@ -47,13 +48,13 @@ func geminiCount(text string) int {
 
 var levels = map[string]float64{"low": 280, "medium": 560, "ultra_high": 2240}
 
-// geminiLevels is Gemini 3's rule, in which the size plays no part.
+// geminiLevels is the rule of Gemini 3, which prices an image by its resolution setting alone.
 func geminiLevels(_, _ float64, detail string) float64 { return cmp.Or(levels[detail], 1120) }
 
 const geminiCrop = 258
 
-// geminiCrops is the rule before Gemini 3: the whole image, and for a large one
-// up to seven crops of two thirds of its short side.
+// geminiCrops is the rule before Gemini 3. It charges for the whole image, and for up to seven
+// crops of a large one. The side of a crop is two thirds of the image's short side.
 func geminiCrops(w, h float64, detail string) float64 {
 	switch {
 	case detail == "low":

@@ -4,27 +4,28 @@ import "math"
 
 // Media says what media costs, in tokens.
 type Media struct {
-	// Page is a page of a PDF: its text and its picture.
+	// Page is the cost of one page of a PDF, with its text and its picture.
 	Page int
-	// AudioSecond is a second of sound.
+	// AudioSecond is the cost of one second of sound.
 	AudioSecond int
 
 	image imageRule
 }
 
-// VideoSecond is a second of video with its sound on Gemini, the one family that takes it.
+// VideoSecond is the cost of one second of video with its sound. The figure is Gemini's, and serves
+// for every family.
 const VideoSecond = 300
 
 // imageRule prices an image of w by h pixels.
 type imageRule func(w, h float64, detail string) float64
 
-// Image returns the tokens in an image. One of unknown size is taken for a
-// large screenshot, which reaches the limit of most models.
+// Image returns the tokens in an image. An image of unknown size is taken for a large screenshot,
+// which reaches the limit of most models.
 func (m *Media) Image(width, height int, detail string) int {
 	if width <= 0 || height <= 0 {
 		width, height = 2560, 1440
 	}
-	const longest = 1 << 16 // more than any provider takes, and little enough for any sum
+	const longest = 1 << 16 // This is more than any provider accepts, and too little to overflow a sum.
 	w, h := shrink(float64(width), float64(height), longest/float64(max(width, height)))
 	return int(math.Ceil(m.image(w, h, detail)))
 }

@@ -21,7 +21,8 @@ func isOpenAI(model string) bool {
 	return v >= 300 && v < 600 || oSeries.MatchString(model) || gptSpeech.MatchString(model)
 }
 
-// openAI needs no margin, since the tokenizer is the model's own.
+// openAI returns the family of an OpenAI model. It needs no margin, because the tokenizer is the
+// model's own.
 func openAI(model string, responses bool) Family {
 	v := version(gptVersion, model)
 	t := plain(tokens.O200k())
@@ -39,8 +40,8 @@ func openAI(model string, responses bool) Family {
 	return Family{t, openAIMedia(openAIImage(model, v))}
 }
 
-// openAIMedia allows for a dense page. No price is documented, and the recorded
-// pages, which are sparse, cost up to 1,000.
+// openAIMedia prices a page as a dense one. No price is documented. The pages in the recorded
+// requests are sparse, and cost up to 1,000 tokens.
 func openAIMedia(image imageRule) Media { return Media{image: image, Page: 1500, AudioSecond: 10} }
 
 func openAIImage(model string, version int) imageRule {
@@ -51,7 +52,7 @@ func openAIImage(model string, version int) imageRule {
 	case strings.Contains(model, "4o-mini"):
 		return tiles(2833, 5667)
 	case mini && version >= 500:
-		return patches(1.2, 0) // as reported; 1.62 is documented
+		return patches(1.2, 0) // The documented factor is 1.62, but reported usage shows this one.
 	case mini && version == 401:
 		return patches(1.62, 0)
 	case mini:
@@ -66,7 +67,8 @@ func openAIImage(model string, version int) imageRule {
 	return tiles(85, 170)
 }
 
-// tiles counts squares of 512 pixels, in an image scaled to at most 2,048 by 768.
+// tiles returns the rule that scales an image to at most 2,048 by 768 pixels, and then charges for
+// each square of 512 pixels.
 func tiles(base, each float64) imageRule {
 	return func(w, h float64, detail string) float64 {
 		if detail == "low" {
@@ -77,8 +79,9 @@ func tiles(base, each float64) imageRule {
 	}
 }
 
-// patches counts squares of 32 pixels, up to a limit that from GPT-5.4 on depends
-// on the detail. Small models keep the old limit, and give version 0.
+// patches returns the rule that charges for each square of 32 pixels, up to a limit. From GPT-5.4
+// on, the limit depends on the detail. The small models still have the old limit, so their version
+// is given as 0.
 func patches(each float64, version int) imageRule {
 	return func(w, h float64, detail string) float64 {
 		limit := 10_000.0

@@ -1,5 +1,5 @@
-// Package gen makes up conversations for tests, each laid out as its provider
-// lays one out. The same [Spec] always gives the same conversation.
+// Package gen makes up conversations for tests. Each is laid out in the way that its provider
+// requires. The same [Spec] always gives the same conversation.
 package gen
 
 import (
@@ -37,14 +37,14 @@ const (
 	OddOpening
 	// Huge adds results, calls and user messages that are larger than the window.
 	Huge
-	// Broken adds calls without results, results without calls, doubles and blanks.
+	// Broken adds calls without results, results without calls, doubled results and blank text.
 	Broken
 
 	All = Broken<<1 - 1
 )
 
-// The marks on messages are also at the start of their text or id, so that a
-// classifier can find them again in a request body.
+// A marked message also has one of these prefixes on its text or its id, so that a classifier can
+// find the mark again in a request body.
 const (
 	PinPrefix     = "Pinned: "
 	NudgePrefix   = "Nudge: "

@@ -117,7 +117,7 @@ func (g *generator) exchange(id string) (call, result winnow.Part) {
 	default:
 		output = g.source(path, g.size())
 	}
-	encoded, _ := json.Marshal(arguments) // strings and numbers always encode
+	encoded, _ := json.Marshal(arguments) // Strings and numbers always encode.
 	call = winnow.Call(id, tool, string(encoded))
 	result = g.result(call, output)
 	switch {

@@ -14,14 +14,14 @@ import (
 var words = strings.Fields(`basket cart coupon customer discount invoice ledger order parcel payment price
 	receipt refund stock supplier tax total voucher warehouse größe 注文 🧾`)
 
-// asciiWords is how many of the words can stand in a name.
+// asciiWords is the number of words, at the start of the list, that can be used in an identifier.
 const asciiWords = 19
 
 func (g *generator) word() string { return words[g.rng.IntN(asciiWords)] }
 
 func (g *generator) path() string { return "shop/" + words[g.rng.IntN(6)] + ".go" }
 
-// size returns the tokens of an output.
+// size chooses the size of an output, in tokens.
 func (g *generator) size() int {
 	if g.sometimes(Huge, 15) {
 		return g.huge()
@@ -75,6 +75,6 @@ func (g *generator) image() winnow.Part {
 	picture := image.NewGray(image.Rect(0, 0, 64, 48))
 	copy(picture.Pix, fmt.Sprint(g.serial))
 	var b bytes.Buffer
-	_ = png.Encode(&b, picture) // a buffer cannot fail
+	_ = png.Encode(&b, picture) // Writing to a buffer cannot fail.
 	return winnow.Part{Kind: winnow.KindMedia, Media: []winnow.Media{{MIME: "image/png", Data: base64.StdEncoding.EncodeToString(b.Bytes())}}}
 }

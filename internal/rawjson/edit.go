@@ -5,18 +5,20 @@ import (
 	"strings"
 )
 
-// Object is an object being written. Members that are left alone keep their
-// bytes and their order. Its methods return the Object, for chaining.
+// Object is a JSON object that is being written. Members that are left alone keep their bytes and
+// their order. Each method that changes the Object returns it, so that calls can be chained.
 type Object struct {
 	members []member
 	closer  string
 }
 
 type member struct {
-	key  string
-	lead string // from the comma or brace before it to its value
+	key string
+	// lead is the text between the comma or the brace before the member and its value.
+	lead string
 	raw  string
-	was  Value // absent once the member is set
+	// was is the original value. It is absent once the member has been set.
+	was Value
 }
 
 // New returns an empty object.
@@ -63,7 +65,7 @@ func (o *Object) SetText(key, text string) *Object {
 	return o.Set(key, Quote(text))
 }
 
-// SetOptional is SetText for a key whose absence means the empty string.
+// SetOptional is like SetText, but an empty text removes the string that the key had.
 func (o *Object) SetOptional(key, text string) *Object {
 	switch {
 	case text != "":

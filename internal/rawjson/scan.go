@@ -1,6 +1,11 @@
-// Package rawjson reads and edits JSON without losing its bytes. One pass
-// validates a value and indexes it; after that, look-ups scan no text, and an
-// edit rewrites only the members that it touches.
+// Package rawjson reads and edits JSON without changing the bytes that it does not touch. One pass
+// validates a value and indexes it. After that, a look-up scans no text, and an edit rewrites only
+// the members that it changes.
+//
+// The package exists because encoding/json cannot do two things that each model call needs. It
+// cannot write a request back byte for byte, and it cannot skip the messages that the last request
+// already had. BenchmarkLargestBody in package wire measures the gain: compare its Decode and
+// Next+Encode with its json.Unmarshal and json.Valid.
 package rawjson
 
 import (
@@ -13,13 +18,15 @@ import (
 // MaxDepth is the deepest nesting of arrays and objects that is accepted.
 const MaxDepth = 1000
 
-// Scanner walks a JSON text of less than 2 GiB. Its errors give the byte offset.
+// A Scanner reads a JSON text of less than 2 GiB. Its errors give the offset in bytes.
 type Scanner struct {
 	buf   []byte
 	pos   int
 	depth int
-	base  int    // where the value being indexed starts
-	nodes []node // that value's index, reused from one value to the next
+	// base is the offset at which the value that is being indexed starts.
+	base int
+	// nodes is the index of that value. Its memory is reused for the next value.
+	nodes []node
 }
 
 // NewScanner returns a Scanner at the start of buf.
@@ -70,15 +77,17 @@ func (s *Scanner) Value() (Value, error) {
 	if len(s.nodes) < 1<<12 {
 		doc.nodes = slices.Clone(s.nodes)
 	} else {
-		s.nodes = nil // too large to be worth copying
+		s.nodes = nil // The index is too large to be worth copying, so the value takes it.
 	}
 	return Value{doc: doc}, nil
 }
 
-// Skip consumes the next value if it has the same bytes as v, which was read
-// at the same depth. It is much faster than reading the value again.
+// Skip consumes the next value if that has the same bytes as v, and reports whether it did. The
+// value v must have been read at the same depth. Skipping is much faster than reading the value
+// again.
 func (s *Scanner) Skip(v Value) bool {
-	// A number does not show where it ends: 12 is a prefix of 123.
+	// A number cannot be skipped, because its bytes do not show where it ends: 12 is a prefix of
+	// 123.
 	if !v.IsObject() && !v.IsArray() && !v.IsString() {
 		return false
 	}
@@ -252,7 +261,8 @@ func plainEnd(buf []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(buf); i += 8 {
 		w := binary.LittleEndian.Uint64(buf[i:])
-		// Subtracting sets the high bit of the lowest byte that is too small.
+		// The subtraction sets the high bit of the first byte that is smaller than what is
+		// subtracted.
 		found := ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')
 		if found &= highs &^ w; found != 0 {
 			return i + bits.TrailingZeros64(found)/8

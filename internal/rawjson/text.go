@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// escaped gives the byte that a short escape's letter stands for, and letters the reverse.
+// escaped maps the letter of a short escape to the byte that it stands for. letters is the reverse.
 var (
 	escaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 	letters = [256]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
@@ -21,8 +21,8 @@ func validUTF8(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
-// unescape decodes what stands between the quotes of a valid JSON string.
-// Without escapes, the result shares its memory.
+// unescape decodes the text between the quotes of a valid JSON string. If there are no escapes, the
+// result shares that text's memory.
 func unescape(inner string) string {
 	rest := validUTF8(inner)
 	i := strings.IndexByte(rest, '\\')
@@ -51,7 +51,7 @@ func unescape(inner string) string {
 }
 
 func codeUnit(escape string) rune {
-	n, _ := strconv.ParseUint(escape[2:6], 16, 16) // the scanner checked the digits
+	n, _ := strconv.ParseUint(escape[2:6], 16, 16) // The scanner has checked the digits.
 	return rune(n)
 }
 
@@ -82,8 +82,8 @@ func appendQuoted(out []byte, text string) []byte {
 // A Filter says whether to keep a member of the object parent.
 type Filter func(parent Value, key string, value Value) bool
 
-// Canonical returns the value with sorted keys, no white space and the fewest
-// escapes, less the members that keep refuses. keep may be nil.
+// Canonical returns the value with its keys sorted, no white space and as few escapes as possible.
+// If keep is not nil, the members for which it returns false are left out, at any depth.
 func (v Value) Canonical(keep Filter) string {
 	if v.doc == nil {
 		return ""
@@ -106,7 +106,7 @@ func (v Value) appendCanonical(out []byte, keep Filter) []byte {
 		}
 		return append(out, ']')
 	case strings.Contains(raw, `\u`) || strings.Contains(raw, `\/`):
-		// These are the only escapes that can be needless.
+		// Only these two kinds of escape can be unnecessary.
 		return appendQuoted(out, v.Text())
 	default:
 		return append(out, validUTF8(raw)...)

@@ -7,20 +7,22 @@ import (
 	"strings"
 )
 
-// document is a valid JSON value and its index: a node for each value and key,
-// in the order of the text.
+// document is a valid JSON value together with its index. The index has a node for each value and
+// each key, in the order of the text.
 type document struct {
 	text  string
 	nodes []node
 }
 
 type node struct {
-	start, end int32 // in the text
-	next       int32 // the first node that is not inside this one
+	// start and end are offsets in the text.
+	start, end int32
+	// next is the index of the first node that is not inside this one.
+	next int32
 }
 
-// Value is a valid, immutable JSON value. The zero Value is one that is absent.
-// Asking a value for what its type lacks gives a zero result.
+// Value is a valid JSON value that never changes. The zero Value stands for one that is absent. A
+// method that does not apply to the value's type returns a zero result.
 type Value struct {
 	doc *document
 	at  int32
@@ -59,7 +61,7 @@ func (v Value) IsString() bool { return v.first() == '"' }
 // IsTrue reports whether the value is true.
 func (v Value) IsTrue() bool { return v.first() == 't' }
 
-// Text returns a string's content, with U+FFFD for what is not valid Unicode.
+// Text returns the content of a string. Anything that is not valid Unicode becomes U+FFFD.
 func (v Value) Text() string {
 	if !v.IsString() {
 		return ""
@@ -68,19 +70,19 @@ func (v Value) Text() string {
 	return unescape(raw[1 : len(raw)-1])
 }
 
-// Count returns a number's whole part, held between 0 and [math.MaxInt32] so
-// that counts can be added. The number may be quoted, as Gemini allows.
+// Count returns the whole part of a number. The result is kept between 0 and [math.MaxInt32], so
+// that counts can safely be added. The number may be in quotes, as Gemini allows.
 func (v Value) Count() int {
 	text := strings.Trim(v.Raw(), `"`)
 	if text == "" || text[0]-'0' > 9 {
 		return 0
 	}
-	f, _ := strconv.ParseFloat(text, 64) // out of range gives +Inf
+	f, _ := strconv.ParseFloat(text, 64) // A number that is out of range gives +Inf.
 	return int(min(f, math.MaxInt32))
 }
 
-// Get returns the member with the first of the keys that is present. Of members
-// with one key the last counts, as it does for most parsers.
+// Get tries the keys in order, and returns the first member that is present. If an object repeats a
+// key, the last member counts, as it does for most parsers.
 func (v Value) Get(keys ...string) (found Value) {
 	if !v.IsObject() {
 		return Value{}
@@ -105,8 +107,8 @@ func (v Value) Is(text string) bool {
 	return raw != "" && raw[0] == '"' && spells(raw[1:len(raw)-1], text)
 }
 
-// spells reports whether what stands between a string's quotes means text. It
-// decodes only if the two agree up to an escape.
+// spells reports whether inner, the text between a string's quotes, decodes to text. It does the
+// decoding only if the two are equal up to the first escape.
 func spells(inner, text string) bool {
 	if len(inner) < len(text) {
 		return false
@@ -136,8 +138,8 @@ func (v Value) Members() iter.Seq2[string, Value] {
 	}
 }
 
-// Elements yields an array's values. An object stands for a list of itself
-// alone, as it does in the JSON form of protocol buffers.
+// Elements yields the values of an array. An object is treated as a list that holds only that
+// object, as it is in the JSON form of protocol buffers.
 func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		if v.IsObject() {

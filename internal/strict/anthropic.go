@@ -27,8 +27,9 @@ func (anthropic) read(body object) (request, error) {
 		return req, err
 	}
 
-	// The prefix leaves thinking out, which may be removed from the front. Each
-	// block names the one before it instead, so that a gap shows.
+	// The prefix that thinking is bound to leaves out earlier thinking, because that may be removed
+	// from the front. Instead, each thinking block names the one before it, so that a gap is
+	// noticed.
 	bind := func(role string, b object, texts ...string) {
 		req.add([]any{role, unmarked(b)}, texts...)
 		req.prefix = seal(req.prefix, req.blocks[len(req.blocks)-1].identity)

@@ -26,7 +26,7 @@ func checkThinking(b object, req *request, bound bool) error {
 
 func thinksManually(body object) bool { return body.obj("thinking").str("type") == "enabled" }
 
-// checkManualThinking wants the turn in progress to begin with a thinking block.
+// checkManualThinking requires the turn in progress to begin with a thinking block.
 func checkManualThinking(body object, messages []message) error {
 	if !thinksManually(body) {
 		return nil
@@ -119,7 +119,8 @@ func checkToolUse(messages []message) error {
 	return nil
 }
 
-// checkServerTools pairs by id alone, since the result may be in a later message.
+// checkServerTools pairs a use with its result by id alone, because the result may be in a later
+// message.
 func checkServerTools(messages []message) error {
 	var used []string
 	for i, m := range messages {
@@ -141,7 +142,7 @@ func checkCacheMarks(body object, messages []message) error {
 		}
 	}
 	marks, short := 0, false
-	for _, b := range append(blocks, body) { // a mark on the body is the automatic one
+	for _, b := range append(blocks, body) { // A mark on the body is the automatic one.
 		mark := b.obj("cache_control")
 		switch {
 		case mark == nil:

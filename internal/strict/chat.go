@@ -52,7 +52,7 @@ func returnsReasoning(body object) bool { return strings.Contains(body.str("mode
 
 func checkChatPairs(messages []object) error {
 	var open []string
-	for _, m := range append(slices.Clip(messages), nil) { // nil closes the last step
+	for _, m := range append(slices.Clip(messages), nil) { // The nil message ends the last step.
 		if m.str("role") == "tool" {
 			at := slices.Index(open, m.str("tool_call_id"))
 			if at < 0 {
@@ -75,7 +75,8 @@ func checkChatPairs(messages []object) error {
 }
 
 func checkChatRoles(messages []object) error {
-	last, speaker := "", "" // speaker leaves out calls and results
+	// last is the previous role. So is speaker, except that it passes over calls and results.
+	last, speaker := "", ""
 	for i, m := range messages {
 		role := m.str("role")
 		switch {

@@ -8,9 +8,9 @@ import (
 // framing is the number of tokens charged for each block besides its text.
 const framing = 4
 
-// Count is the provider's tokenizer: a token for every six bytes of a word,
-// every two bytes of anything else but space, and every line. On the script's
-// files that is 10 to 30% above o200k.
+// Count is the provider's tokenizer. It counts a token for every six bytes of a word, for every two
+// bytes of anything else that is not space, and for every line. On the script's files, the result
+// is 10 to 30% above that of o200k_base.
 func Count(text string) int {
 	tokens := strings.Count(text, "\n")
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) }) {

@@ -103,8 +103,8 @@ func checkPart(part object) error {
 	return nil
 }
 
-// checkSignatures wants one on the first call of each step of the turn in
-// progress, which starts at the last user content that is not just responses.
+// checkSignatures requires a signature on the first call of each step in the current turn. That
+// turn starts at the last user content which holds more than function responses.
 func checkSignatures(contents []object) error {
 	var missing error
 	for i, c := range contents {
@@ -164,7 +164,8 @@ func (gemini) reply(_ request, t turn, u usage) object {
 	}
 }
 
-// events sends a part to a chunk. Only the last has the finish reason and the usage.
+// events sends each part in a chunk of its own. Only the last chunk has the finish reason and the
+// usage.
 func (gemini) events(_ request, reply object) (events []event) {
 	candidate := reply.list("candidates")[0]
 	parts := candidate.obj("content").list("parts")

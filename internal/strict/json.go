@@ -77,9 +77,9 @@ func blank(s string) bool { return strings.TrimSpace(s) == "" }
 // halves splits ASCII text, so that a client has deltas to join.
 func halves(s string) []string { return []string{s[:len(s)/2], s[len(s)/2:]} }
 
-// encode sorts keys, so equal values give equal text.
+// encode returns v as JSON with sorted keys, so that equal values give equal text.
 func encode(v any) string {
-	data, _ := json.Marshal(v) // v was decoded from JSON or is a literal of this package
+	data, _ := json.Marshal(v) // The value was decoded from JSON, or is a literal in this package.
 	return string(data)
 }
 

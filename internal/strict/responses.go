@@ -54,7 +54,7 @@ func blankText(part object) bool {
 	return strings.HasSuffix(part.str("type"), "text") && blank(part.str("text"))
 }
 
-// checkOutputs lets other items stand between a call and its output.
+// checkOutputs pairs calls with outputs. Other items may stand between the two.
 func checkOutputs(items []object) error {
 	var open []string
 	for _, item := range items {

@@ -42,7 +42,8 @@ type call struct{ id, path string }
 
 func (c call) input() object { return object{"path": c.path} }
 
-// files is small enough that the model comes back to those that it has read.
+// files is the number of different files. It is small enough that the model reads some of them
+// again.
 const files = 97
 
 func (s Script) turn(step int) turn {
@@ -69,7 +70,8 @@ func (s Script) turn(step int) turn {
 	return t
 }
 
-// reasons leaves some steps without reasoning, as a model that thinks adaptively does.
+// reasons reports whether the model reasons at a step. Like a model that thinks adaptively, it does
+// not always do so.
 func reasons(step int) bool { return step%4 != 0 }
 
 func (t turn) tokens() int {
