@@ -56,6 +56,10 @@ func requireFedBack(t require.TestingT, b *wire.Body, messages []winnow.Message)
 	out, err := b.Encode(messages)
 	require.NoError(t, err)
 	want, got := values(winnow.Prompt{Messages: messages}).Messages, values(decode(t, b.Prompt.Provider, out).Prompt).Messages
+	// No body holds the mark of a tool's output. It is worked out anew from the reply before it.
+	for _, p := range partsOf(slices.Concat(want, got), winnow.KindText) {
+		p.ToolOutput = false
+	}
 	switch b.Prompt.Provider {
 	case winnow.BedrockConverse:
 		want, got = alternated(want), alternated(got)
