@@ -56,8 +56,8 @@ type Report struct {
 	After  int `json:"after"`
 	Window int `json:"window"`
 
-	// Duration is how long the call took. For a compaction that was prepared in the background, it does
-	// not include that run.
+	// Duration is how long a call that compacted took, and zero for any other call. For a compaction
+	// that was prepared in the background, it does not include that run.
 	Duration time.Duration `json:"-"`
 	// Summaries is what the summarizers were asked for this compaction.
 	Summaries SummaryUsage `json:"summaries,omitzero"`

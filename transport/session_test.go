@@ -140,12 +140,12 @@ func TestAChangeOfModelChangesTheWindow(t *testing.T) {
 		c.model = "large"
 		assert.Equal(t, string(c.body()), r.send(ctx, c))
 		c.model = "small"
-		sent := r.send(ctx, c)
+		r.send(ctx, c)
 		assert.Equal(t, window, r.report().Window)
 		assert.Less(t, r.report().After, window)
 
 		c.model = "large"
-		assert.Equal(t, strings.Replace(sent, "small", "large", 1), r.send(ctx, c), "the compaction stands")
+		assert.Equal(t, string(c.body()), r.send(ctx, c), "the full history returns")
 		assert.Equal(t, 100_000, r.report().Window)
 	}
 }

@@ -106,7 +106,9 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 		}
 		return Result{}, err
 	}
-	k.report.Window, k.report.Duration = k.limit.Tokens, time.Since(started)
+	if k.report.Window = k.limit.Tokens; k.report.Decision == report.Compacted {
+		k.report.Duration = time.Since(started)
+	}
 	if k.report.Decision != report.WouldCompact {
 		k.report.After = k.size.Tokens
 	}

@@ -288,7 +288,8 @@ func TestObserveReportsWhatAutoDoes(t *testing.T) {
 	for i := range did.Removed {
 		did.Removed[i].Ref = "" // an observer is cited nothing, as nothing was archived
 	}
-	did.Decision = winnow.WouldCompact
+	assert.Positive(t, did.Duration)
+	did.Decision, did.Duration = winnow.WouldCompact, 0
 	assert.Equal(t, did, would)
 }
 
