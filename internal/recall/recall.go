@@ -48,6 +48,8 @@ type Archive interface {
 	Get(ctx context.Context, ref string) (string, error)
 	// Refs lists the references, sorted.
 	Refs(ctx context.Context) ([]string, error)
+	// Put adds texts by reference. Only the index is written through it.
+	Put(ctx context.Context, texts map[string]string) error
 }
 
 // Handle answers one call of the tool. A mistake in the arguments gets a reply

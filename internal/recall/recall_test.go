@@ -32,6 +32,11 @@ func (a texts) Get(_ context.Context, ref string) (string, error) {
 
 func (a texts) Refs(context.Context) ([]string, error) { return slices.Sorted(maps.Keys(a)), nil }
 
+func (a texts) Put(_ context.Context, more map[string]string) error {
+	maps.Copy(a, more)
+	return nil
+}
+
 // pages follows the headers from a first call to the end, as a model would.
 func pages(t require.TestingT, archive Archive, arguments string) (contents []string) {
 	for more := true; more; {
