@@ -14,9 +14,15 @@ import (
 	"github.com/winnow/winnow/internal/memstore"
 )
 
-// Memory keeps conversations in memory, with one bound on all their archives.
-// Past it, the texts that were put longest ago are evicted. State is outside the
-// bound and is never evicted: call Delete when a conversation is over.
+// Memory keeps conversations in memory, with one bound on all their archives together.
+//
+// When the bound is reached, texts are evicted from the conversation that holds the most, so a
+// large conversation cannot push out a smaller one. That conversation loses its images and other
+// media first, then its search index, and then its oldest texts.
+//
+// A conversation's state is outside the bound and is never evicted. Call Delete when a
+// conversation is over, which frees both its state and its share of the bound.
+//
 // The zero value is ready to use, with a bound of 64 MiB.
 type Memory struct{ store memstore.Store }
 
@@ -36,8 +42,9 @@ func (m *Memory) Swap(ctx context.Context, id string, old, next []byte) error {
 	return m.store.Swap(ctx, id, old, next)
 }
 
-// Put implements [winnow.Store]. A batch that is larger than the bound is
-// refused whole, and evicts nothing.
+// Put implements [winnow.Store]. A batch that is larger than the whole bound is refused, and
+// changes nothing. A smaller one is accepted, but if its conversation holds the most in a full
+// store, some of its texts may be evicted at once.
 func (m *Memory) Put(ctx context.Context, id string, texts map[string]string) error {
 	return m.store.Put(ctx, id, texts)
 }

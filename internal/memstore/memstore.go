@@ -1,10 +1,9 @@
-// Package memstore is the in-memory store. It stands apart from package store
-// so that the root package can use it as its default.
+// Package memstore is the in-memory store. It is separate from package store so that the
+// engine can use it as its default.
 package memstore
 
 import (
 	"bytes"
-	"container/list"
 	"context"
 	"fmt"
 	"maps"
@@ -15,94 +14,94 @@ import (
 	"github.com/winnow/winnow/internal/storage"
 )
 
-const (
-	defaultMaxBytes = 64 << 20
-	// entryBytes is charged for each text on top of its length. It covers the
-	// entry, its list element and its slots in both maps, which churn leaves sparse.
-	entryBytes = 384
-)
+const defaultMaxBytes = 64 << 20
 
-// Store keeps conversations in memory. The bound is on all archives together;
-// state is outside it and stays until it is deleted. The zero value is ready to
-// use, with the default bound. Nothing here waits, so contexts are not consulted.
+// Store keeps conversations in memory, with one bound on all their archives together.
+//
+// When the bound is reached, the conversation that holds the most gives way, so a large
+// conversation cannot push out a smaller one. A state, and the checkpoint notes that it
+// names, are outside the bound and are never evicted.
+//
+// The zero value is ready to use, with the default bound. No method waits for anything, so
+// none looks at its context.
 type Store struct {
 	// MaxBytes is the bound, as for [New]. It must not change once the store is in use.
 	MaxBytes int
 
-	mu      sync.Mutex
-	used    int
-	states  map[string][]byte
-	entries map[key]*list.Element
-	// newest has each archive's last entry, from which the others are chained, so
-	// that listing or deleting one archive does not walk them all.
-	newest map[string]*entry
-	order  list.List // of *entry, the next to be evicted first
+	mu       sync.Mutex
+	states   map[string][]byte
+	archives archives
 }
-
-type key struct{ id, ref string }
-
-type entry struct {
-	key
-	text         string
-	older, newer *entry // in the same archive
-}
-
-func cost(k key, text string) int { return entryBytes + len(k.id) + len(k.ref) + len(text) }
 
 // New returns a store whose archives hold at most maxBytes, bookkeeping
 // included. Zero or less means 64 MiB.
 func New(maxBytes int) *Store { return &Store{MaxBytes: maxBytes} }
 
-// Load returns the state last saved, or nil if there is none.
+// ShowsReferences reports whether a store can tell, by searching a state's bytes, which checkpoint
+// notes it names. That is so for no state at all, and for one that is as Winnow wrote it. It is not so
+// if a wrapper around the store has encrypted or compressed the state, and then no note may be dropped.
+func ShowsReferences(state []byte) bool {
+	return len(state) == 0 || bytes.HasPrefix(state, []byte(`{"winnow":`))
+}
+
+// Load returns the state that was last saved, or nil if there is none.
 func (s *Store) Load(_ context.Context, id string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return bytes.Clone(s.states[id]), nil
 }
 
-// Swap saves next if the saved state is still old, or returns ErrConflict.
+// Swap saves next if the saved state is still old, or returns ErrConflict. It drops the
+// checkpoint notes that next does not name.
 func (s *Store) Swap(_ context.Context, id string, old, next []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !bytes.Equal(s.states[id], old) {
+	switch {
+	case !bytes.Equal(s.states[id], old):
 		return storage.ErrConflict
-	}
-	if len(next) == 0 {
-		delete(s.states, id)
+	case bytes.Equal(old, next):
+		// Another writer may have put a note, and its Swap can still succeed after this one.
 		return nil
+	case len(next) == 0:
+		delete(s.states, id)
+	case s.states == nil:
+		s.states = map[string][]byte{strings.Clone(id): bytes.Clone(next)}
+	default:
+		s.states[strings.Clone(id)] = bytes.Clone(next)
 	}
-	if s.states == nil {
-		s.states = map[string][]byte{}
+
+	for _, note := range s.archives.list(id, checkpoint) {
+		if !ShowsReferences(next) {
+			// Nothing will ever say that this note can go, so it must come within the bound.
+			s.archives.add(id, note.ref, note.text, plainText)
+		} else if !bytes.Contains(next, []byte(note.ref)) {
+			s.archives.remove(note)
+		}
 	}
-	s.states[strings.Clone(id)] = bytes.Clone(next)
+	s.archives.evictDownTo(s.limit())
 	return nil
 }
 
-// Put archives texts, and evicts those put longest ago to make room. A batch
-// that is larger than the bound is refused whole, and evicts nothing.
+// Put archives texts, and then evicts until the store is within its bound again. If this conversation
+// holds the most, what is evicted may include some of the new texts. A batch that is larger than the
+// whole bound is refused, and changes nothing.
 func (s *Store) Put(_ context.Context, id string, texts map[string]string) error {
-	limit := s.MaxBytes
-	if limit <= 0 {
-		limit = defaultMaxBytes
-	}
 	need := 0
 	for ref, text := range texts {
-		need += cost(key{id, ref}, text)
+		need += cost(id, ref, text, kindOf(ref, text))
 	}
-	if need > limit {
-		return fmt.Errorf("winnow: %d texts need %d bytes, and the memory store holds %d", len(texts), need, limit)
+	if need > s.limit() {
+		return fmt.Errorf("winnow: %d texts need %d bytes, and the memory store holds %d", len(texts), need, s.limit())
 	}
+	// The references are sorted so that the same calls always evict the same texts.
+	refs := slices.Sorted(maps.Keys(texts))
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Sorted, so that the same calls always evict the same texts.
-	for _, ref := range slices.Sorted(maps.Keys(texts)) {
-		s.add(key{id, ref}, texts[ref])
+	for _, ref := range refs {
+		s.archives.add(id, ref, texts[ref], kindOf(ref, texts[ref]))
 	}
-	// The batch is at the back and fits, so this stops short of it.
-	for s.used > limit {
-		s.remove(s.order.Front().Value.(*entry))
-	}
+	s.archives.evictDownTo(s.limit())
 	return nil
 }
 
@@ -110,21 +109,22 @@ func (s *Store) Put(_ context.Context, id string, texts map[string]string) error
 func (s *Store) Get(_ context.Context, id, ref string) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := s.entries[key{id, ref}]
-	if at == nil {
-		return "", storage.ErrNotFound
+	if e := s.archives.find(id, ref); e != nil {
+		return e.text, nil
 	}
-	return at.Value.(*entry).text, nil
+	return "", storage.ErrNotFound
 }
 
 // Refs lists the references in the archive, sorted.
 func (s *Store) Refs(_ context.Context, id string) ([]string, error) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	var refs []string
-	for e := s.newest[id]; e != nil; e = e.older {
-		refs = append(refs, e.ref)
+	for k := range kinds {
+		for _, e := range s.archives.list(id, k) {
+			refs = append(refs, e.ref)
+		}
 	}
+	s.mu.Unlock()
 	slices.Sort(refs)
 	return refs, nil
 }
@@ -134,49 +134,17 @@ func (s *Store) Delete(_ context.Context, id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.states, id)
-	for s.newest[id] != nil {
-		s.remove(s.newest[id])
+	for k := range kinds {
+		for _, e := range s.archives.list(id, k) {
+			s.archives.remove(e)
+		}
 	}
 	return nil
 }
 
-func (s *Store) add(k key, text string) {
-	if at := s.entries[k]; at != nil {
-		e := at.Value.(*entry)
-		if e.text == text {
-			s.order.MoveToBack(at)
-			return
-		}
-		s.remove(e)
+func (s *Store) limit() int {
+	if s.MaxBytes <= 0 {
+		return defaultMaxBytes
 	}
-	if s.entries == nil {
-		s.entries, s.newest = map[key]*list.Element{}, map[string]*entry{}
-	}
-	// Copies, because a string may be a slice of a whole request body and would
-	// keep all of it alive.
-	k = key{strings.Clone(k.id), strings.Clone(k.ref)}
-	e := &entry{key: k, text: strings.Clone(text), older: s.newest[k.id]}
-	if e.older != nil {
-		e.older.newer = e
-	}
-	s.newest[k.id] = e
-	s.entries[k] = s.order.PushBack(e)
-	s.used += cost(k, text)
-}
-
-func (s *Store) remove(e *entry) {
-	if e.older != nil {
-		e.older.newer = e.newer
-	}
-	switch {
-	case e.newer != nil:
-		e.newer.older = e.older
-	case e.older != nil:
-		s.newest[e.id] = e.older
-	default:
-		delete(s.newest, e.id)
-	}
-	s.order.Remove(s.entries[e.key])
-	delete(s.entries, e.key)
-	s.used -= cost(e.key, e.text)
+	return s.MaxBytes
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unsafe"
@@ -11,12 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/storage"
 )
 
 // The contract that all stores share is tested on store.Memory.
 
 // roomFor returns a store that holds n of the texts that put archives.
-func roomFor(n int) *Store { return New(n * cost(key{"c", "a"}, "text")) }
+func roomFor(n int) *Store { return New(n * cost("c", "a", "text", plainText)) }
 
 func put(t *testing.T, s *Store, refs ...string) error {
 	texts := map[string]string{}
@@ -52,61 +56,161 @@ func TestABatchThatCannotFitChangesNothing(t *testing.T) {
 	assertRefs(t, s, "a", "b")
 }
 
-func TestItAgreesWithAPlainQueue(t *testing.T) {
-	const limit = 2000
-	type item struct {
-		key
-		text string
+func TestTheLargestConversationGivesWay(t *testing.T) {
+	s := roomFor(6)
+	require.NoError(t, put(t, s, "a", "b"))
+	for i := range 100 {
+		require.NoError(t, s.Put(t.Context(), "x", map[string]string{string(rune(' ' + i%90)): "text"}))
 	}
-	size := func(items []item) (n int) {
-		for _, it := range items {
-			n += cost(it.key, it.text)
+	assertRefs(t, s, "a", "b")
+
+	// A batch that would fill the store alone gets only the room that the others leave.
+	require.NoError(t, s.Put(t.Context(), "x", map[string]string{"1": "text", "2": "text", "3": "text", "4": "text", "5": "text", "6": "text"}))
+	assertRefs(t, s, "a", "b")
+	refs, err := s.Refs(t.Context(), "x")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"3", "4", "5", "6"}, refs)
+}
+
+func TestAConversationLosesMediaThenItsIndexThenTextThenItsCatalog(t *testing.T) {
+	const image = "data:image/png;base64,AAAA"
+	// They are put in another order, so that age alone would not evict them in this one.
+	evicted := []string{archive.Ref(image), archive.Postings.Ref(""), archive.Directory.Ref(""), "older", "newer", archive.Catalog.Ref("")}
+	s := New(0)
+	for _, i := range []int{5, 3, 4, 1, 2} {
+		require.NoError(t, put(t, s, evicted[i]))
+	}
+	require.NoError(t, s.Put(t.Context(), "c", map[string]string{evicted[0]: image}))
+	for i := range evicted[1:] {
+		s.archives.evictDownTo(s.archives.used - 1)
+		assertRefs(t, s, slices.Sorted(slices.Values(evicted[i+1:]))...)
+	}
+}
+
+func naming(refs ...string) []byte { return fmt.Appendf(nil, `{"winnow":2,"notes":%q}`, refs) }
+
+func TestACheckpointStaysForAsLongAsTheStateNamesIt(t *testing.T) {
+	ctx, s := t.Context(), roomFor(1)
+	first, second, orphan := archive.Checkpoint.Ref("1"), archive.Checkpoint.Ref("2"), archive.Checkpoint.Ref("3")
+	require.NoError(t, s.Put(ctx, "c", map[string]string{first: strings.Repeat("larger than the bound", 100)}))
+	require.NoError(t, s.Swap(ctx, "c", nil, naming(first)))
+	require.NoError(t, put(t, s, "a"))
+	require.NoError(t, put(t, s, "b", second, orphan))
+	all := slices.Sorted(slices.Values([]string{"b", first, second, orphan}))
+	assertRefs(t, s, all...)
+
+	require.ErrorIs(t, s.Swap(ctx, "c", nil, naming()), storage.ErrConflict)
+	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(first)))
+	assertRefs(t, s, all...)
+
+	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(second)))
+	assertRefs(t, s, "b", second)
+	require.NoError(t, s.Swap(ctx, "c", naming(second), nil))
+	assertRefs(t, s, "b")
+}
+
+func TestTheCheckpointsOfAnEncryptedStateAreKeptWithinTheBound(t *testing.T) {
+	s := New(2 * cost("c", archive.Checkpoint.Ref(""), "text", plainText))
+	var refs []string
+	var state []byte
+	for i := range 5 {
+		refs = append(refs, archive.Checkpoint.Ref(fmt.Sprint(i)))
+		require.NoError(t, put(t, s, refs[i]))
+		next := fmt.Append(nil, "sealed ", i)
+		require.NoError(t, s.Swap(t.Context(), "c", state, next))
+		state = next
+	}
+	assertRefs(t, s, slices.Sorted(slices.Values(refs[3:]))...)
+}
+
+// item is a text in the model that TestItAgreesWithAPlainList compares with.
+type item struct{ id, ref, text string }
+
+func sizeOf(items []item, id string) (n int) {
+	for _, it := range items {
+		if id == "" || it.id == id {
+			n += cost(it.id, it.ref, it.text, kindOf(it.ref, it.text))
 		}
-		return n
 	}
-	ids, refs := []string{"x", "y", "z"}, []string{"a", "b", "c", "d", "e"}
+	return n
+}
+
+// evictOne applies the rule of eviction to items, which are in the order in which they were put.
+// So are the ids, by the last Put of each.
+func evictOne(items []item, ids []string) []item {
+	largest := slices.MaxFunc(ids, func(a, b string) int { return sizeOf(items, a) - sizeOf(items, b) })
+	own := slices.DeleteFunc(slices.Clone(items), func(it item) bool { return it.id != largest })
+	victim := slices.MinFunc(own, func(a, b item) int { return int(kindOf(a.ref, a.text) - kindOf(b.ref, b.text)) })
+	return slices.DeleteFunc(items, func(it item) bool { return it == victim })
+}
+
+func TestItAgreesWithAPlainList(t *testing.T) {
+	const limit = 3000
+	ids := []string{"w", "x", "y", "z"}
+	refs := []string{"0", "1", "2", archive.Catalog.Ref(""), archive.Checkpoint.Ref(""), archive.Postings.Ref("")}
+	contents := []string{"", strings.Repeat("t", 300), "data:image/png;base64,AAAA"}
 	rapid.Check(t, func(t *rapid.T) {
-		s, queue := New(limit), []item(nil)
+		s, items, byLastPut := New(limit), []item(nil), []string(nil)
 		t.Repeat(map[string]func(*rapid.T){
 			"put": func(t *rapid.T) {
 				id, texts, batch := rapid.SampledFrom(ids).Draw(t, "id"), map[string]string{}, []item(nil)
 				for _, ref := range refs {
 					if rapid.Bool().Draw(t, "in batch") {
-						texts[ref] = strings.Repeat(ref, 150*rapid.IntRange(0, 2).Draw(t, "size"))
-						batch = append(batch, item{key{id, ref}, texts[ref]})
+						texts[ref] = rapid.SampledFrom(contents).Draw(t, "text")
+						batch = append(batch, item{id, ref, texts[ref]})
 					}
 				}
 				err := s.Put(t.Context(), id, texts)
-				if require.Equal(t, size(batch) > limit, err != nil); err != nil {
+				if require.Equal(t, sizeOf(batch, "") > limit, err != nil); err != nil {
 					return
 				}
 				for _, added := range batch {
-					queue = append(slices.DeleteFunc(queue, func(it item) bool { return it.key == added.key }), added)
+					items = append(slices.DeleteFunc(items, func(it item) bool { return it.id == id && it.ref == added.ref }), added)
+					byLastPut = append(slices.DeleteFunc(byLastPut, func(other string) bool { return other == id }), id)
 				}
-				for size(queue) > limit {
-					queue = queue[1:]
+				for sizeOf(items, "") > limit {
+					items = evictOne(items, byLastPut)
 				}
 			},
 			"delete": func(t *rapid.T) {
 				id := rapid.SampledFrom(ids).Draw(t, "id")
 				require.NoError(t, s.Delete(t.Context(), id))
-				queue = slices.DeleteFunc(queue, func(it item) bool { return it.id == id })
+				items = slices.DeleteFunc(items, func(it item) bool { return it.id == id })
 			},
 			"": func(t *rapid.T) {
 				var held []item
 				for _, id := range ids {
 					refs, _ := s.Refs(t.Context(), id)
+					require.Equal(t, len(refs) > 0, s.archives.owners[id] != nil)
 					for _, ref := range refs {
 						text, err := s.Get(t.Context(), id, ref)
 						require.NoError(t, err)
-						held = append(held, item{key{id, ref}, text})
+						held = append(held, item{id, ref, text})
 					}
 				}
-				require.ElementsMatch(t, queue, held)
-				require.Equal(t, size(queue), s.used)
+				require.ElementsMatch(t, items, held)
+				require.Equal(t, sizeOf(items, ""), s.archives.used)
 			},
 		})
 	})
+}
+
+func BenchmarkPutIntoAFullStore(b *testing.B) {
+	for _, conversations := range []int{10, 10_000} {
+		b.Run(fmt.Sprint(conversations, " conversations"), func(b *testing.B) {
+			s, text, n := New(32<<20), strings.Repeat("x", 1000), 0
+			putNext := func() {
+				n++
+				_ = s.Put(b.Context(), strconv.Itoa(n%conversations), map[string]string{strconv.Itoa(n): text})
+			}
+			for range 30_000 {
+				putNext()
+			}
+			for b.Loop() {
+				putNext()
+			}
+		})
+	}
 }
 
 func liveBytes() int {
