@@ -1,22 +1,25 @@
 package store
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 )
 
 const (
 	dirMode  = 0o700
 	fileMode = 0o600
-	// tempFile can have one name because writers hold the lock. What a killed
-	// writer leaves there, the next one replaces.
+	// tempFile is where a file is written before it gets its name. One name is enough, because a
+	// writer holds the conversation's lock. If a writer is killed, the next one replaces its file.
 	tempFile = "tmp"
+	// writeBufferBytes lets many small texts go to the file in one system call.
+	writeBufferBytes = 64 << 10
 	// maxLockPause is the longest wait between two tries for a lock.
 	maxLockPause = 16 * time.Millisecond
 )
@@ -24,9 +27,9 @@ const (
 // errBusy says that someone else holds the lock.
 var errBusy = errors.New("locked")
 
-// lock waits for sole use of the file at path, until the result is closed. The
-// operating system holds the lock, so it ends with the process, however that
-// ends. It polls because a blocking call could not be cancelled.
+// lock waits until it has the file at path to itself. Closing the result releases the lock, and
+// so does the end of the process, even by a crash. It polls because a call that blocks in the
+// operating system could not be cancelled.
 func lock(ctx context.Context, path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
 		return nil, err
@@ -43,45 +46,54 @@ func lock(ctx context.Context, path string) (*os.File, error) {
 	return nil, &fs.PathError{Op: "lock", Path: path, Err: ctx.Err()}
 }
 
-// write puts files in dir, each whole or not at all, and returns once they are on disk.
-func write(ctx context.Context, dir string, files map[string][]byte) error {
-	if len(files) == 0 {
-		return nil
-	}
-	err := os.Mkdir(dir, dirMode)
-	if err == nil {
-		err = syncDir(filepath.Dir(dir))
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+// write saves the pieces, one after another, as the file with that name in a conversation's directory.
+// The file is replaced whole or not at all, and is on disk when write returns.
+func write(ctx context.Context, dir, name string, pieces ...string) error {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	temp := filepath.Join(dir, tempFile)
-	defer os.Remove(temp)
-	for name, data := range files {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		path := filepath.Join(dir, name)
-		if saved, err := os.ReadFile(path); err == nil && bytes.Equal(saved, data) {
-			continue // reading is far cheaper than syncing
-		}
-		if err := writeSynced(temp, data); err != nil {
-			return err
-		}
-		if err := os.Rename(temp, path); err != nil {
+	path, temp := filepath.Join(dir, name), filepath.Join(dir, tempFile)
+	for _, needed := range slices.Compact([]string{dir, filepath.Dir(path)}) {
+		if err := makeDir(needed); err != nil {
 			return err
 		}
 	}
-	return syncDir(dir)
+	defer os.Remove(temp)
+	if err := writeSynced(temp, pieces); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
 }
 
-func writeSynced(path string, data []byte) error {
+// makeDir creates dir if it is missing, and returns once that is on disk.
+func makeDir(dir string) error {
+	err := os.Mkdir(dir, dirMode)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(dir))
+}
+
+// finishKilledWrite stands in for a write of what dir holds already. A process that was killed
+// may have left a temporary file there, or renamed one without making the new name durable.
+func finishKilledWrite(dir string) error { return remove(dir, tempFile) }
+
+func writeSynced(path string, pieces []string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
+	buffer := bufio.NewWriterSize(file, writeBufferBytes)
+	for _, piece := range pieces {
+		_, _ = buffer.WriteString(piece) // Flush returns the first error.
+	}
+	return errors.Join(buffer.Flush(), file.Sync(), file.Close())
 }
 
 // remove deletes name from dir, if it is there, and returns once that is on disk.

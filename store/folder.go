@@ -7,34 +7,37 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 const (
-	dirSuffix  = ".winnow"
-	stateFile  = "state"
-	textSuffix = ".txt"
+	dirSuffix = ".winnow"
+	stateFile = "state"
+	maxRefLen = 128
 )
 
-var (
-	dirPattern = regexp.MustCompile(`^[0-9a-f]{64}\.winnow$`)
-	refPattern = regexp.MustCompile(`^[0-9a-f]{1,128}$`)
-)
+var dirPattern = regexp.MustCompile(`^[0-9a-f]{64}\.winnow$`)
 
-// Folder keeps conversations in a directory, each in a subdirectory that only
-// its owner can read. Processes on one machine can share it. Whatever a call
-// has saved survives a crash, and a call that is cut short leaves the old state
-// or the new, whole.
+// Folder keeps conversations in a directory. Each has a subdirectory, which only the user who
+// created it can read. Several processes on one machine can share a Folder.
 //
-// A Folder has no bound on its size: call Delete or Expire.
-type Folder struct{ root string }
+// Whatever a call has saved survives a crash. If a crash interrupts a call, the conversation has
+// either its old state or its new one, and never a mixture.
+//
+// A Folder has no bound on its size, so call Delete or Expire to free space.
+type Folder struct {
+	root    string
+	indexes *indexCache
+}
 
 var _ winnow.Store = (*Folder)(nil)
 
@@ -43,7 +46,7 @@ func NewFolder(dir string) (*Folder, error) {
 	if dir == "" {
 		return nil, errors.New("store: the folder's path is empty")
 	}
-	// Absolute, because agents change their working directory.
+	// The path is made absolute because agents change their working directory.
 	root, err := filepath.Abs(dir)
 	if err == nil {
 		err = os.MkdirAll(root, dirMode)
@@ -51,7 +54,7 @@ func NewFolder(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
-	return &Folder{root}, nil
+	return &Folder{root: root, indexes: new(indexCache)}, nil
 }
 
 // Load implements [winnow.Store].
@@ -72,46 +75,78 @@ func (f *Folder) Swap(ctx context.Context, id string, old, next []byte) error {
 			return err
 		case !bytes.Equal(saved, old):
 			return winnow.ErrConflict
+		case bytes.Equal(saved, next):
+			// No note is dropped. Another writer may have put one, and its Swap can still succeed.
+			return finishKilledWrite(dir)
 		case len(next) == 0:
-			return remove(dir, stateFile)
+			err = remove(dir, stateFile)
+		default:
+			err = write(ctx, dir, stateFile, string(next))
 		}
-		return write(ctx, dir, map[string][]byte{stateFile: next})
+		if err == nil {
+			dropCheckpoints(dir, next)
+		}
+		return err
 	})
 }
 
 // Put implements [winnow.Store]. A reference must be 1 to 128 lower-case hex digits.
 func (f *Folder) Put(ctx context.Context, id string, texts map[string]string) error {
-	files := make(map[string][]byte, len(texts))
+	checkpoints, others := map[string]string{}, make(map[string]string, len(texts))
 	for ref, text := range texts {
-		if !refPattern.MatchString(ref) {
-			return fmt.Errorf("store: reference %.40q is not 1 to 128 lower-case hex digits", ref)
+		switch {
+		case !validRef(ref):
+			return fmt.Errorf("store: reference %.40q is not 1 to %d lower-case hex digits", ref, maxRefLen)
+		case archive.Checkpoint.Owns(ref):
+			checkpoints[ref] = text
+		default:
+			others[ref] = text
 		}
-		files[ref+textSuffix] = []byte(checksum(ref, text) + "\n" + text)
 	}
-	return f.use(ctx, id, func(dir string) error { return write(ctx, dir, files) })
+	return f.use(ctx, id, func(dir string) error {
+		if err := writeCheckpoints(ctx, dir, checkpoints); err != nil || len(others) == 0 {
+			return err
+		}
+		return f.withIndex(ctx, dir, func(x *index) error { return writePack(ctx, x, others) })
+	})
+}
+
+// writePack adds a pack with those of the texts that the earlier packs lack or cannot give back whole.
+func writePack(ctx context.Context, x *index, texts map[string]string) error {
+	fresh := make(map[string]string, len(texts))
+	for ref, text := range texts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !x.holds(ref, text) {
+			fresh[ref] = text
+		}
+	}
+	if len(fresh) == 0 {
+		return finishKilledWrite(x.dir)
+	}
+	return write(ctx, x.dir, packName(x.last+1), encodePack(fresh)...)
 }
 
 // Get implements [winnow.Store]. A text that fails its checksum is lost, so the
-// error wraps [winnow.ErrNotFound]; putting the text again mends it.
+// error wraps [winnow.ErrNotFound]. Putting the text again mends it.
 func (f *Folder) Get(ctx context.Context, id, ref string) (text string, err error) {
-	if !refPattern.MatchString(ref) {
+	if !validRef(ref) {
 		return "", winnow.ErrNotFound
 	}
-	err = f.use(ctx, id, func(dir string) error {
-		path := filepath.Join(dir, ref+textSuffix)
-		data, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return winnow.ErrNotFound
-		}
-		if err != nil {
+	err = f.use(ctx, id, func(dir string) (err error) {
+		if archive.Checkpoint.Owns(ref) {
+			text, err = readCheckpoint(dir, ref)
 			return err
 		}
-		sum, rest, _ := strings.Cut(string(data), "\n")
-		if sum != checksum(ref, rest) {
-			return fmt.Errorf("%s is damaged: %w", path, winnow.ErrNotFound)
-		}
-		text = rest
-		return nil
+		return f.withIndex(ctx, dir, func(x *index) (err error) {
+			if at, ok := x.places[ref]; ok {
+				text, err = readPacked(dir, ref, at)
+			} else {
+				text, err = readTextFile(dir, ref)
+			}
+			return err
+		})
 	})
 	return text, err
 }
@@ -119,25 +154,25 @@ func (f *Folder) Get(ctx context.Context, id, ref string) (text string, err erro
 // Refs implements [winnow.Store].
 func (f *Folder) Refs(ctx context.Context, id string) (refs []string, err error) {
 	err = f.use(ctx, id, func(dir string) error {
-		files, err := os.ReadDir(dir) // sorted, and "." sorts before every digit
-		for _, file := range files {
-			if ref, ok := strings.CutSuffix(file.Name(), textSuffix); ok && refPattern.MatchString(ref) {
-				refs = append(refs, ref)
-			}
-		}
-		return unlessMissing(err)
+		unpacked, unpackedErr := listTextFiles(dir)
+		checkpoints, checkpointsErr := listTextFiles(filepath.Join(dir, checkpointDir))
+		return f.withIndex(ctx, dir, func(x *index) error {
+			refs = slices.AppendSeq(append(unpacked, checkpoints...), maps.Keys(x.places))
+			return errors.Join(unpackedErr, checkpointsErr)
+		})
 	})
-	return refs, err
+	slices.Sort(refs)
+	return slices.Compact(refs), err
 }
 
 // Delete implements [winnow.Store].
 func (f *Folder) Delete(ctx context.Context, id string) error {
-	return f.use(ctx, id, removeConversation)
+	return f.use(ctx, id, f.removeConversation)
 }
 
 // Expire deletes the conversations that have been neither read nor written for
-// longer than idle, and returns how many. It goes on past one that it cannot
-// delete, and leaves alone whatever else is in the directory.
+// longer than idle, and returns how many it deleted. If it cannot delete one, it goes on with
+// the others and reports the error. It touches nothing in the directory but conversations.
 func (f *Folder) Expire(ctx context.Context, idle time.Duration) (int, error) {
 	if idle <= 0 {
 		return 0, fmt.Errorf("store: the idle time must be positive, not %s", idle)
@@ -160,7 +195,7 @@ func (f *Folder) Expire(ctx context.Context, idle time.Duration) (int, error) {
 			if err != nil || time.Since(info.ModTime()) <= idle {
 				return unlessMissing(err)
 			}
-			if err := removeConversation(dir); err != nil {
+			if err := f.removeConversation(dir); err != nil {
 				return err
 			}
 			deleted++
@@ -170,9 +205,10 @@ func (f *Folder) Expire(ctx context.Context, idle time.Duration) (int, error) {
 	return deleted, errors.Join(failures...)
 }
 
-// use runs do on id's directory, which may not exist, and notes the time for Expire.
+// use locks a conversation's directory, which may not exist yet, and runs do on it. It then sets
+// the directory's modification time, which is how Expire knows when it was last used.
 func (f *Folder) use(ctx context.Context, id string, do func(dir string) error) error {
-	// A hash is a safe name for any id: no separator, device name or letter case.
+	// A hash is a safe name for any id. It has no separator, is no device's name, and has one letter case.
 	return f.locked(ctx, hash(id)+dirSuffix, func(dir string) error {
 		// This fails when nothing is saved, and is never a reason to fail the call.
 		defer func() { _ = os.Chtimes(dir, time.Time{}, time.Now()) }()
@@ -186,8 +222,8 @@ func (f *Folder) locked(ctx context.Context, name string, do func(dir string) er
 	if f.root == "" {
 		return errors.New("store: a Folder must come from NewFolder")
 	}
-	// Deleting a lock file would let two processes lock two files of one name. So
-	// they stay, and conversations share 256 of them.
+	// Lock files are never deleted, since two processes could then lock two different files of the
+	// same name. To bound their number, conversations share 256 of them.
 	held, err := lock(ctx, filepath.Join(f.root, "locks", name[:2]))
 	if err == nil {
 		defer held.Close()
@@ -199,29 +235,42 @@ func (f *Folder) locked(ctx context.Context, name string, do func(dir string) er
 	return nil
 }
 
+// withIndex runs do with the up-to-date index of a directory, whose lock the caller holds.
+func (f *Folder) withIndex(ctx context.Context, dir string, do func(*index) error) error {
+	x := f.indexes.take(dir)
+	if err := x.update(ctx); err != nil {
+		return err
+	}
+	defer f.indexes.keep(x)
+	return do(x)
+}
+
 func readState(dir string) ([]byte, error) {
 	path := filepath.Join(dir, stateFile)
 	state, err := os.ReadFile(path)
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
-	if len(state) == 0 { // never written so, and must not pass for a new conversation
+	// An empty state is never written, so this is damage. It must not pass for a new conversation.
+	if len(state) == 0 {
 		return nil, fmt.Errorf("%s is empty: %w", path, winnow.ErrState)
 	}
 	return state, nil
 }
 
-// removeConversation takes the state first, so that a crash part of the way
-// leaves none that cites missing texts.
-func removeConversation(dir string) error {
+// removeConversation removes the state first, so that a crash part of the way through
+// cannot leave a state that refers to missing texts.
+func (f *Folder) removeConversation(dir string) error {
+	f.indexes.take(dir)
 	if err := remove(dir, stateFile); err != nil {
 		return err
 	}
 	return remove(filepath.Dir(dir), filepath.Base(dir))
 }
 
-// checksum covers the reference too, to catch a file under the wrong name.
-func checksum(ref, text string) string { return hash(ref + "\n" + text) }
+func validRef(ref string) bool {
+	return ref != "" && len(ref) <= maxRefLen && strings.Trim(ref, "0123456789abcdef") == ""
+}
 
 func hash(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -57,7 +57,7 @@ func startChild(t *testing.T, job, dir, id string, n int) (*exec.Cmd, *bufio.Sca
 	return child, bufio.NewScanner(output)
 }
 
-// count makes the state n bytes longer, one save at a time.
+// count makes the state n bytes longer, one save at a time. It archives a text for each save.
 func count(folder *store.Folder, id string, n int) error {
 	for n > 0 {
 		old, err := folder.Load(context.Background(), id)
@@ -66,6 +66,9 @@ func count(folder *store.Folder, id string, n int) error {
 		}
 		if err := folder.Swap(context.Background(), id, old, append(old, '+')); err == nil {
 			n--
+			if err := folder.Put(context.Background(), id, map[string]string{strconv.Itoa(len(old)): string(old)}); err != nil {
+				return err
+			}
 		} else if !errors.Is(err, winnow.ErrConflict) {
 			return err
 		}
@@ -88,4 +91,5 @@ func TestProcessesLoseNoUpdate(t *testing.T) {
 	state, err := folder.Load(t.Context(), "c")
 	require.NoError(t, err)
 	assert.Len(t, state, processes*savesEach)
+	assert.Len(t, archiveOf(t, folder, "c"), processes*savesEach)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/store/storetest"
 )
@@ -92,13 +93,14 @@ func TestFilesArePrivateAndInsideTheFolder(t *testing.T) {
 	parent := filepath.Dir(dir)
 	for _, id := range []string{"c", "C", "..", "../out", filepath.Join(parent, "absolute"), "locks"} {
 		save(t, folder, id)
+		require.NoError(t, folder.Put(t.Context(), id, map[string]string{archive.Checkpoint.Ref("note"): "note"}))
 	}
 	assert.Len(t, find(t, dir, "state"), 6)
 	require.NoError(t, fs.WalkDir(os.DirFS(parent), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." {
 			return err
 		}
-		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/state|/`+ref+`\.txt)?)?$`, path)
+		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/state|/1\.pack|/checkpoints(/c[0-9a-f]{31}\.txt)?)?)?$`, path)
 		info, err := entry.Info()
 		if err == nil && runtime.GOOS != "windows" {
 			assert.Zero(t, info.Mode().Perm()&0o077, path)
@@ -123,34 +125,6 @@ func TestReferencesOfAnyLengthAreSorted(t *testing.T) {
 	assert.Equal(t, []string{"0", "a", "a0"}, refs)
 }
 
-func TestADamagedTextIsNotServedAndPutMendsIt(t *testing.T) {
-	folder, dir := newFolder(t)
-	texts := map[string]string{ref: "removed text", "ff": "another"}
-	require.NoError(t, folder.Put(t.Context(), "c", texts))
-	path := find(t, dir, ref+".txt")[0]
-	whole, err := os.ReadFile(path)
-	require.NoError(t, err)
-	another, err := os.ReadFile(find(t, dir, "ff.txt")[0])
-	require.NoError(t, err)
-
-	for name, damaged := range map[string]string{
-		"emptied":   "",
-		"cut short": string(whole[:len(whole)-1]),
-		"edited":    strings.Replace(string(whole), "text", "test", 1),
-		"misnamed":  string(another),
-	} {
-		require.NoError(t, os.WriteFile(path, []byte(damaged), 0o600))
-		_, err := folder.Get(t.Context(), "c", ref)
-		assert.ErrorIs(t, err, winnow.ErrNotFound, name)
-		assert.ErrorContains(t, err, path+" is damaged", name)
-
-		require.NoError(t, folder.Put(t.Context(), "c", texts))
-		text, err := folder.Get(t.Context(), "c", ref)
-		require.NoError(t, err)
-		assert.Equal(t, texts[ref], text)
-	}
-}
-
 func TestAnEmptiedStateIsNotTakenForANewConversation(t *testing.T) {
 	folder, dir := newFolder(t)
 	save(t, folder, "c")
@@ -167,8 +141,9 @@ func TestAnEmptiedStateIsNotTakenForANewConversation(t *testing.T) {
 func TestAFailedWriteIsReportedAndLeavesNoTemporaryFile(t *testing.T) {
 	folder, dir := newFolder(t)
 	save(t, folder, "c")
-	require.NoError(t, os.Mkdir(filepath.Join(find(t, dir, "")[0], "ff.txt"), 0o700))
-	assert.ErrorContains(t, folder.Put(t.Context(), "c", map[string]string{"ff": "text"}), "ff.txt")
+	note := archive.Checkpoint.Ref("note")
+	require.NoError(t, os.MkdirAll(filepath.Join(find(t, dir, "")[0], "checkpoints", note+".txt"), 0o700))
+	assert.ErrorContains(t, folder.Put(t.Context(), "c", map[string]string{note: "note"}), note+".txt")
 	assert.Empty(t, find(t, dir, "tmp"))
 }
 
