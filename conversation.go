@@ -130,3 +130,13 @@ func (c *Conversation) Close() error {
 	}
 	return nil
 }
+
+// Delete ends the conversation, and removes its state and its archive from the store. It cancels a summary or
+// a background run that is in progress, and those write nothing afterwards. From then on, the other methods
+// return [ErrDeleted]. If the store fails, Delete can be called again.
+func (c *Conversation) Delete(ctx context.Context) error {
+	if c.engine == nil {
+		return errNotMade
+	}
+	return c.engine.Delete(ctx)
+}

@@ -41,11 +41,14 @@ func (o *Options) config(window int, strategy Compactor) engine.Config {
 		UsualSpan: o.Policy.MinSpan == 0, Reduce: importReducers(maps.Clone(o.Reducers)),
 		Strategy: importStrategy(strategy), Threshold: func() float64 { return 0 },
 		Counter: o.Counter, Models: importModels(o.Summarizers), PinnedTools: slices.Clone(o.PinnedTools), Files: importFiles(o.Files),
-		Cache: llm.Cache(o.Cache), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
+		Ranker: o.Ranker, Cache: llm.Cache(o.Cache), MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
 		Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 	}
 	if s, ok := strategy.(Thresholder); ok {
 		c.Threshold = s.Threshold
+	}
+	if o.AutoRecall != nil {
+		c.AutoRecall = new(engine.AutoRecall(*o.AutoRecall))
 	}
 	if o.MinGain != nil {
 		c.MinGain = new(*o.MinGain)
@@ -175,8 +178,9 @@ func exportReport(r report.Report) Report {
 		Decision: Decision(r.Decision), Reason: r.Reason,
 		Stages: each.Map(r.Stages, func(s policy.Stage) Stage { return Stage(s) }), Phase: r.Phase, Summarized: r.Summarized, LastResort: r.LastResort,
 		Before: r.Before, After: r.After, Window: r.Window, Duration: r.Duration, Summaries: SummaryUsage(r.Summaries),
-		Removed: each.Map(r.Removed, func(r report.Removal) Removal { return Removal{Kind(r.Kind), r.Tool, r.Ref, r.Tokens, r.Cut} }),
-		Files:   r.Files, Repairs: r.Repairs, Warnings: each.Map(r.Warnings, exportError),
+		Removed:  each.Map(r.Removed, func(r report.Removal) Removal { return Removal{Kind(r.Kind), r.Tool, r.Ref, r.Tokens, r.Cut} }),
+		Recalled: each.Map(r.Recalled, func(p report.Passage) Passage { return Passage(p) }),
+		Files:    r.Files, Repairs: r.Repairs, Warnings: each.Map(r.Warnings, exportError),
 	}
 }
 

@@ -21,7 +21,8 @@ type Options struct {
 	ID string
 	// Store keeps the state and the archive, so that the conversation can resume after a
 	// restart or be served by several processes. It needs an ID. Without a store, the state
-	// and the latest 64 MiB of the archive are kept in memory.
+	// and the latest 64 MiB of the archive are kept in memory. A request that has a deadline
+	// goes out with a warning if the store is too slow for it.
 	Store Store
 	// Policy holds the defaults that conversations share. [Conversation.Configure] gives one
 	// conversation settings of its own.
@@ -39,6 +40,13 @@ type Options struct {
 	// Reducers shorten the output of the tools that they are listed under, in place of the usual cut.
 	Reducers map[string]Reducer
 
+	// AutoRecall, if it is set, attaches to each new message of the user's the removed passages that best
+	// match it. &AutoRecall{} turns it on with its defaults.
+	AutoRecall *AutoRecall
+	// Ranker orders passages for AutoRecall and for [RecallTool]. If it is nil, they are ranked by the words
+	// that they share with the query.
+	Ranker Ranker
+
 	// Cache describes the provider's prompt cache. A field that is zero follows [Prompt.Cache],
 	// which package wire fills in from each request.
 	Cache Cache
@@ -47,7 +55,7 @@ type Options struct {
 	// window, from 0 to 1. With new(0.0), every compaction is made.
 	MinGain *float64
 	// MaxBytes and MaxImages limit a request, in addition to its tokens. The defaults are
-	// 30 MB and 100 images for Anthropic. Other providers have no limit by default.
+	// 30 MB and 100 images for Claude models. Other models have no limit by default.
 	MaxBytes, MaxImages int
 
 	// BeforeCompact is told what a compaction would do, before any model is called. It vetoes
@@ -84,6 +92,10 @@ func (o *Options) validate() error {
 	switch {
 	case contain.IsNil(o.Store):
 		return errors.New("winnow: Options.Store holds a nil pointer")
+	case contain.IsNil(o.Ranker):
+		return errors.New("winnow: Options.Ranker holds a nil pointer")
+	case o.AutoRecall != nil && o.AutoRecall.Tokens < 0:
+		return errors.New("winnow: Options.AutoRecall.Tokens is negative")
 	case o.Store != nil && o.ID == "":
 		return errors.New("winnow: Options.Store needs Options.ID")
 	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):

@@ -22,3 +22,35 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 	}
 	return c.engine.Recall(ctx, arguments)
 }
+
+// AutoRecall holds the settings of automatic recall. It needs no model and no tool call.
+//
+// What it finds is added to the user's message as one more part, framed as a record. That part stays with
+// its message in later requests, counts against the window, and is the first thing that a compaction drops.
+type AutoRecall struct {
+	// Tokens is the most that is attached to one message. Zero means about a tenth of the window, within a bound.
+	Tokens int
+	// SkipToolOutput leaves out what tools returned, so that no text from outside the conversation is put
+	// beside the user's words.
+	SkipToolOutput bool
+}
+
+// Ranker scores passages against a query, for example by their embeddings. It is called concurrently. If it
+// fails or takes too long, the built-in ranking is used in its place.
+type Ranker interface {
+	// Rank returns one score for each passage, in their order. A higher score is a better match.
+	Rank(ctx context.Context, query string, passages []string) ([]float64, error)
+}
+
+// Passage describes one piece of removed text that [AutoRecall] attached.
+type Passage struct {
+	// Ref finds the whole text in the archive.
+	Ref string `json:"ref"`
+	// Source is "user", "assistant", "reasoning", "call", "output" or "harness". It is "" if that is not known.
+	Source string `json:"source,omitempty"`
+	// Name is the speaker's own name, or the tool of a call or of its output.
+	Name string `json:"name,omitempty"`
+	// Step is the number of the text's step, counted from 1. It is 0 if that is not known.
+	Step   int `json:"step,omitempty"`
+	Tokens int `json:"tokens"`
+}

@@ -1,6 +1,7 @@
 package winnow
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -64,6 +65,8 @@ type Report struct {
 
 	// Removed lists the parts that were cut down or taken out.
 	Removed []Removal `json:"removed,omitempty"`
+	// Recalled lists the passages that [AutoRecall] attached to the user's new message.
+	Recalled []Passage `json:"recalled,omitempty"`
 	// Files lists the paths of the files for which a read was cut or removed. A tool that
 	// answers "unchanged since last read" should forget that it has read them.
 	Files []string `json:"files,omitempty"`
@@ -71,6 +74,17 @@ type Report struct {
 	Repairs []string `json:"repairs,omitempty"`
 	// Warnings are failures that the request survived.
 	Warnings []error `json:"-"`
+}
+
+// MarshalJSON writes the report's fields, with its duration as "duration_ms" and the texts of its
+// warnings as "warnings".
+func (r Report) MarshalJSON() ([]byte, error) {
+	type fields Report
+	return json.Marshal(struct {
+		fields
+		Duration float64  `json:"duration_ms,omitempty"`
+		Warnings []string `json:"warnings,omitempty"`
+	}{fields(r), float64(r.Duration.Microseconds()) / 1000, each.Map(r.Warnings, func(err error) string { return fmt.Sprint(err) })})
 }
 
 // String returns the report on one line.

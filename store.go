@@ -37,4 +37,7 @@ var (
 	// ErrState says that the saved state is damaged, or was written by a newer release. The
 	// state is left as it is. [Store.Delete] starts the conversation afresh.
 	ErrState = storage.ErrState
+	// ErrDeleted says that [Conversation.Delete] has been called. To begin another conversation under the
+	// same id, call [New] again.
+	ErrDeleted = storage.ErrDeleted
 )

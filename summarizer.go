@@ -51,7 +51,8 @@ type Summarizers struct {
 	Window int
 	// Parallel is the most calls that may be in progress at once. Zero means 4.
 	Parallel int
-	// Timeout bounds one summary, with all its calls together. Zero means 2 minutes.
+	// Timeout bounds one summary, with all its calls together. Zero means 2 minutes. A summary
+	// also gets no more than half of the time that the caller's context has left.
 	Timeout time.Duration
 	// Instructions say what every summary should attend to.
 	Instructions string

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/figure"
@@ -164,6 +165,13 @@ func (c *config) optionFlags(set *flag.FlagSet, opts *winnow.Options) {
 	define(set, "target", &opts.Policy.Target, parseTarget)
 	define(set, "cache-read", &opts.Cache.ReadPrice, parsePrice)
 	define(set, "cache-write", &opts.Cache.WritePrice, parsePrice)
+	set.BoolFunc("auto-recall", "", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if opts.AutoRecall = nil; on {
+			opts.AutoRecall = &winnow.AutoRecall{}
+		}
+		return err
+	})
 	c.summaries.define(set)
 }
 

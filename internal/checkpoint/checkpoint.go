@@ -31,6 +31,13 @@ type Checkpoint struct {
 	// Window is the window that made the compaction necessary. It is 0 for one that stands whatever
 	// the window, such as one that the user asked for.
 	Window int
+	// Trace has a mark for each message of the history, those of the tail included. It is empty if the
+	// caller did not give the full history.
+	Trace []Mark
+	// Page is the reference of the newest catalog page of this line of compactions, or "" if it has none.
+	Page string
+	// Detached says that the history had attachments, which the compaction dropped.
+	Detached bool
 	// Prepared is the report of a checkpoint that was made in the background. It is
 	// set until a request has used the checkpoint.
 	Prepared *report.Report
@@ -86,6 +93,9 @@ func (s Slot) placeOf(j int) llm.Place {
 	if len(s.Parts) == 0 {
 		return llm.Place{Message: int32(s.From), Part: int32(j + 1)}
 	}
+	if j >= len(s.Parts) {
+		return llm.Place{} // This is an attachment that was added to the view later.
+	}
 	return s.Parts[j].From
 }
 
@@ -95,7 +105,7 @@ func (c *Checkpoint) InBounds() bool {
 	outside := func(p PartSlot) bool {
 		return p.From.Message < 0 || int(p.From.Message) > c.Len || p.From.Message > 0 && p.From.Part < 1
 	}
-	return c.Len >= 0 && !slices.ContainsFunc(c.View, func(s Slot) bool {
+	return c.Len >= 0 && c.Tail >= 0 && (len(c.Trace) == 0 || len(c.Trace) >= c.Len) && !slices.ContainsFunc(c.View, func(s Slot) bool {
 		return s.From < 0 || s.From > c.Len || slices.ContainsFunc(s.Parts, outside)
 	})
 }

@@ -19,18 +19,20 @@ type Draft struct {
 	// hashes[i] is the hash of the full history without its last i messages. The list
 	// goes back as far as the last reply.
 	hashes []identity.Hash
+	// marks is the trace of the full history, if that is what the caller gave.
+	marks []Mark
 	// intact holds the parts that are still as they are in the full history.
 	intact map[llm.Place]*llm.Part
 	// whole holds the number of parts in each message that is still as it was.
 	whole map[int]int
 }
 
-// Draft returns a draft of the matched messages. The chain must be that of the
-// messages that the caller gave.
-func (m Match) Draft(chain identity.Chain) *Draft {
+// Draft returns a draft of the matched messages, without their attachments. Given is what the caller
+// gave, and the chain must be that of those messages.
+func (m Match) Draft(given []llm.Message, chain identity.Chain) *Draft {
 	c, n := m.At, len(m.Messages)
 	d := &Draft{
-		Messages: history.Clone(m.Messages), Covers: c.Len + n - len(c.View),
+		Messages: history.Clone(history.Detach(m.Messages, n)), Covers: c.Len + n - len(c.View),
 		intact: make(map[llm.Place]*llm.Part, n), whole: make(map[int]int, n),
 	}
 	for i := range d.Messages {
@@ -39,6 +41,9 @@ func (m Match) Draft(chain identity.Chain) *Draft {
 		} else {
 			d.trace(&d.Messages[i], Slot{From: c.Len + i - len(c.View) + 1})
 		}
+	}
+	if m.Base.Len == 0 {
+		d.marks = traceOf(given, chain)
 	}
 	tail, later := 0, m.Messages[max(len(c.View), history.OpeningOf(m.Messages).First):]
 	for tail < len(later) && later[len(later)-1-tail].Role != llm.RoleAssistant {
@@ -74,7 +79,7 @@ func (d *Draft) trace(m *llm.Message, from Slot) {
 
 // Seal records messages, which were made from the draft, as a checkpoint.
 func (d *Draft) Seal(messages []llm.Message, in Input) *Checkpoint {
-	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages))}
+	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages)), Trace: d.marks}
 	for i := range messages {
 		c.View[i] = d.slotFor(&messages[i])
 	}

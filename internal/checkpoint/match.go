@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"slices"
 
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/identity"
 	"github.com/winnow/winnow/internal/llm"
 )
@@ -12,6 +13,9 @@ type Match struct {
 	// At is the checkpoint in force. Base is the one whose view the caller's history
 	// starts with. Either is a zero checkpoint if there is none.
 	At, Base *Checkpoint
+	// Stored is the checkpoint of the state that At stands for. The two differ if the history has shifted,
+	// and At has been realigned to it.
+	Stored *Checkpoint
 	// Messages is the view of At followed by the later messages.
 	Messages []llm.Message
 }
@@ -19,18 +23,27 @@ type Match struct {
 // Find applies the newest checkpoint that the given messages agree with. The chain
 // must be theirs, and the checkpoints must be in order, oldest first.
 func Find(given []llm.Message, chain identity.Chain, checkpoints []*Checkpoint) Match {
+	m := find(given, chain, checkpoints)
+	if m.At.Detached {
+		m.Messages = history.Detach(m.Messages, len(m.At.View)+m.At.Tail)
+	}
+	return m
+}
+
+func find(given []llm.Message, chain identity.Chain, checkpoints []*Checkpoint) Match {
 	none := &Checkpoint{}
+	var trace []Mark
 	for i, c := range slices.Backward(checkpoints) {
 		// The full history may start with c's view, or the view with the history that it
 		// replaces. If the messages fit both, the longer of the two is meant.
 		isView := c.isViewOf(given, chain)
 		if chain.Starts(c.Len, c.Hash) && (!isView || c.Len >= len(c.View)) {
 			if messages, ok := c.apply(NewInput(given, none)); ok {
-				return Match{At: c, Base: none, Messages: messages}
+				return Match{At: c, Stored: c, Base: none, Messages: messages}
 			}
 		}
 		if isView {
-			return Match{At: c, Base: c, Messages: given}
+			return Match{At: c, Stored: c, Base: c, Messages: given}
 		}
 		// The caller may hold an older view and never have seen c, either because it is
 		// retrying or because c was made in the background.
@@ -40,11 +53,22 @@ func Find(given []llm.Message, chain identity.Chain, checkpoints []*Checkpoint) 
 				continue
 			}
 			if messages, ok := c.apply(NewInput(given, base)); ok {
-				return Match{At: c, Base: base, Messages: messages}
+				return Match{At: c, Stored: c, Base: base, Messages: messages}
+			}
+		}
+		if len(c.Trace) == 0 {
+			continue
+		}
+		if trace == nil {
+			trace = traceOf(given, chain)
+		}
+		if shifted := c.realigned(given, chain, trace); shifted != nil {
+			if messages, ok := shifted.apply(NewInput(given, none)); ok {
+				return Match{At: shifted, Stored: c, Base: none, Messages: messages}
 			}
 		}
 	}
-	return Match{At: none, Base: none, Messages: given}
+	return Match{At: none, Stored: none, Base: none, Messages: given}
 }
 
 // isViewOf reports whether the given messages start with c's view.

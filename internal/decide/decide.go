@@ -35,6 +35,8 @@ type Situation struct {
 
 	// Used and Window are in tokens. The window is what the reserve leaves.
 	Used, Window int
+	// Recalled is the part of Used that automatic recall has attached.
+	Recalled int
 	// Over says that the request is past a limit on tokens, bytes or images.
 	Over bool
 
@@ -123,7 +125,7 @@ func Consider(s Situation) Verdict {
 		return Refuse(report.Wait, "the request fits")
 	case s.Used < s.trigger():
 		return Refuse(report.Wait, "below the trigger")
-	case s.trigger() == 0 && policy.Ratio(s.Used, s.Window) < s.Threshold:
+	case s.trigger() == 0 && policy.Ratio(s.Used-s.Recalled, s.Window) < s.Threshold && !s.crowded():
 		return Refuse(report.Wait, "below the strategy's threshold")
 	case s.Busy:
 		return Refuse(report.Deferred, InBackground)
@@ -151,7 +153,20 @@ func (s Situation) triedLately() bool {
 // thresholds say. A request that is over only in bytes or images is not forced,
 // because it has not reached the trigger.
 func (s Situation) Forced() bool {
-	return s.manual() || s.trigger() > 0 && s.Used >= min(s.trigger(), s.Window)
+	// Dropping only the attachments would leave so little room that they would soon be dropped again.
+	crowded := s.crowded() && policy.Required(s.Used-s.Recalled, s.Window) >= policy.BudgetReduce
+	return crowded || s.manual() || s.trigger() > 0 && s.Used >= min(s.trigger(), s.Window)
+}
+
+// crowded reports whether attachments have taken the usage to where steps would be folded.
+func (s Situation) crowded() bool {
+	return s.Recalled > 0 && s.trigger() == 0 && policy.Required(s.Used, s.Window) >= policy.Microcompact
+}
+
+// DropsAttachments reports whether the attachments are to go even if the strategy changes nothing. They go
+// with any change that it does make.
+func (s Situation) DropsAttachments() bool {
+	return s.Recalled > 0 && (s.Over || s.Forced() || s.crowded())
 }
 
 // Target returns the usage to come back to. Fixed is the number of tokens that no

@@ -15,7 +15,7 @@ func (k *call) amend(ctx context.Context) error {
 	prepared := k.view.Match.At.Prepared
 	_, notesChanged := history.WithNotes(k.view.Messages, k.pending.Notes, k.pending.Unpinned)
 	rejected := k.order.Rejection.Cause == calibration.StaleReasoning
-	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match)
+	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match, k.conv.config.AutoRecall != nil)
 	if prepared == nil && !notesChanged && !rejected && !stale {
 		return nil
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/winnow/winnow/internal/provider"
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/storage"
 	"github.com/winnow/winnow/internal/view"
 )
 
@@ -86,6 +87,7 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 		return Result{}, err
 	}
 	defer c.leave()
+	ctx = c.hurry(ctx)
 	k := &call{conv: c, order: order, prompt: p, now: state.Now()}
 	if err := k.begin(ctx); err != nil {
 		return Result{}, err
@@ -100,6 +102,9 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 	if err == nil || isTooLarge {
 		err = k.commit(ctx)
 	}
+	if c.shelf.Deleted() {
+		return Result{}, storage.ErrDeleted
+	}
 	if err != nil {
 		if k.announced.ID > 0 {
 			c.abandon(ctx, k.announced, err)
@@ -112,6 +117,9 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 	if k.report.Decision != report.WouldCompact {
 		k.report.After = k.size.Tokens
 	}
+	if c.config.Store != nil {
+		c.lastGiven, c.lastSent = endingOf(c.viewer.Given(), p.Messages), endingOf(k.view.Chain, k.view.Messages)
+	}
 	k.report.Warn(c.faults.Take()...)
 	c.logReport(ctx, &k.report)
 	return Result{Messages: slices.Clip(k.view.Messages), Report: k.report, Receipt: k.receipt()}, outcome
@@ -119,32 +127,46 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 
 // begin loads the state, checks the prompt and finds the view.
 func (k *call) begin(ctx context.Context) (err error) {
-	if k.pending, err = k.conv.refresh(ctx); err != nil {
-		// With no state to go by, the request might undo a compaction.
-		if _, loaded := k.conv.keeper.Current(); !loaded || k.survive(ctx, err) != nil {
-			return err
-		}
+	if err := k.load(ctx); err != nil {
+		return err
 	}
-	k.policy = k.pending.Policy.Over(k.conv.config.Policy)
-	if k.rules, err = validate(&k.prompt, k.policy.Window); err != nil {
+	if k.rules, err = validate(&k.prompt); err != nil {
 		return err
 	}
 	k.conv.viewer.Begin(&k.prompt)
+	k.reclaim()
+	k.policy = k.pending.Policy.Over(k.conv.config.Policy)
+	if k.prompt.Reserve >= k.policy.Window {
+		return fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", k.prompt.Reserve, k.policy.Window)
+	}
 	k.look(k.pending.Checkpoints)
 	k.report.Before, k.report.Repairs = k.size.Tokens, k.view.Repairs
 	return nil
 }
 
+// load takes the call's copy of the state. If the store is down, that is the state as it was last known.
+func (k *call) load(ctx context.Context) (err error) {
+	k.pending, err = k.conv.refresh(ctx)
+	switch _, known := k.conv.keeper.Current(); {
+	case err == nil:
+		k.conv.catchUp(ctx)
+		return nil
+	case known:
+		return k.survive(ctx, err)
+	case errors.Is(err, storage.ErrSlow):
+		return k.survive(ctx, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
+	}
+	return err // A store that refuses the very first call is likely to be set up wrongly.
+}
+
 // validate checks a prompt, and returns the rules of its provider.
-func validate(p *llm.Prompt, window int) (provider.Rules, error) {
+func validate(p *llm.Prompt) (provider.Rules, error) {
 	rules, known := provider.Of(p)
 	switch {
 	case len(p.Messages) > MaxMessages:
 		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), MaxMessages)
 	case p.Reserve < 0:
 		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
-	case p.Reserve >= window:
-		return rules, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, window)
 	case !p.Cache.Valid():
 		return rules, errors.New("winnow: Prompt.Cache has a value that is negative or not a number")
 	case !known:
@@ -175,7 +197,7 @@ func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
 }
 
 func (k *call) lookThrough(checkpoints []*checkpoint.Checkpoint) {
-	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints)
+	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints, k.pending.Attachments)
 	k.size = k.view.Size
 	k.size.Tokens = k.calibration().Used(k.view.Chain, k.size.Tokens)
 }
@@ -213,6 +235,11 @@ func (k *call) edit(ctx context.Context) error {
 	if err := k.compact(ctx); err != nil {
 		return err
 	}
+	if k.order.Origin != report.FromRecovery {
+		if err := k.attach(ctx); err != nil {
+			return err
+		}
+	}
 	if now := state.Now(); now.Sub(k.pending.LastRequest) >= k.cache().Grain() {
 		k.pending.LastRequest, k.mustSave = now, true
 	}
@@ -228,7 +255,7 @@ func (k *call) commit(ctx context.Context) error {
 	keeper := k.conv.keeper
 	committed, _ := keeper.Current()
 	k.pending.Used, k.pending.Reserve = k.size.Tokens, k.prompt.Reserve
-	if !k.mustSave && !keeper.Behind() {
+	if !k.mustSave && !keeper.Behind() && keeper.Lost() == nil {
 		step := k.limit.Tokens/usageSteps + 1
 		if committed.Used/step != k.pending.Used/step || committed.Reserve != k.pending.Reserve {
 			_ = keeper.Save(ctx, k.pending) // Only the status depends on this, so it fails no request.
@@ -236,12 +263,28 @@ func (k *call) commit(ctx context.Context) error {
 		keeper.Remember(k.pending)
 		return nil
 	}
-	if err := k.survive(ctx, keeper.SaveOrHold(ctx, k.pending)); err != nil {
+	if err := k.save(ctx, k.pending); err != nil {
 		return err
 	}
 	if k.pending.Commits != committed.Commits {
 		k.conv.background.stop() // What the run is working on is no longer the view.
 	}
+	return nil
+}
+
+// save commits a state, and writes it to the store if that can be done. If the conversation has left the
+// store during this call, someone may have deleted it, and so the call writes nothing more.
+func (k *call) save(ctx context.Context, s state.State) error {
+	keeper := k.conv.keeper
+	if keeper.Lost() == nil {
+		if k.announced.ID == 0 || !keeper.Gone(ctx) {
+			if err := keeper.SaveOrHold(ctx, s); !errors.Is(err, storage.ErrConflict) || !keeper.Gone(ctx) {
+				return k.survive(ctx, err)
+			}
+		}
+		k.report.Warn(errGone)
+	}
+	keeper.Lose(s)
 	return nil
 }
 

@@ -46,8 +46,9 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 			return err
 		}
 		entry = k.announced
+		k.conv.watch(p)
 	}
-	out, err := p.pass.Finish(ctx, p.trial, p.models)
+	out, err := k.conv.finish(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -64,6 +65,7 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 		k.report.Decide(report.Skipped, "the strategy freed too little")
 		return nil
 	}
+	k.explainRepeat()
 	k.push(p, out)
 	k.report.Merge(out.Report, p.reason)
 	if out.TooLarge != nil {
@@ -74,9 +76,29 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 	return nil
 }
 
+// explainRepeat warns if the harness has changed its history so that the last compaction is being made again.
+func (k *call) explainRepeat() {
+	all := k.pending.Checkpoints
+	if len(all) == 0 || checkpoint.Find(k.prompt.Messages, k.conv.viewer.Given(), all).Stored == all[len(all)-1] {
+		return
+	}
+	if err := all[len(all)-1].Departure(k.prompt.Messages, k.conv.viewer.Given()); err != nil {
+		k.report.Warn(err)
+	}
+}
+
+// finish makes a plan real. It stops at once if the conversation is deleted.
+func (c *Conversation) finish(ctx context.Context, p *plan) (pass.Outcome, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.alive, cancel)()
+	return p.pass.Finish(ctx, p.trial, p.models)
+}
+
 // push adds an outcome to the call's state as a checkpoint, and makes it the view.
 func (k *call) push(p *plan, out pass.Outcome) {
 	base := k.view.Match.Base
+	k.pending.Attachments = nil
 	k.pending.Push(p.seal(out, checkpoint.NewInput(k.prompt.Messages, base)), base)
 	k.mustSave = true
 	k.look(k.pending.Checkpoints)
@@ -99,7 +121,7 @@ func (k *call) announce(ctx context.Context, e report.Entry) error {
 	s, _ := k.conv.keeper.Current()
 	s.Ledger = k.pending.Ledger
 	e = s.Record(e)
-	if err := k.survive(ctx, k.conv.keeper.SaveOrHold(ctx, s)); err != nil {
+	if err := k.save(ctx, s); err != nil {
 		return err
 	}
 	k.pending.Ledger, k.announced = s.Ledger, e
@@ -115,8 +137,11 @@ func (c *Conversation) abandon(ctx context.Context, e report.Entry, cause error)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
 	defer cancel()
 	s, err := c.refresh(ctx)
-	if errors.Is(err, storage.ErrState) {
+	if errors.Is(err, storage.ErrState) || c.keeper.Lost() != nil {
 		return
+	}
+	if errors.Is(cause, context.DeadlineExceeded) {
+		s.LastSummary = state.Now() // Otherwise the next call would wait for the same model again.
 	}
 	s.Record(e.Stopped(cause, state.Now()))
 	if c.keeper.Save(ctx, s) != nil {

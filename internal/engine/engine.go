@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"math"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/contain"
@@ -17,6 +18,7 @@ import (
 	"github.com/winnow/winnow/internal/pass"
 	"github.com/winnow/winnow/internal/persist"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/state"
 	"github.com/winnow/winnow/internal/storage"
@@ -49,6 +51,10 @@ type Config struct {
 	// Reduce returns "" for an output that the caller has no reducer for.
 	Reduce func(call llm.Part, output string, n int) string
 
+	// AutoRecall is nil if it is off, and Ranker is nil if the caller has none.
+	AutoRecall *AutoRecall
+	Ranker     recall.Ranker
+
 	Cache               llm.Cache
 	MinGain             *float64
 	MaxBytes, MaxImages int
@@ -60,14 +66,22 @@ type Config struct {
 
 // Conversation keeps one history within its window. It is safe for concurrent use.
 type Conversation struct {
-	config Config
-	shelf  *storage.Shelf
+	config   Config
+	shelf    *storage.Shelf
+	searcher *recall.Searcher
+	// surprises counts the changes to the archive that came with no checkpoint.
+	surprises atomic.Int64
+	// alive ends when the conversation is deleted, which end does.
+	alive context.Context
+	end   context.CancelFunc
 
 	// gate admits one call at a time. It is a channel so that waiting can be cancelled.
-	// Only its holder may use the viewer, or change the keeper's state.
+	// Only its holder may use the viewer and the endings, or change the keeper's state.
 	gate   chan struct{}
 	viewer *view.Viewer
 	keeper *persist.Keeper
+	// lastGiven and lastSent are the endings of the last prompt and of the request that was made from it.
+	lastGiven, lastSent ending
 
 	background background
 	// faults holds the panics of callbacks until the next report takes them.
@@ -85,6 +99,8 @@ func New(config Config) *Conversation {
 		c.shelf = storage.NewShelf(config.Store, config.ID)
 		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())
 	}
+	c.searcher = recall.New(c.shelf, config.Ranker)
+	c.alive, c.end = context.WithCancel(context.Background())
 	return c
 }
 
@@ -92,6 +108,9 @@ func New(config Config) *Conversation {
 func (c *Conversation) enter(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if c.shelf.Deleted() {
+		return storage.ErrDeleted
 	}
 	select {
 	case c.gate <- struct{}{}:
@@ -129,14 +148,29 @@ func (c *Conversation) update(ctx context.Context, edit func(*state.State) error
 
 // snapshot returns the state, and never writes. It does not wait for a call in progress,
 // which has just loaded the state anyway.
-func (c *Conversation) snapshot(ctx context.Context) (state.State, error) {
+func (c *Conversation) snapshot(ctx context.Context) (s state.State, err error) {
+	if c.shelf.Deleted() {
+		return s, storage.ErrDeleted
+	}
 	select {
 	case c.gate <- struct{}{}:
 		defer c.leave()
-		return c.refresh(ctx)
+		s, err = c.refresh(ctx)
 	default:
-		return c.keeper.Peek(ctx)
+		s, err = c.keeper.Peek(ctx)
 	}
+	if lost := c.keeper.Lost(); lost != nil {
+		s.Restore(lost)
+	}
+	return s, err
+}
+
+// hurry returns the context for work that a model request is waiting for. The store in memory needs none.
+func (c *Conversation) hurry(ctx context.Context) context.Context {
+	if c.config.Store == nil {
+		return ctx
+	}
+	return storage.Hurry(ctx)
 }
 
 // neverCompacts reports whether the strategy turns compaction off.

@@ -34,7 +34,10 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 		return nil // The count covers a history that was not measured.
 	}
 	var doubt error
-	err := c.update(ctx, func(s *state.State) error {
+	err := c.update(c.hurry(ctx), func(s *state.State) error {
+		if c.keeper.Lost() != nil {
+			return errGone
+		}
 		s.Calibration, doubt = s.Calibration.Observed(sent.request, tokens, state.Now())
 		if doubt == nil && s.Commits == sent.commits {
 			s.Used = tokens
@@ -68,7 +71,7 @@ func (k *call) recover(ctx context.Context) error {
 	if err := k.edit(ctx); err != nil {
 		return err
 	}
-	if k.view.Chain.Whole() == refused.Hash {
+	if k.view.Chain.Whole() == refused.Hash && k.view.Size.Tokens == refused.Estimate {
 		return errors.New("winnow: the rejected request has nothing of that kind left to remove")
 	}
 	return nil

@@ -15,7 +15,6 @@ import (
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/pass"
-	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/shrink"
 	"github.com/winnow/winnow/internal/state"
@@ -42,7 +41,7 @@ func (k *call) situation() decide.Situation {
 	return decide.Situation{
 		Policy: k.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
 		Asked: k.order.Origin, Due: s.Due,
-		Used: k.size.Tokens, Window: k.limit.Tokens, Over: k.over(),
+		Used: k.size.Tokens, Recalled: k.view.Recalled * k.size.Tokens / max(k.view.Size.Tokens, 1), Window: k.limit.Tokens, Over: k.over(),
 		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt,
 		Now: k.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
 	}
@@ -84,25 +83,27 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 // newPlan turns the view, the options and the policy into a strategy's request.
 func (k *call) newPlan(s decide.Situation) *plan {
 	config := &k.conv.config
-	draft := k.conv.viewer.Draft(k.view, k.rules)
+	draft := k.conv.viewer.Draft(&k.prompt, k.view, k.rules)
 	history.MarkOutputs(draft.Messages)
 	history.PinFirstInput(draft.Messages)
 	history.PinOutputs(draft.Messages, config.PinnedTools)
 	job := shrink.Job{
-		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce,
-		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens, s.Used).SkippingReasoning(k.rules.BoundReasoning),
+		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: k.recallTool(),
+		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens-k.view.Recalled, s.Used-s.Recalled).SkippingReasoning(k.rules.BoundReasoning),
 	}
 	job.Target = s.Target(job.Fixed())
-	if slices.ContainsFunc(k.prompt.Tools, func(t llm.Tool) bool { return t.Name == recall.Name }) {
-		job.RecallTool = recall.Name
-	}
 	if k.rules.ThinkingStartsTurn {
 		job.TurnStarts = history.TurnStartsOf(draft.Messages)
 	}
+	var attached []llm.Message
+	if k.view.Recalled > 0 {
+		attached = history.Clone(k.view.Messages)
+	}
 	return &plan{draft: draft, situation: s, window: k.view.Match.At.Window, pass: &pass.Pass{
 		Strategy: config.Strategy, Rules: k.rules, Limit: k.limit, HeadBytes: meter.HeadBytes(&k.prompt), Over: s.Over, Shelf: k.conv.shelf,
+		Attached: attached, DropAttached: s.DropsAttachments(), Page: k.page(),
 		Request: pass.Request{
-			Job: job, Tokens: s.Used, Force: s.Forced(), MinBatch: k.policy.MinBatch, Hint: k.prompt.Hint, Files: pass.RememberFiles(config.Files),
+			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: k.policy.MinBatch, Hint: k.prompt.Hint, Files: pass.RememberFiles(config.Files),
 		},
 	}}
 }
@@ -157,6 +158,7 @@ func (k *call) consult(ctx context.Context, p *plan) decide.Verdict {
 func (k *call) preview(ctx context.Context, p *plan) report.Report {
 	r := p.pass.Preview(ctx, p.trial)
 	r.Decision, r.Reason, r.Window = report.WouldCompact, p.reason, k.limit.Tokens
+	r.Before = k.size.Tokens
 	r.Repairs, r.Warnings = k.report.Repairs, slices.Clip(k.report.Warnings)
 	return r
 }
@@ -164,7 +166,7 @@ func (k *call) preview(ctx context.Context, p *plan) report.Report {
 // seal records an outcome of the plan as a checkpoint. The input is what the caller gave.
 func (p *plan) seal(out pass.Outcome, input checkpoint.Input) *checkpoint.Checkpoint {
 	c := p.draft.Seal(out.Messages, input)
-	c.Window = p.window
+	c.Window, c.Page, c.Detached = p.window, out.Page, p.pass.Attached != nil
 	return c
 }
 

@@ -29,7 +29,7 @@ var errOvertaken = errors.New("winnow: another compaction came first")
 // do makes the compaction without the gate, and takes the gate only to commit it.
 func (r *run) do(ctx context.Context) {
 	c := r.conv
-	out, err := r.plan.pass.Finish(ctx, r.plan.trial, r.plan.models)
+	out, err := c.finish(ctx, r.plan)
 	c.gate <- struct{}{}
 	defer c.leave()
 	if err == nil {
@@ -50,6 +50,9 @@ func (r *run) commit(ctx context.Context, out pass.Outcome) error {
 	s, err := r.conv.refresh(ctx)
 	if err != nil && !persist.IsOutage(ctx, err) {
 		return err
+	}
+	if r.conv.keeper.Lost() != nil {
+		return errGone
 	}
 	if s.Commits != r.commits {
 		return errOvertaken

@@ -295,7 +295,7 @@ func TestUnreadableStateIsLeftUntouched(t *testing.T) {
 		{bytes.Replace(good, []byte(`"percent":70`), []byte(`"percent":71`), 1), "checksum"},
 		{[]byte("{}"), "damaged"},
 		{[]byte("null"), "damaged"},
-		{seal(2, `["another shape"]`), "version 2"},
+		{seal(3, `["another shape"]`), "version 3"},
 		{seal(1, `{"policy":{"mode":"never"}}`), "mode"},
 		{seal(1, `{"learnt":{"len":-1,"tokens":5}}`), "out of range"},
 		{seal(1, `{"checkpoints":[null]}`), "checkpoint 0"},

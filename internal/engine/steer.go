@@ -8,7 +8,6 @@ import (
 	"github.com/winnow/winnow/internal/command"
 	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/state"
 )
@@ -63,11 +62,6 @@ func (c *Conversation) Unpin(ctx context.Context, note string) error {
 		s.Unpin(note)
 		return nil
 	})
-}
-
-// Recall answers a call of the recall tool.
-func (c *Conversation) Recall(ctx context.Context, arguments string) (string, error) {
-	return recall.Handle(ctx, c.shelf, arguments)
 }
 
 // Command carries out a slash command, and returns the reply for the user.

@@ -74,6 +74,7 @@ func (k *call) startRun(ctx context.Context) error {
 	if err := k.announce(ctx, entry); err != nil {
 		return err
 	}
+	k.conv.watch(p)
 	// The messages are copied because the caller may reuse its slice once EndTurn returns.
 	r := &run{conv: k.conv, plan: p, entry: k.announced, commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base}
 	k.announced = report.Entry{} // From here on, the run's end is recorded below or by the run.

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
 )
 
@@ -30,7 +31,7 @@ type Hasher struct{ buffer []byte }
 
 // Sum hashes what the model reads of a message, together with its pins. It leaves
 // out what a round trip through a provider's format may lose, such as the name on
-// a result.
+// a result. It also leaves out an attachment, so that a message is the same with it as without.
 func (h *Hasher) Sum(m *llm.Message) Hash {
 	b := h.buffer[:0]
 	add := func(fields ...string) {
@@ -39,7 +40,7 @@ func (h *Hasher) Sum(m *llm.Message) Hash {
 		}
 	}
 	add(string(m.Role))
-	for i := range m.Parts {
+	for i := range history.OwnParts(m) {
 		p := &m.Parts[i]
 		add(string(p.Kind), p.ID, p.Text, p.Signature)
 		if p.Kind != llm.KindResult {

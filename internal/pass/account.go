@@ -1,20 +1,24 @@
 package pass
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/winnow/winnow/internal/access"
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/catalog"
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/protocol"
 	"github.com/winnow/winnow/internal/report"
 )
 
 // account lists in the report what an outcome removes, and adds all of it to the batch
-// for the archive. It goes by content, so it works for any strategy.
-func (p *Pass) account(out *Outcome) {
+// for the archive. It returns the catalog's entries for those texts. It goes by content, so it
+// works for any strategy.
+func (p *Pass) account(out *Outcome) (entries []catalog.Entry) {
 	given, whole := p.Request.Messages, p.Request.Meter.SkippingReasoning(false)
 	kept, calls := history.CensusOf(out.Messages), callsByOutput(given)
 	// stubs holds the tokens of the stub that stands for each reference.
@@ -28,7 +32,12 @@ func (p *Pass) account(out *Outcome) {
 	}
 	var removed []report.Removal
 	var files []string
+	opening := history.OpeningOf(given)
+	step := digest.Head(opening.Digest).Steps
 	for i, m := range given {
+		if i >= opening.First && m.Role == llm.RoleAssistant && (i == opening.First || given[i-1].Role != llm.RoleAssistant) {
+			step++
+		}
 		for j, part := range m.Parts {
 			// An old digest is not archived, since the originals of what it says already are.
 			if kept.Take(&part) || part.From.IsZero() && digest.Is(part.Text) {
@@ -52,10 +61,31 @@ func (p *Pass) account(out *Outcome) {
 			if part.Kind != llm.KindMedia {
 				removed = append(removed, gone)
 			}
+			if gone.Ref != "" {
+				entries = append(entries, catalog.Entry{Ref: gone.Ref, Source: sourceOf(&m, &part), Name: cmp.Or(gone.Tool, m.Name), Step: step})
+			}
 		}
 	}
 	slices.Sort(files)
 	out.Report.Removed, out.Report.Files = removed, slices.Compact(files)
+	return entries
+}
+
+// sourceOf says who or what p, a part of m, came from.
+func sourceOf(m *llm.Message, p *llm.Part) catalog.Source {
+	switch {
+	case m.IsOutput(*p) || p.Kind == llm.KindOpaque:
+		return catalog.Output
+	case p.Kind == llm.KindCall:
+		return catalog.Call
+	case p.Kind == llm.KindReasoning:
+		return catalog.Reasoning
+	case m.Role == llm.RoleAssistant:
+		return catalog.Assistant
+	case m.Role == llm.RoleUser && !m.Nudge && !protocol.IsStatus(p.Text):
+		return catalog.User
+	}
+	return catalog.Harness
 }
 
 // callsByOutput returns the call that each output answers, by the output's indices.

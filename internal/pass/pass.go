@@ -48,8 +48,17 @@ type Pass struct {
 	Limit     meter.Size
 	HeadBytes int
 	// Over says that the view does not fit as it is.
-	Over  bool
+	Over bool
+	// Attached is the view as it would be sent, if that has attachments. The request's messages lack them.
+	// DropAttached makes dropping them an outcome, even if the strategy changes nothing.
+	Attached     []llm.Message
+	DropAttached bool
+
 	Shelf *storage.Shelf
+	// Page is the reference of the catalog page that the history's earlier compactions end in.
+	Page string
+	// Wanted, if it is set, returns an error if the conversation is no longer there to archive anything for.
+	Wanted func(context.Context) error
 }
 
 // Outcome is what one run of a pass came to.
@@ -63,6 +72,8 @@ type Outcome struct {
 	Freed, Rewritten int
 	// TooLarge is set if the messages still do not fit.
 	TooLarge error
+	// Page is the reference of the newest catalog page, once the outcome has been archived.
+	Page string
 
 	batch *archive.Batch
 }
@@ -96,7 +107,7 @@ func (p *Pass) run(ctx context.Context, models summary.Models, readOnly bool) Ou
 		r.Tokens, r.Job = size.Tokens, p.narrow(r.Job, size)
 	}
 	r.Messages, out.Report = p.askStrategy(ctx, r)
-	if !p.Over && history.Same(given, r.Messages) {
+	if !p.Over && !p.DropAttached && history.Same(given, r.Messages) {
 		return out
 	}
 	if p.Rules.BoundReasoning {
@@ -107,6 +118,9 @@ func (p *Pass) run(ctx context.Context, models summary.Models, readOnly bool) Ou
 	}
 	out.Changed, out.Messages = true, r.Messages
 	out.TooLarge = report.TooLarge(p.SizeOf(r.Messages), p.Limit, p.blame(r.Job))
+	if p.Attached != nil {
+		given = p.Attached
+	}
 	whole, shared := r.Meter.SkippingReasoning(false), history.SharedPrefix(given, r.Messages)
 	out.Rewritten = whole.Messages(r.Messages[shared:]...)
 	out.Freed = whole.Messages(given[shared:]...) - out.Rewritten

@@ -3,9 +3,9 @@ package pass
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
@@ -52,6 +52,10 @@ func (p *Pass) Preview(ctx context.Context, trial Outcome) report.Report {
 // falls back on the trial if that is of no use. Then it archives what goes. The only
 // error is the context's.
 func (p *Pass) Finish(ctx context.Context, trial Outcome, models summary.Models) (out Outcome, _ error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		// The other half is for the rest of this call, and for the model call that it comes before.
+		models = models.Until(time.Now().Add(time.Until(deadline) / 2))
+	}
 	models, usage := models.Metered(p.Request.Meter.Text)
 	defer func() { out.Report.Summaries = usage() }()
 	out, replay := trial, summary.Models{}
@@ -73,9 +77,9 @@ func (p *Pass) Finish(ctx context.Context, trial Outcome, models summary.Models)
 	}
 	// The result cites texts that are not there. Make it again without references, from
 	// the same summaries.
-	warnings := append(out.Report.Warnings, err)
+	warnings, page := append(out.Report.Warnings, err), out.Page
 	out = p.run(ctx, replay, true)
-	out.Report.Warnings = warnings
+	out.Report.Warnings, out.Page = warnings, page
 	if out.Changed {
 		p.account(&out)
 	}
@@ -92,13 +96,4 @@ func (p *Pass) Adopt(ctx context.Context, messages []llm.Message) (Outcome, erro
 		p.account(&out)
 	}
 	return out, ctx.Err()
-}
-
-// archive lists what an outcome removes, and writes all of it to the store.
-func (p *Pass) archive(ctx context.Context, out *Outcome) error {
-	p.account(out)
-	if err := p.Shelf.Put(ctx, out.batch.Texts()); err != nil {
-		return fmt.Errorf("winnow: archive not written: %w", err)
-	}
-	return nil
 }

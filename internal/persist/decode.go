@@ -1,13 +1,17 @@
 package persist
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/internal/catalog"
 	"github.com/winnow/winnow/internal/checkpoint"
 	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/identity"
@@ -18,33 +22,47 @@ import (
 	"github.com/winnow/winnow/internal/state"
 	"github.com/winnow/winnow/internal/storage"
 	"github.com/winnow/winnow/internal/summary"
+	"github.com/winnow/winnow/internal/view"
 )
 
-// decode reads a saved state of any version. Nil gives the state of a new conversation.
-func decode(data []byte) (state.State, error) {
+// decode reads a saved state of any version, with the notes that it names, and says when it was first saved.
+// Nil gives the state of a new conversation.
+func (k *codec) decode(ctx context.Context, data []byte) (s state.State, born time.Time, err error) {
 	if data == nil {
-		return state.State{}, nil
+		return s, born, nil
 	}
+	stored, err := open(data)
+	if err != nil {
+		return s, born, err
+	}
+	if s, err = stored.decode(); err != nil {
+		return s, born, damaged(err)
+	}
+	if s.Checkpoints, err = k.checkpoints.load(ctx, k.shelf, "checkpoint", stored.Checkpoints); err == nil {
+		s.Attachments, err = k.attachments.load(ctx, k.shelf, "attachment", stored.Attachments)
+	}
+	return s, stored.Born, err
+}
+
+// open checks the envelope, and returns what is in it.
+func open(data []byte) (stored storedState, err error) {
 	var e envelope
-	var stored storedState
-	var s state.State
-	err := json.Unmarshal(data, &e)
-	switch {
+	switch err = json.Unmarshal(data, &e); {
 	case e.Version > version:
-		return s, fmt.Errorf("%w: its format is version %d, and this release reads up to %d", storage.ErrState, e.Version, version)
+		return stored, fmt.Errorf("%w: its format is version %d, and this release reads up to %d", storage.ErrState, e.Version, version)
 	case err != nil:
 	case e.Version < 1 || e.CRC != crc32.ChecksumIEEE(e.State):
 		err = errors.New("wrong checksum or version")
 	default:
-		if err = json.Unmarshal(e.State, &stored); err == nil {
-			s, err = stored.decode()
-		}
+		err = json.Unmarshal(e.State, &stored)
 	}
 	if err != nil {
-		return state.State{}, fmt.Errorf("%w: it is damaged: %w", storage.ErrState, err)
+		return stored, damaged(err)
 	}
-	return s, nil
+	return stored, nil
 }
+
+func damaged(cause error) error { return fmt.Errorf("%w: it is damaged: %w", storage.ErrState, cause) }
 
 // decode also checks the figures that indexing and arithmetic rely on.
 func (s *storedState) decode() (state.State, error) {
@@ -70,13 +88,6 @@ func (s *storedState) decode() (state.State, error) {
 		Ledger:      each.Map(s.Ledger, storedEntry.decode),
 		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve,
 	}
-	for i, stored := range s.Checkpoints {
-		c, err := stored.decode()
-		if err != nil {
-			return state.State{}, fmt.Errorf("checkpoint %d: %w", i, err)
-		}
-		out.Checkpoints = append(out.Checkpoints, c)
-	}
 	return out, out.Policy.Over(policy.Default(1)).ValidateEach()
 }
 
@@ -95,11 +106,15 @@ func (e storedEntry) decode() report.Entry {
 }
 
 func (s *storedCheckpoint) decode() (c *checkpoint.Checkpoint, err error) {
-	if s == nil {
-		return nil, errors.New("it is null")
-	}
 	c = &checkpoint.Checkpoint{
 		Len: s.Len, Hash: identity.Hash(s.Hash), View: each.Map(s.View, storedSlot.decode), ViewHash: identity.Hash(s.ViewHash), Tail: s.Tail, Window: s.Window,
+		Page: catalog.Unknown, Detached: s.Detached,
+	}
+	if s.Page != nil {
+		c.Page = *s.Page
+	}
+	for i := 0; i+markBytes <= len(s.Trace); i += markBytes {
+		c.Trace = append(c.Trace, checkpoint.Mark{Sum: [8]byte(s.Trace[i:]), Part: checkpoint.Part(s.Trace[i+markBytes-1])})
 	}
 	if !c.InBounds() {
 		return nil, errors.New("it points outside its history")
@@ -142,4 +157,12 @@ func (p storedPart) decode() checkpoint.PartSlot {
 		}
 	}
 	return out
+}
+
+func (s *storedAttachment) decode() (*view.Attachment, error) {
+	if s.At < 0 || s.At == math.MaxInt {
+		return nil, errors.New("it points outside its history")
+	}
+	passages := each.Map(s.Passages, func(p storedPassage) report.Passage { return report.Passage(p) })
+	return &view.Attachment{At: s.At, Hash: identity.Hash(s.Hash), Text: string(s.Text), Passages: passages}, nil
 }

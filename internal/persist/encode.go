@@ -1,8 +1,10 @@
 package persist
 
 import (
+	"context"
 	"encoding/json"
 	"hash/crc32"
+	"time"
 
 	"github.com/winnow/winnow/internal/checkpoint"
 	"github.com/winnow/winnow/internal/each"
@@ -10,16 +12,25 @@ import (
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/report"
 	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/view"
 )
 
-// encode returns the bytes to save for a state.
-func encode(s *state.State) ([]byte, error) {
+// encode returns the bytes to save for a state, after it has written the notes that they name.
+func (k *codec) encode(ctx context.Context, s *state.State, born time.Time) ([]byte, error) {
+	checkpoints, err := k.checkpoints.save(ctx, k.shelf, s.Checkpoints)
+	if err != nil {
+		return nil, err
+	}
+	attachments, err := k.attachments.save(ctx, k.shelf, s.Attachments)
+	if err != nil {
+		return nil, err
+	}
 	raw := func(text string) rawText { return rawText(text) }
 	c := s.Calibration
 	body, err := json.Marshal(storedState{
 		Policy: encodePolicy(s.Policy), Notes: each.Map(s.Notes, raw), Unpinned: each.Map(s.Unpinned, raw), Due: string(s.Due),
-		Instructions: rawText(s.Instructions),
-		Checkpoints:  each.Map(s.Checkpoints, encodeCheckpoint), Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
+		Instructions: rawText(s.Instructions), Born: born,
+		Checkpoints: checkpoints, Attachments: attachments, Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
 		Learnt: storedLearnt{
 			Model: c.Counted.Model, Len: c.Counted.Len, Hash: hexHash(c.Counted.Hash), Estimate: c.Counted.Estimate,
 			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limits.Tokens, Bytes: c.Limits.Bytes, Images: c.Limits.Images,
@@ -46,7 +57,13 @@ func encodeEntry(e report.Entry) storedEntry {
 }
 
 func encodeCheckpoint(c *checkpoint.Checkpoint) *storedCheckpoint {
-	out := &storedCheckpoint{Len: c.Len, Hash: hexHash(c.Hash), View: each.Map(c.View, encodeSlot), ViewHash: hexHash(c.ViewHash), Tail: c.Tail, Window: c.Window}
+	out := &storedCheckpoint{
+		Len: c.Len, Hash: hexHash(c.Hash), View: each.Map(c.View, encodeSlot), ViewHash: hexHash(c.ViewHash),
+		Tail: c.Tail, Window: c.Window, Page: &c.Page, Detached: c.Detached,
+	}
+	for _, m := range c.Trace {
+		out.Trace = append(append(out.Trace, m.Sum[:]...), byte(m.Part))
+	}
 	if r := c.Prepared; r != nil {
 		out.Prepared = &storedReport{
 			Stages: each.Map(r.Stages, policy.Stage.String), Phase: r.Phase, Summarized: r.Summarized, LastResort: r.LastResort,
@@ -70,4 +87,8 @@ func encodePart(p checkpoint.PartSlot) storedPart {
 		out.Content = &storedContent{string(c.Kind), rawText(c.Text), c.ID, c.Name, c.Signature, media, c.Error, c.ToolOutput, c.Ref}
 	}
 	return out
+}
+
+func encodeAttachment(a *view.Attachment) *storedAttachment {
+	return &storedAttachment{a.At, hexHash(a.Hash), rawText(a.Text), each.Map(a.Passages, func(p report.Passage) storedPassage { return storedPassage(p) })}
 }

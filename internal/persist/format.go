@@ -17,7 +17,10 @@ import (
 
 // version is the version of the format. Raise it for any change that an earlier
 // release would misread, and go on reading every earlier version.
-const version = 1
+//
+// Version 1 held its checkpoints inline, and had no traces, catalog pages or attachments. Every field
+// of it means the same in version 2, so one set of types reads both.
+const version = 2
 
 // envelope is the outermost object. CRC is the IEEE CRC-32 of the bytes of State.
 type envelope struct {
@@ -26,22 +29,25 @@ type envelope struct {
 	State   json.RawMessage `json:"state"`
 }
 
+// storedState is the state. Each of its checkpoints and attachments is either the value itself or a [storedNote].
 type storedState struct {
-	Policy       storedPolicy        `json:"policy,omitzero"`
-	Notes        []rawText           `json:"notes,omitempty"`
-	Unpinned     []rawText           `json:"unpinned,omitempty"`
-	Due          string              `json:"due,omitempty"`
-	Instructions rawText             `json:"instructions,omitempty"`
-	Checkpoints  []*storedCheckpoint `json:"checkpoints,omitempty"`
-	Commits      int                 `json:"commits,omitempty"`
-	FirstLen     int                 `json:"first_len,omitempty"`
-	Skipped      int                 `json:"skipped,omitempty"`
-	Learnt       storedLearnt        `json:"learnt,omitzero"`
-	Ledger       []storedEntry       `json:"ledger,omitempty"`
-	LastRequest  time.Time           `json:"last_request,omitzero"`
-	LastModel    time.Time           `json:"last_model,omitzero"`
-	Used         int                 `json:"used,omitempty"`
-	Reserve      int                 `json:"reserve,omitempty"`
+	Born         time.Time         `json:"born,omitzero"`
+	Policy       storedPolicy      `json:"policy,omitzero"`
+	Notes        []rawText         `json:"notes,omitempty"`
+	Unpinned     []rawText         `json:"unpinned,omitempty"`
+	Due          string            `json:"due,omitempty"`
+	Instructions rawText           `json:"instructions,omitempty"`
+	Checkpoints  []json.RawMessage `json:"checkpoints,omitempty"`
+	Attachments  []json.RawMessage `json:"attachments,omitempty"`
+	Commits      int               `json:"commits,omitempty"`
+	FirstLen     int               `json:"first_len,omitempty"`
+	Skipped      int               `json:"skipped,omitempty"`
+	Learnt       storedLearnt      `json:"learnt,omitzero"`
+	Ledger       []storedEntry     `json:"ledger,omitempty"`
+	LastRequest  time.Time         `json:"last_request,omitzero"`
+	LastModel    time.Time         `json:"last_model,omitzero"`
+	Used         int               `json:"used,omitempty"`
+	Reserve      int               `json:"reserve,omitempty"`
 }
 
 type storedPolicy struct {
@@ -67,6 +73,28 @@ type storedCheckpoint struct {
 	Tail     int           `json:"tail,omitempty"`
 	Window   int           `json:"window,omitempty"`
 	Prepared *storedReport `json:"prepared,omitempty"`
+	// Trace has markBytes for each message: the start of its sum, and then its part.
+	Trace []byte `json:"trace,omitempty"`
+	// Page is absent in version 1, and "" if nothing has been archived yet.
+	Page     *string `json:"page"`
+	Detached bool    `json:"detached,omitempty"`
+}
+
+const markBytes = 9
+
+type storedAttachment struct {
+	At       int             `json:"at"`
+	Hash     hexHash         `json:"hash"`
+	Text     rawText         `json:"text,omitempty"`
+	Passages []storedPassage `json:"passages,omitempty"`
+}
+
+type storedPassage struct {
+	Ref    string `json:"ref"`
+	Source string `json:"source,omitempty"`
+	Name   string `json:"name,omitempty"`
+	Step   int    `json:"step,omitempty"`
+	Tokens int    `json:"tokens"`
 }
 
 type storedSlot struct {

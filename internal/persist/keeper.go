@@ -22,7 +22,7 @@ import (
 //   - SaveOrHold also commits it while the store is down, and saves it later.
 //   - Remember commits it in memory alone, for a change that is not worth a write.
 //
-// Current and Peek may be called at any time. The other methods must be called one
+// Current, Lost and Peek may be called at any time. The other methods must be called one
 // at a time.
 type Keeper struct {
 	// shelf is nil if the state lives in memory only.
@@ -31,19 +31,25 @@ type Keeper struct {
 	// assumed to have ended.
 	lease time.Duration
 
-	// stored is the bytes that were last loaded or saved.
-	stored []byte
+	codec *codec
+	// stored is the bytes that were last loaded or saved. unsure is those of a save that got no answer,
+	// and so may have been made.
+	stored, unsure []byte
+	// born is when the state was first saved. If that changes, the state was lost and begun again.
+	born time.Time
 	// behind says that the store lacks a change which the next call should save.
 	behind bool
 
 	mu     sync.Mutex
 	state  state.State
 	loaded bool
+	// lost is the state that the conversation had before the store lost it or someone deleted it.
+	lost *state.State
 }
 
 // NewKeeper returns a keeper that saves to shelf, or nowhere if that is nil.
 func NewKeeper(shelf *storage.Shelf, lease time.Duration) *Keeper {
-	return &Keeper{shelf: shelf, lease: lease, loaded: shelf == nil}
+	return &Keeper{shelf: shelf, lease: lease, codec: newCodec(shelf), loaded: shelf == nil}
 }
 
 // Current returns a copy of the committed state, and reports whether it has been loaded.
@@ -67,11 +73,19 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 		return err
 	}
 	s, loaded := k.Current()
+	if k.unsure != nil && bytes.Equal(data, k.unsure) {
+		k.stored = data
+	}
+	k.unsure = nil
 	if !loaded || !bytes.Equal(data, k.stored) {
-		if s, err = decode(data); err != nil {
+		was, born := s, time.Time{}
+		if s, born, err = k.codec.decode(ctx, data); err != nil {
 			return err
 		}
-		k.stored, k.behind = data, false
+		if k.stored != nil && (data == nil || !born.Equal(k.born)) {
+			k.Lose(was)
+		}
+		k.stored, k.born, k.behind = data, born, false
 	}
 	// A run that is still open at the first load is assumed to have crashed. One that
 	// appears later belongs to another replica, and is given the time that it may need.
@@ -95,7 +109,7 @@ func (k *Keeper) Peek(ctx context.Context) (state.State, error) {
 	}
 	data, err := k.load(ctx)
 	if err == nil {
-		s, err = decode(data)
+		s, _, err = newCodec(k.shelf).decode(ctx, data)
 	}
 	s.FailRuns(0)
 	return s, err
@@ -104,25 +118,65 @@ func (k *Keeper) Peek(ctx context.Context) (state.State, error) {
 func (k *Keeper) load(ctx context.Context) ([]byte, error) {
 	data, err := k.shelf.Load(ctx)
 	if err != nil {
-		return nil, unreachableError{fmt.Errorf("winnow: loading state: %w", err)}
+		return nil, unreachable("loading", err)
 	}
 	return data, nil
+}
+
+// Gone reports whether the store has lost the state that was last loaded or saved.
+func (k *Keeper) Gone(ctx context.Context) bool {
+	if k.stored == nil {
+		return false
+	}
+	data, err := k.shelf.Load(ctx)
+	return err == nil && data == nil
+}
+
+// Lose sets s aside as the state that the store has lost, and commits that of a new conversation.
+func (k *Keeper) Lose(s state.State) {
+	k.codec, k.stored, k.born, k.behind = newCodec(k.shelf), nil, time.Time{}, false
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.state, k.lost = state.State{}, &s
+}
+
+// Lost returns the state that was set aside, or nil. From the store alone, nobody can tell whether it was
+// deleted on purpose, so it is for the caller to restore it or not.
+func (k *Keeper) Lost() *state.State {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.lost
+}
+
+// Settle forgets the state that was set aside.
+func (k *Keeper) Settle() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.lost = nil
 }
 
 // Save writes s to the store and commits it, or does neither.
 func (k *Keeper) Save(ctx context.Context, s state.State) error {
 	if k.shelf != nil {
-		data, err := encode(&s)
+		if k.stored == nil && k.born.IsZero() {
+			k.born = state.Now()
+		}
+		data, err := k.codec.encode(ctx, &s, k.born)
 		if err == nil && !bytes.Equal(data, k.stored) {
 			err = k.shelf.Swap(ctx, k.stored, data)
 		}
-		if errors.Is(err, storage.ErrConflict) {
-			return err
-		}
 		if err != nil {
-			return unreachableError{fmt.Errorf("winnow: saving state: %w", err)}
+			// A store may drop the notes that no state names, so any that are new must be written again.
+			k.codec = newCodec(k.shelf)
+			if errors.Is(err, storage.ErrConflict) {
+				return err
+			}
+			if k.unsure == nil {
+				k.unsure = data
+			}
+			return unreachable("saving", err)
 		}
-		k.stored, k.behind = data, false
+		k.stored, k.unsure, k.behind = data, nil, false
 	}
 	k.Remember(s)
 	return nil
@@ -154,10 +208,14 @@ func (k *Keeper) Remember(s state.State) {
 // unreachableError is a store's failure to answer.
 type unreachableError struct{ error }
 
+func unreachable(doing string, cause error) error {
+	return unreachableError{fmt.Errorf("winnow: %s state: %w", doing, cause)}
+}
+
 func (e unreachableError) Unwrap() error { return e.error }
 
 // IsOutage reports whether err says only that the store is down. A request can outlive that.
 func IsOutage(ctx context.Context, err error) bool {
 	_, down := errors.AsType[unreachableError](err)
-	return down && ctx.Err() == nil && !errors.Is(err, storage.ErrState)
+	return down && ctx.Err() == nil && !errors.Is(err, storage.ErrState) && !errors.Is(err, storage.ErrDeleted)
 }

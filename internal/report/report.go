@@ -44,6 +44,7 @@ type Report struct {
 	Summaries             summary.Usage
 
 	Removed        []Removal
+	Recalled       []Passage
 	Files, Repairs []string
 	Warnings       []error
 }
@@ -78,6 +79,12 @@ type Removal struct {
 	Tool, Ref string
 	Tokens    int
 	Cut       bool
+}
+
+// Passage is one piece of the archive that was attached to a user's message.
+type Passage struct {
+	Ref, Source, Name string
+	Step, Tokens      int
 }
 
 // TooLargeError says that a request cannot be made to fit.

@@ -13,6 +13,7 @@ import (
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/internal/view"
 )
 
 // State is a conversation's memory between calls. The slices in it are never modified
@@ -35,6 +36,8 @@ type State struct {
 	Commits, FirstLen int
 	// SkippedAt is the usage at which a trial was last found not worth making.
 	SkippedAt int
+	// Attachments are what automatic recall has found since the last checkpoint, in the order of their messages.
+	Attachments []*view.Attachment
 
 	Calibration calibration.Calibration
 	Ledger      []report.Entry
@@ -78,17 +81,20 @@ func (s *State) Sent() []*checkpoint.Checkpoint {
 
 // MayHoldStaleReasoning reports whether a history has left the newest checkpoint, by an
 // edit or a rewind, and holds reasoning that may have been produced behind a later
-// view than the one that it gets now.
-func (s *State) MayHoldStaleReasoning(m checkpoint.Match) bool {
+// view than the one that it gets now. Attaches says that automatic recall is on.
+func (s *State) MayHoldStaleReasoning(m checkpoint.Match, attaches bool) bool {
 	all := s.Checkpoints
-	if len(all) == 0 || m.At == all[len(all)-1] {
+	if len(all) == 0 || m.Stored == all[len(all)-1] {
 		return false
 	}
 	// That later view came from the next checkpoint. If the history matches none, it may
 	// have come from one as early as the conversation's first.
-	next, from := slices.Index(all, m.At)+1, s.FirstLen
+	next, from := slices.Index(all, m.Stored)+1, s.FirstLen
 	if next > 0 {
 		from = all[next].Len
+	}
+	if attaches {
+		from = 0 // The attachments of the earlier view are gone too.
 	}
 	neverSent := all[next].Prepared != nil && (next > 0 || s.Commits == 1)
 	return !neverSent && history.AnyHas(m.Since(from), llm.KindReasoning)
@@ -106,4 +112,18 @@ func (s *State) Status(defaults policy.Policy) report.Status {
 		}
 	}
 	return st
+}
+
+// Restore gives s, which has been begun since the store lost the conversation, the notes and the settings of
+// the state that was lost. Those that s has of its own take precedence. The checkpoints do not come back,
+// because the archive that they cite went with them, and compacting again fills it again.
+func (s *State) Restore(lost *State) {
+	own := *s
+	s.Policy, s.Notes, s.Unpinned = own.Policy.Over(lost.Policy), lost.Notes, lost.Unpinned
+	for _, note := range own.Notes {
+		s.Pin(note)
+	}
+	for _, note := range own.Unpinned {
+		s.Unpin(note)
+	}
 }

@@ -132,3 +132,18 @@ func (m Models) Record() (record, replay Models) {
 	})
 	return record, replay
 }
+
+var errOutOfTime = errors.New("it did not answer in its share of the request's time")
+
+// Until returns models that give up at a time, even if those of m do not.
+func (m Models) Until(deadline time.Time) Models {
+	return m.wrap(func(model Model) Model {
+		return func(ctx context.Context, req Request) (Reply, error) {
+			wait := time.Until(deadline)
+			if wait <= 0 {
+				return Reply{}, errOutOfTime
+			}
+			return contain.Within(ctx, "the summarizer", wait, errOutOfTime, func(ctx context.Context) (Reply, error) { return model(ctx, req) })
+		}
+	})
+}

@@ -27,10 +27,10 @@ type list struct {
 // message has not been counted while own.Tokens is zero.
 type sized struct{ own, total amount }
 
-// amount is a size, with the number of its tokens that are reasoning.
+// amount is a size, with the number of its tokens that are reasoning and that are attachments.
 type amount struct {
 	meter.Size
-	reasoning int
+	reasoning, recalled int
 }
 
 // update makes the list describe messages.
@@ -65,6 +65,9 @@ func (l *list) measure(messages []llm.Message, m *meter.Meter) amount {
 			if own.Tokens = m.Messages(message...); history.AnyHas(message, llm.KindReasoning) {
 				own.reasoning = own.Tokens - m.SkippingReasoning(true).Messages(message...)
 			}
+			if history.HasAttachment(&message[0]) {
+				own.recalled = own.Tokens - m.Messages(history.Detach(message, 1)...)
+			}
 		}
 	}
 	var others sync.WaitGroup
@@ -80,7 +83,7 @@ func (l *list) measure(messages []llm.Message, m *meter.Meter) amount {
 	}
 	for ; l.counted < len(messages); l.counted++ {
 		own := l.sizes[l.counted].own
-		total = amount{total.Plus(own.Size), total.reasoning + own.reasoning}
+		total = amount{total.Plus(own.Size), total.reasoning + own.reasoning, total.recalled + own.recalled}
 		l.sizes[l.counted].total = total
 	}
 	return total

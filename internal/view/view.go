@@ -31,6 +31,8 @@ type View struct {
 	Size meter.Size
 	// Reasoning is the number of those tokens that are reasoning.
 	Reasoning int
+	// Recalled is the number of them that are attachments.
+	Recalled int
 }
 
 // Viewer makes the views of one conversation. It holds only caches, so no decision
@@ -40,14 +42,17 @@ type Viewer struct {
 	meter   *meter.Meter
 	// head is the prompt that the meter was made for, without its messages.
 	head llm.Prompt
-	// There is one list for the caller's messages, one for those with a checkpoint
-	// applied, and one for those that were repaired. Most calls use only the first.
-	given, applied, mended list
+	// There is one list for the caller's messages, one for those with a checkpoint applied, one for
+	// those that were repaired, and one for those with attachments added. Most calls use only the first.
+	given, applied, mended, attached list
 }
 
 // NewViewer returns a viewer that counts with counter, or by the model's family if
 // that is nil.
 func NewViewer(counter tokens.Counter) *Viewer { return &Viewer{counter: counter} }
+
+// Given returns the chain of the messages that were last begun.
+func (v *Viewer) Given() identity.Chain { return v.given.Chain }
 
 // Meter returns the meter for the prompt that was last begun.
 func (v *Viewer) Meter() *meter.Meter { return v.meter }
@@ -71,15 +76,15 @@ func (v *Viewer) prepareMeter(p *llm.Prompt) {
 	v.head = llm.Prompt{System: p.System, Extra: p.Extra, Tools: slices.Clone(p.Tools), Provider: p.Provider, Model: p.Model}
 }
 
-// Look returns the view of p through the newest of the checkpoints that fits it. A
-// history that the server holds is only measured.
-func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*checkpoint.Checkpoint) View {
+// Look returns the view of p through the newest of the checkpoints that fits it, with the attachments
+// that belong in it. A history that the server holds is only measured.
+func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*checkpoint.Checkpoint, attachments []*Attachment) View {
 	if p.Remote {
-		checkpoints = nil
+		checkpoints, attachments = nil, nil
 	}
 	match, l := checkpoint.Find(p.Messages, v.given.Chain, checkpoints), &v.given
 	out := View{Match: match, Messages: match.Messages}
-	if match.At != match.Base {
+	if match.At != match.Base || match.At.Detached {
 		l = &v.applied
 		l.update(match.Messages)
 	}
@@ -94,8 +99,12 @@ func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*checkp
 		}
 	}
 	out.Chain = l.Chain
+	if out.attach(attachments) {
+		l = &v.attached
+		l.update(out.Messages)
+	}
 	total := l.measure(out.Messages, v.meter)
-	out.Reasoning = total.reasoning
+	out.Reasoning, out.Recalled = total.reasoning, total.recalled
 	out.Size = total.Plus(meter.Size{Tokens: v.meter.Overhead(), Bytes: meter.HeadBytes(p)})
 	return out
 }
@@ -111,8 +120,8 @@ func (v *Viewer) Unforced(p *llm.Prompt, checkpoints []*checkpoint.Checkpoint, w
 }
 
 // Draft returns a copy of a view for a compaction to work on, repaired as the view is.
-func (v *Viewer) Draft(of View, rules provider.Rules) *checkpoint.Draft {
-	d := of.Match.Draft(v.given.Chain)
+func (v *Viewer) Draft(p *llm.Prompt, of View, rules provider.Rules) *checkpoint.Draft {
+	d := of.Match.Draft(p.Messages, v.given.Chain)
 	if len(of.Repairs) > 0 {
 		d.Messages = repair.Mend(d.Messages, rules).Messages
 	}

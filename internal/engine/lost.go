@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/winnow/winnow/internal/identity"
+	"github.com/winnow/winnow/internal/llm"
+)
+
+// A state disappears from a store for one of two reasons. Someone deleted the conversation, and then nothing
+// of it may come back. Or the store lost it, and then the conversation should keep the notes and the
+// settings that it has in memory. The next history tells which it was: only a conversation that is still going on continues the last.
+
+// Delete ends the conversation for good, and removes it from the store.
+func (c *Conversation) Delete(ctx context.Context) error {
+	c.shelf.Close()
+	c.end()
+	return c.shelf.Delete(ctx)
+}
+
+// ending holds the sums of the last few messages of a history.
+type ending []identity.Hash
+
+const endingLen = 8
+
+func endingOf(chain identity.Chain, messages []llm.Message) (e ending) {
+	for i := max(chain.Len()-endingLen, 0); i < chain.Len(); i++ {
+		if messages[i].Role != llm.RoleSystem {
+			e = append(e, chain.Sum(i))
+		}
+	}
+	return e
+}
+
+// in reports whether a history holds most of the ending. It need not hold all, as harnesses rewrite the end.
+func (e ending) in(chain identity.Chain) bool {
+	missing := slices.Clone(e)
+	for i := range chain.Len() {
+		if at := slices.Index(missing, chain.Sum(i)); at >= 0 {
+			missing = slices.Delete(missing, at, at+1)
+		}
+	}
+	return 2*len(missing) < len(e)
+}
+
+var (
+	errRestored = errors.New("winnow: the store no longer had this conversation, so its pinned notes and settings were restored from memory")
+	errAfresh   = errors.New("winnow: the store no longer has this conversation and the history is a new one, so it starts without the pinned notes and settings")
+	errGone     = errors.New("winnow: the conversation left the store during this call, so nothing was saved")
+)
+
+// reclaim restores the notes and the settings that the store has lost, if the prompt continues their conversation.
+func (k *call) reclaim() {
+	lost, given := k.conv.keeper.Lost(), k.conv.viewer.Given()
+	if lost == nil {
+		return
+	}
+	k.conv.keeper.Settle()
+	k.conv.surprises.Add(1)
+	if lost.Used > 0 && !k.conv.lastGiven.in(given) && !k.conv.lastSent.in(given) {
+		k.report.Warn(errAfresh)
+		return
+	}
+	k.pending.Restore(lost)
+	k.conv.keeper.Hold(k.pending)
+	k.report.Warn(errRestored)
+}
+
+// watch keeps a plan whose run has just been announced from archiving anything, should another process
+// delete the conversation while the run waits for its model.
+func (c *Conversation) watch(p *plan) {
+	if c.config.Store == nil || c.keeper.Behind() {
+		return
+	}
+	p.pass.Wanted = func(ctx context.Context) error {
+		if data, err := c.shelf.Load(ctx); err == nil && data == nil {
+			return errors.New("winnow: nothing was archived, as the conversation has left the store")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,92 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/winnow/winnow/internal/contain"
+)
+
+// ErrSlow says that the store did not answer in the time that a model request could spare.
+var ErrSlow = errors.New("the store did not answer in time")
+
+type hurryKey struct{}
+
+// Hurry marks ctx as that of work for which a model request is waiting. With such a context, a shelf
+// gives the store only a share of the time that is left, and does not try a store that has been failing.
+func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurryKey{}, true) }
+
+const (
+	// A call in a hurry gets one part in deadlineShare of the time that is left. It never gets more than
+	// longestWait, and a second for each megabyte that it writes.
+	deadlineShare = 4
+	longestWait   = 10 * time.Second
+)
+
+// ask makes one call to the store, which writes size bytes.
+func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
+	if s.Deleted() {
+		return value, ErrDeleted
+	}
+	started := time.Now()
+	if ctx.Value(hurryKey{}) == nil {
+		value, err = contain.Get("the store", func() (T, error) { return call(ctx) })
+	} else if err = s.health.paused(); err != nil {
+		return value, err
+	} else {
+		wait := longestWait + time.Duration(size>>20)*time.Second
+		if deadline, ok := ctx.Deadline(); ok {
+			wait = min(wait, time.Until(deadline)/deadlineShare)
+		}
+		value, err = contain.Within(ctx, "the store", wait, ErrSlow, call)
+	}
+	if ctx.Err() == nil {
+		s.health.note(err, time.Since(started))
+	}
+	return value, err
+}
+
+const (
+	// A store is left alone after one failure that cost a request some time, or after many that cost none.
+	costlyFailure = 250 * time.Millisecond
+	errorsInARow  = 30
+	// The pause doubles with each further failure.
+	firstPause, longestPause = 5 * time.Second, time.Minute
+)
+
+// health remembers how a store has been failing.
+type health struct {
+	mu       sync.Mutex
+	failures int
+	last     error
+	pause    time.Duration
+	until    time.Time
+}
+
+// paused returns the store's last error if it is too soon to try it again.
+func (h *health) paused() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.pause == 0 || !time.Now().Before(h.until) {
+		return nil
+	}
+	return fmt.Errorf("not tried, after a recent failure: %w", h.last)
+}
+
+// note records the outcome of a call, and how long it took.
+func (h *health) note(err error, took time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrNotFound) || errors.Is(err, ErrState) {
+		h.failures, h.pause = 0, 0
+		return
+	}
+	h.failures, h.last = h.failures+1, err
+	if h.failures >= errorsInARow || took >= costlyFailure || errors.Is(err, ErrSlow) {
+		h.pause = min(max(2*h.pause, firstPause), longestPause)
+		h.until = time.Now().Add(h.pause)
+	}
+}
