@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -181,6 +182,7 @@ func exportReport(r report.Report) Report {
 		Removed:  each.Map(r.Removed, func(r report.Removal) Removal { return Removal{Kind(r.Kind), r.Tool, r.Ref, r.Tokens, r.Cut} }),
 		Recalled: each.Map(r.Recalled, func(p report.Passage) Passage { return Passage(p) }),
 		Files:    r.Files, Repairs: r.Repairs, Warnings: each.Map(r.Warnings, exportError),
+		WarningTexts: each.Map(r.Warnings, func(err error) string { return fmt.Sprint(err) }),
 	}
 }
 

@@ -1,7 +1,6 @@
 package winnow
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -59,7 +58,7 @@ type Report struct {
 
 	// Duration is how long a call that compacted took, and zero for any other call. For a compaction
 	// that was prepared in the background, it does not include that run.
-	Duration time.Duration `json:"-"`
+	Duration time.Duration `json:"duration_ns,omitempty"`
 	// Summaries is what the summarizers were asked for this compaction.
 	Summaries SummaryUsage `json:"summaries,omitzero"`
 
@@ -74,17 +73,8 @@ type Report struct {
 	Repairs []string `json:"repairs,omitempty"`
 	// Warnings are failures that the request survived.
 	Warnings []error `json:"-"`
-}
-
-// MarshalJSON writes the report's fields, with its duration as "duration_ms" and the texts of its
-// warnings as "warnings".
-func (r Report) MarshalJSON() ([]byte, error) {
-	type fields Report
-	return json.Marshal(struct {
-		fields
-		Duration float64  `json:"duration_ms,omitempty"`
-		Warnings []string `json:"warnings,omitempty"`
-	}{fields(r), float64(r.Duration.Microseconds()) / 1000, each.Map(r.Warnings, func(err error) string { return fmt.Sprint(err) })})
+	// WarningTexts holds the text of each warning, for JSON, which cannot carry an error.
+	WarningTexts []string `json:"warnings,omitempty"`
 }
 
 // String returns the report on one line.

@@ -15,7 +15,6 @@ import (
 type compacted struct {
 	Name string `json:"name,omitempty"`
 	winnow.Report
-	Warnings []string `json:"warnings,omitempty"`
 }
 
 // compact prints what Fit makes of each conversation. If any fails, it prints nothing.
@@ -36,9 +35,6 @@ func (c *command) compact(ctx context.Context) error {
 			report := compacted{Report: res.Report}
 			if !in.alone || len(in.Conversations) > 1 {
 				report.Name = in.name(i)
-			}
-			for _, w := range res.Report.Warnings {
-				report.Warnings = append(report.Warnings, w.Error())
 			}
 			results[i], reports = res.Messages, append(reports, report)
 		}
@@ -124,7 +120,7 @@ func describeCompaction(r compacted) []string {
 	for _, repair := range r.Repairs {
 		lines = append(lines, "repaired: "+repair)
 	}
-	for _, w := range r.Warnings {
+	for _, w := range r.WarningTexts {
 		lines = append(lines, "warning: "+w)
 	}
 	return lines

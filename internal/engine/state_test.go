@@ -259,15 +259,6 @@ func TestRequestsGoOnWhileTheStoreIsDown(t *testing.T) {
 	assert.NotContains(t, textOf(res.Messages), "lost")
 }
 
-func TestDeletedConversationStartsAfresh(t *testing.T) {
-	s := &flakyStore{}
-	c := newConversation(t, &folding{}, winnow.Options{Store: s})
-	c.say("10")
-	c.expect(winnow.Compacted, promptOf(20))
-	require.NoError(t, s.Delete(t.Context(), chatID))
-	assert.Equal(t, historyOf(20), c.expect(winnow.Wait, promptOf(20)).Messages)
-}
-
 // seal puts a state in a sound envelope.
 func seal(version int, state string) []byte {
 	return fmt.Appendf(nil, `{"winnow":%d,"crc":%d,"state":%s}`, version, crc32.ChecksumIEEE([]byte(state)), state)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/soak"
+	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/strategies"
 )
 
@@ -174,7 +175,10 @@ func TestThePromiseHoldsWhateverTheStrategyDoes(t *testing.T) {
 
 func TestALongConversationHoldsALevelHeap(t *testing.T) {
 	steps := soak.Size(10_000, 100_000)
-	conv, err := winnow.New(2000, strategies.Staged{}, &winnow.Options{Policy: winnow.Policy{Trigger: winnow.Trigger{Percent: 90}}})
+	conv, err := winnow.New(2000, strategies.Staged{}, &winnow.Options{
+		// The archive is as full as it gets by the first reading.
+		ID: "long", Store: store.NewMemory(128 << 10), Policy: winnow.Policy{Trigger: winnow.Trigger{Percent: 90}},
+	})
 	require.NoError(t, err)
 	heap := func() int {
 		var stats runtime.MemStats
@@ -185,7 +189,6 @@ func TestALongConversationHoldsALevelHeap(t *testing.T) {
 	}
 	messages, early := afterTask(), 0
 	for i := range steps {
-		// The texts come round again, so that the archive is as full as it gets by the first reading.
 		name := fmt.Sprint("part", i%2000)
 		if messages = append(messages, toolStep(fmt.Sprint(i), "bash", `{"command":"make `+name+`"}`, "built "+name)...); i%50 == 0 {
 			messages = append(messages, winnow.User("Now look at "+name), winnow.System("Remember "+name))

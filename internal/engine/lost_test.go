@@ -1,0 +1,132 @@
+package engine_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+)
+
+const note = "Never deploy on a Friday."
+
+func otherChat() winnow.Prompt {
+	return winnow.Prompt{Messages: []winnow.Message{winnow.System("Be brief."), winnow.User("Plan a trip.")}}
+}
+
+func (s *flakyStore) requireEmpty(t *testing.T) {
+	t.Helper()
+	refs, err := s.Refs(t.Context(), chatID)
+	require.NoError(t, err)
+	require.Empty(t, refs)
+	require.Nil(t, s.saved(t))
+}
+
+func TestAStoreThatComesBackEmptyDoesNotTakePinsOrSettings(t *testing.T) {
+	for _, feedBack := range []bool{false, true} {
+		s := &flakyStore{}
+		c := newConversation(t, &folding{}, winnow.Options{Store: s})
+		c.say("70")
+		require.NoError(t, c.Pin(t.Context(), note))
+		res := c.expect(winnow.Compacted, promptOf(80))
+		require.NoError(t, s.Delete(t.Context(), chatID))
+
+		assert.InDelta(t, 70, c.status().Policy.Trigger.Percent, 0)
+		require.Error(t, c.Observe(t.Context(), res, winnow.Usage{Input: res.Report.After}))
+		s.requireEmpty(t)
+
+		next := promptOf(81)
+		if feedBack {
+			next.Messages = append(res.Messages, stepsBetween(80, 81)...)
+		}
+		res = c.fit(next)
+		assert.Contains(t, textOf(res.Messages), note)
+		require.Len(t, res.Report.Warnings, 1)
+		require.ErrorContains(t, res.Report.Warnings[0], "restored")
+		restarted := newConversation(t, &folding{}, winnow.Options{Store: s})
+		assert.InDelta(t, 70, restarted.status().Policy.Trigger.Percent, 0)
+		assert.Contains(t, textOf(restarted.fit(promptOf(82)).Messages), note)
+	}
+}
+
+func TestPinsSurviveAnotherReplicaThatBeginsTheLostStateAgain(t *testing.T) {
+	s := &flakyStore{}
+	live := newConversation(t, &folding{}, winnow.Options{Store: s})
+	require.NoError(t, live.Pin(t.Context(), note))
+	live.fit(promptOf(5))
+	require.NoError(t, s.Delete(t.Context(), chatID))
+	require.NoError(t, newConversation(t, &folding{}, winnow.Options{Store: s}).Pin(t.Context(), "Use tabs."))
+
+	sent := textOf(live.fit(promptOf(6)).Messages)
+	assert.Contains(t, sent, note)
+	assert.Contains(t, sent, "Use tabs.")
+}
+
+func TestANewChatUnderADeletedIDGetsNothingOfTheOld(t *testing.T) {
+	s := &flakyStore{}
+	stale := newConversation(t, &folding{}, winnow.Options{Store: s})
+	require.NoError(t, stale.Pin(t.Context(), note))
+	stale.expect(winnow.Compacted, promptOf(80))
+	require.NoError(t, newConversation(t, &folding{}, winnow.Options{Store: s}).Delete(t.Context()))
+	s.requireEmpty(t)
+
+	require.NoError(t, stale.Pin(t.Context(), "Use tabs."))
+	sent := textOf(stale.fit(otherChat()).Messages)
+	assert.Contains(t, sent, "Use tabs.")
+	assert.NotContains(t, sent, note)
+	assert.NotContains(t, textOf(stale.fit(otherChat()).Messages), note)
+}
+
+func TestEveryCallAfterDeleteFails(t *testing.T) {
+	s := &flakyStore{}
+	for _, opts := range []winnow.Options{{}, {Store: s}} {
+		c := newConversation(t, &folding{}, opts)
+		res := c.expect(winnow.Compacted, promptOf(80))
+		require.NoError(t, c.Delete(t.Context()))
+		for name, err := range everyCall(t.Context(), c.Conversation) {
+			require.ErrorIs(t, err, winnow.ErrDeleted, name)
+		}
+		require.ErrorIs(t, c.Observe(t.Context(), res, winnow.Usage{Input: res.Report.After}), winnow.ErrDeleted)
+		_, err := c.Recall(t.Context(), `{"search":"step"}`)
+		require.ErrorIs(t, err, winnow.ErrDeleted)
+		require.NoError(t, c.Delete(t.Context()))
+		s.requireEmpty(t)
+	}
+}
+
+func TestASummaryInFlightWritesNothingAfterADelete(t *testing.T) {
+	for _, background := range []bool{false, true} {
+		for _, elsewhere := range []bool{false, true} {
+			t.Run(fmt.Sprint("background ", background, ", deleted elsewhere ", elsewhere), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					s, model := &flakyStore{}, slowModel()
+					opts := winnow.Options{Store: s, Summarizers: model.only()}
+					c := newConversation(t, &folding{}, opts)
+					wait := func() (winnow.Result, error) { return winnow.Result{}, nil }
+					if background {
+						c.endTurn(winnow.Started, promptOf(80), winnow.TurnEnd{})
+					} else {
+						wait = c.fitLater(t.Context(), promptOf(80))
+					}
+					synctest.Wait()
+					require.EqualValues(t, 1, model.calls.Load())
+
+					if elsewhere {
+						require.NoError(t, newConversation(t, &folding{}, opts).Delete(t.Context()))
+						close(model.gate)
+					} else {
+						require.NoError(t, c.Delete(t.Context()))
+					}
+					_, err := wait()
+					synctest.Wait()
+					assert.Equal(t, !background && !elsewhere, errors.Is(err, winnow.ErrDeleted), err)
+					s.requireEmpty(t)
+				})
+			})
+		}
+	}
+}

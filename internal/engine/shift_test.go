@@ -1,0 +1,130 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/strategies"
+)
+
+// chatOf returns a chat of so many turns. A turn takes about 1% of the window.
+func chatOf(turns int) []winnow.Message {
+	messages := []winnow.Message{winnow.System("Be brief."), winnow.User("Tell me a story.")}
+	for i := range turns {
+		messages = append(messages, winnow.Assistant(outputOf(i)), winnow.User(fmt.Sprint("Go on from part ", i, ".")))
+	}
+	return messages
+}
+
+// habits are the ways in which harnesses change a history from one request to the next.
+var habits = map[string]func(m []winnow.Message, turn int) []winnow.Message{
+	"a reminder at the end": func(m []winnow.Message, _ int) []winnow.Message {
+		return append(m, winnow.User("Remember to be brief."))
+	},
+	"context in the last message": func(m []winnow.Message, turn int) []winnow.Message {
+		return append(m[:len(m)-1], winnow.User(fmt.Sprint(m[len(m)-1].Parts[0].Text, " Context: ", turn)))
+	},
+	"context before the last message": func(m []winnow.Message, turn int) []winnow.Message {
+		return slices.Insert(m, len(m)-1, winnow.System(fmt.Sprint("Context: ", turn)))
+	},
+	"a prefill": func(m []winnow.Message, _ int) []winnow.Message { return append(m, winnow.Assistant("The innkeeper")) },
+	"a reminder and a prefill": func(m []winnow.Message, _ int) []winnow.Message {
+		return append(m, winnow.System("Be wry."), winnow.Assistant("The innkeeper"))
+	},
+	"a system note at depth 4": func(m []winnow.Message, _ int) []winnow.Message {
+		return slices.Insert(m, max(len(m)-4, 2), winnow.System("Be wry."))
+	},
+	"a user's note at depth 4": func(m []winnow.Message, turn int) []winnow.Message {
+		return slices.Insert(m, max(len(m)-4, 2), winnow.User(fmt.Sprint("Note ", turn)))
+	},
+	"a system note among the folded steps": func(m []winnow.Message, _ int) []winnow.Message {
+		return slices.Insert(m, max(len(m)-120, 2), winnow.System("Be wry."))
+	},
+	"the time in the first message": func(m []winnow.Message, turn int) []winnow.Message {
+		return slices.Replace(m, 1, 2, winnow.User(fmt.Sprint("Tell me a story. It is minute ", turn, ".")))
+	},
+	"only the last 100 turns after the task": func(m []winnow.Message, _ int) []winnow.Message { return slices.Delete(m, 2, max(len(m)-200, 2)) },
+	"only the last 100 turns":                func(m []winnow.Message, _ int) []winnow.Message { return slices.Delete(m, 1, max(len(m)-201, 1)) },
+}
+
+func TestACompactionOutlivesTheHabitsOfHarnesses(t *testing.T) {
+	full := chatOf(180)
+	play := func(t *testing.T, habit func([]winnow.Message, int) []winnow.Message) (compactions, summaries int) {
+		model := &fakeModel{}
+		opts := winnow.Options{Store: &flakyStore{}, Summarizers: model.only(), Policy: winnow.Policy{Cooldown: -1}}
+		c := newConversation(t, &folding{}, opts)
+		for turn := 1; turn <= 180; turn++ {
+			if turn%50 == 0 {
+				c = newConversation(t, &folding{}, opts)
+			}
+			given := habit(slices.Clone(full[:2+2*turn]), turn)
+			res := c.fit(winnow.Prompt{Messages: given})
+			require.Empty(t, res.Report.Warnings)
+			require.Equal(t, given[1].Parts[0].Text, res.Messages[1].Parts[0].Text)
+			tail := min(len(given)-2, 7)
+			require.Equal(t, textOf(given[len(given)-tail:]), textOf(res.Messages[len(res.Messages)-tail:]))
+			sent := textOf(res.Messages)
+			require.Equal(t, strings.Count(textOf(given), "Be wry."), strings.Count(sent, "Be wry."), turn)
+			if res.Report.Decision == winnow.Compacted {
+				compactions++
+			}
+			require.Equal(t, min(compactions, 1), strings.Count(sent, "<context-digest>"))
+		}
+		return compactions, int(model.calls.Load())
+	}
+	compactions, summaries := play(t, func(m []winnow.Message, _ int) []winnow.Message { return m })
+	require.Greater(t, summaries, 2)
+	for name, habit := range habits {
+		t.Run(name, func(t *testing.T) {
+			c, s := play(t, habit)
+			assert.InDelta(t, compactions, c, 1)
+			assert.InDelta(t, summaries, s, 1)
+		})
+	}
+}
+
+func TestAnEditOfWhatWasFoldedIsHonouredAndExplained(t *testing.T) {
+	for name, edit := range map[string]func([]winnow.Message) []winnow.Message{
+		"the user's words":  func(m []winnow.Message) []winnow.Message { return slices.Replace(m, 9, 10, winnow.User("Redacted.")) },
+		"a deleted message": func(m []winnow.Message) []winnow.Message { return slices.Delete(m, 9, 10) },
+		"a deleted turn":    func(m []winnow.Message) []winnow.Message { return slices.Delete(m, 8, 10) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			model := &fakeModel{}
+			c := newConversation(t, &folding{}, winnow.Options{Summarizers: model.only()})
+			c.expect(winnow.Compacted, winnow.Prompt{Messages: chatOf(110)})
+
+			res := c.expect(winnow.Compacted, winnow.Prompt{Messages: edit(chatOf(111))})
+			assert.NotContains(t, textOf(res.Messages), "Summary number 1", "that was made from the text as it was")
+			require.Len(t, res.Report.Warnings, 1)
+			require.ErrorContains(t, res.Report.Warnings[0], "edited or trimmed")
+			assert.EqualValues(t, 1, model.calls.Load(), "the cooldown holds")
+		})
+	}
+}
+
+func TestAHistoryThatSharesOnlyAFewRepliesGetsNoDigest(t *testing.T) {
+	c, old := newConversation(t, &folding{}, winnow.Options{}), chatOf(80)
+	c.expect(winnow.Compacted, winnow.Prompt{Messages: old})
+	other := slices.Concat(otherChat().Messages, old[len(old)-6:])
+	assert.Equal(t, other, c.expect(winnow.Wait, winnow.Prompt{Messages: other}).Messages)
+}
+
+func TestStubsAndStrippedReasoningOutliveAShift(t *testing.T) {
+	c := newConversation(t, strategies.Staged{}, winnow.Options{})
+	prompt := func(steps int) winnow.Prompt {
+		m := withThinking(historyOf(steps))
+		m[1] = winnow.User(fmt.Sprint("Find it. It is minute ", steps, "."))
+		return winnow.Prompt{Messages: m, Provider: winnow.Anthropic, Model: "claude-opus-5-5"}
+	}
+	first := c.expect(winnow.Compacted, prompt(92)).Messages
+	second := c.expect(winnow.Wait, prompt(93)).Messages
+	assert.Equal(t, textOf(first[2:]), textOf(second[2:len(first)]))
+	assert.Equal(t, 1, countKind(second, winnow.KindReasoning))
+}
