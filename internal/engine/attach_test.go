@@ -24,11 +24,11 @@ func fact(n int) string {
 
 func question(n int) winnow.Message { return winnow.User("What can they weigh in " + places[n] + "?") }
 
-// toldChat is a chat whose early replies are too long for a digest, and end in the facts.
+// toldChat is a chat whose early replies tell the facts.
 func toldChat(turns int) []winnow.Message {
 	messages := chatOf(turns)
 	for n := range places {
-		messages[2+6*n] = winnow.Assistant(outputOf(3*n) + "\n\n" + fact(n))
+		messages[2+6*n] = winnow.Assistant(fact(n) + "\n\n" + outputOf(3*n))
 	}
 	return messages
 }
