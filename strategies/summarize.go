@@ -9,8 +9,11 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/protocol"
 	"github.com/winnow/winnow/internal/summary"
+	"github.com/winnow/winnow/internal/twin"
 )
 
 // A summary gets summaryShare percent of the space for history, within these bounds in tokens.
@@ -82,7 +85,8 @@ func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) s
 		},
 	}
 	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
-		if m.Role == winnow.RoleUser {
+		// After a compaction block, the opening may have no words of the user's.
+		if history.IsInput(new(twin.Cast[llm.Message](m))) {
 			job.Goal = l.transcript([]winnow.Message{m}, nil)
 		}
 	}

@@ -6,7 +6,9 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/shrink"
 	"github.com/winnow/winnow/internal/twin"
 )
 
@@ -21,8 +23,11 @@ type workspace struct {
 
 func newWorkspace(req winnow.Request) *workspace {
 	h := &workspace{Request: req.WithDefaults()}
-	// A conversation has marked the outputs already, but a strategy may be used alone.
-	messages := history.Clone(twin.Cast[[]llm.Message](req.Messages))
+	// A conversation has found the live history and marked its outputs already, but a strategy may
+	// be used alone.
+	job := shrink.Job{Messages: twin.Cast[[]llm.Message](req.Messages), Window: h.Budget.Window, Meter: meter.New(&llm.Prompt{}, nil)}
+	live, _ := job.Live(nil)
+	messages := history.Clone(live)
 	history.MarkOutputs(messages)
 	h.replace(twin.Cast[[]winnow.Message](messages))
 	h.edits = 0

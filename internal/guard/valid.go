@@ -88,14 +88,18 @@ func (c *comparison) order() string {
 			last = from
 		}
 	}
-	if misplacedSystem(c.after.messages) > misplacedSystem(c.before.messages) {
+	if c.after.misplacedSystem() > c.before.misplacedSystem() {
 		return "a system message does not stand between a user's turn and a reply"
 	}
 	return ""
 }
 
-func misplacedSystem(messages []llm.Message) (n int) {
-	for i := 1; i < len(messages); i++ {
+func (s *side) misplacedSystem() (n int) {
+	messages, from := s.messages, 1
+	if s.Resumed {
+		from = s.First // OpenAI's compaction item has the system role, and the digest follows it.
+	}
+	for i := from; i < len(messages); i++ {
 		if messages[i].Role == llm.RoleSystem && messages[i-1].Role == llm.RoleAssistant ||
 			messages[i].Role == llm.RoleUser && messages[i-1].Role == llm.RoleSystem && messages[0].Role != llm.RoleSystem {
 			n++

@@ -34,6 +34,9 @@ func WithDigest(messages []llm.Message, text string) []llm.Message {
 	}
 	out := slices.Clone(messages)
 	if o.Host < 0 {
+		if o.Opening > 0 && IsTrigger(&out[o.Opening-1]) {
+			o.Opening-- // The trigger must go on ending the request.
+		}
 		return slices.Insert(out, o.Opening, Say(llm.RoleUser, text))
 	}
 	parts := out[o.Host].Parts
@@ -55,7 +58,9 @@ func WithDigest(messages []llm.Message, text string) []llm.Message {
 // MoveDigest puts a digest that Winnow wrote back at the end of the opening, if the
 // user has added a message to the opening since then. It may modify messages.
 func MoveDigest(messages []llm.Message) []llm.Message {
-	for i, m := range messages[:max(OpeningOf(messages).Host, 0)] {
+	o := OpeningOf(messages)
+	for i := o.Live; i < o.Host; i++ {
+		m := messages[i]
 		if last := len(m.Parts) - 1; endsInDigest(m) && m.Parts[last].From.IsZero() {
 			if messages[i].Parts = m.Parts[:last]; last == 0 {
 				messages = slices.Delete(messages, i, i+1)

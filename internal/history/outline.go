@@ -15,6 +15,10 @@ type Outline struct {
 	Opening int
 	// First is the index at which the first step starts.
 	First int
+	// Resumed says that the opening holds a compaction block, and Live is then the
+	// index of its message. The digest must not come before that.
+	Resumed bool
+	Live    int
 	// Host is the index of the opening's last user message, which is where the
 	// digest belongs. It is -1 if the opening has no user message.
 	Host int
@@ -47,12 +51,18 @@ func OutlineOf(messages []llm.Message) Outline {
 	return o
 }
 
-// OpeningOf returns the outline without its steps, and so reads only the start of
-// the history.
+// OpeningOf returns the outline without its steps. If the history has a compaction
+// block, the opening runs from the start to the first reply after that block.
 func OpeningOf(messages []llm.Message) Outline {
 	o := Outline{First: nextReply(messages, 0), Host: -1}
 	isUser := func(m llm.Message) bool { return m.Role == llm.RoleUser }
-	if !slices.ContainsFunc(messages[:o.First], func(m llm.Message) bool { return isUser(m) && !holdsOnlyNotes(m) }) {
+	if b, ok := LastBlock(messages); ok {
+		o.Live, o.Resumed, o.First = b.Message, true, nextReply(messages, b.Message+1)
+		if Has(&messages[b.Message], llm.KindCall) {
+			// Nothing may come between those calls and their results.
+			o.First = StepAt(messages, b.Message).End
+		}
+	} else if !slices.ContainsFunc(messages[:o.First], func(m llm.Message) bool { return isUser(m) && !holdsOnlyNotes(m) }) {
 		// The model spoke first. A plain greeting that the user answers is part of the opening.
 		s := StepAt(messages, o.First)
 		if !AnyHas(messages[s.Start:s.Reply], llm.KindCall) && slices.ContainsFunc(messages[s.Reply:s.End], isUser) {
@@ -60,7 +70,7 @@ func OpeningOf(messages []llm.Message) Outline {
 		}
 	}
 	o.Opening = o.First
-	for i := range o.First {
+	for i := o.Live; i < o.First; i++ {
 		if isUser(messages[i]) {
 			o.Host = i
 		}

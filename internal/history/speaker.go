@@ -27,10 +27,11 @@ func IsInput(m *llm.Message) bool {
 }
 
 // FirstInput returns the index of the user's first input if that is in a step, as it is when the
-// agent called a tool or spoke twice before it. Otherwise it returns -1.
+// agent called a tool or spoke twice before it. Otherwise it returns -1. After a compaction block,
+// no input is the first.
 func (o Outline) FirstInput(messages []llm.Message) int {
 	at := slices.IndexFunc(messages, func(m llm.Message) bool { return IsInput(&m) })
-	if at < o.First || slices.ContainsFunc(digest.Parse(o.Digest).Story, func(e digest.Entry) bool { return e.First }) {
+	if at < o.First || o.Resumed || slices.ContainsFunc(digest.Parse(o.Digest).Story, func(e digest.Entry) bool { return e.First }) {
 		return -1
 	}
 	return at

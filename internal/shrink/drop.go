@@ -41,6 +41,7 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 	d.MovedOn = d.MovedOn || slices.ContainsFunc(j.Messages[o.First:], func(m llm.Message) bool { return history.IsInput(&m) })
 	d.BareLoop = history.RunsBareLoop(j.Messages)
 	ahead := d.Ahead
+	var trigger []llm.Message
 	system := slices.Clone(j.Messages[o.Opening:o.First])
 	var kept []llm.Message
 	for i, s := range o.Steps {
@@ -52,7 +53,12 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 			d.Ahead--
 		}
 		for _, m := range j.Messages[s.Reply:s.End] {
-			if m.Role == llm.RoleSystem && (!m.Nudge || history.HasPin(&m)) {
+			switch {
+			case history.IsTrigger(&m):
+				if s.End == len(j.Messages) {
+					trigger = []llm.Message{m} // It must go on ending the request.
+				}
+			case m.Role == llm.RoleSystem && (!m.Nudge || history.HasPin(&m)):
 				system = append(system, m)
 			}
 		}
@@ -60,7 +66,7 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 	system = j.carry(system, policy.PercentOf(j.Window, carriedShare))
 	d.Carried, d.Recall = len(system), j.RecallTool
 	opening := history.WithDigest(j.Messages[:o.Opening], d.String())
-	if len(kept) > 0 && o.Host < 0 && len(opening) == o.Opening && newest >= 0 {
+	if len(kept) > 0 && o.Host < 0 && !o.Resumed && len(opening) == o.Opening && newest >= 0 {
 		// If the opening had no user message, the user's next one would pass for the first.
 		opening = append(slices.Clip(opening), history.Say(llm.RoleUser, history.StepsRemoved))
 	}
@@ -70,7 +76,7 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 		note.ToolOutput = true
 		kept = []llm.Message{history.Say(llm.RoleAssistant, history.StepsRemoved), note}
 	}
-	return slices.Concat(opening, system, kept)
+	return slices.Concat(opening, system, kept, trigger)
 }
 
 // teller returns a teller of the user's words alone.
