@@ -42,6 +42,9 @@ type Prompt struct {
 	// Remote says that the server holds the earlier history, as it does with
 	// previous_response_id. The messages are then measured and left alone.
 	Remote bool
+	// ServerCompacts says that this request asks the server for a summary of the history. The
+	// server should see all that it can, so the messages are compacted only if they do not fit.
+	ServerCompacts bool
 	// Cache holds the terms of the prompt cache, as far as this request and its model show
 	// them. A field that is set in [Options.Cache] takes precedence.
 	Cache Cache

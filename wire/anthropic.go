@@ -24,7 +24,8 @@ func anthropicHeader(fs fields) winnow.Prompt {
 	p := winnow.Prompt{
 		Reserve: fs.get("max_tokens").Count(),
 		// Only the request that creates a thread holds the whole history.
-		Remote: thread.Present() && !thread.Get("type").Is("create"),
+		Remote:         thread.Present() && !thread.Get("type").Is("create"),
+		ServerCompacts: fs.get("compaction").Present(),
 	}
 	counted := []rawjson.Value{fs.get("output_config").Get("format"), fs.get("output_format")}
 	p.System, _ = anthropicBlocks.flatten(fs.get("system"))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/history"
 )
 
 // MaxBytes is the size of the largest body that is accepted. A body is also refused if it holds
@@ -111,6 +112,9 @@ func (b *Body) read(prev *Body) (err error) {
 	b.Prompt = b.header
 	b.Prompt.Tools = slices.Clone(b.header.Tools)
 	b.Prompt.Remote = b.header.Remote || slices.ContainsFunc(b.items, func(it *item) bool { return it.remote })
+	if n := len(b.items); n > 0 && b.format == responses {
+		b.Prompt.ServerCompacts = b.items[n-1].value.Get("type").Is(history.TriggerType)
+	}
 	b.Prompt.Cache = b.cacheTerms()
 	b.Prompt.Messages = messagesOf(b.items)
 	return contain.Call("Options.Classify", func() error {

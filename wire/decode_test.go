@@ -224,3 +224,14 @@ func TestAQuotedOutputLimitIsTheReserve(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1000, body.Prompt.Reserve)
 }
+
+func TestARequestForTheServersSummaryIsRecognised(t *testing.T) {
+	for body, want := range map[string]bool{
+		`{"model":"claude-opus-5-5","compaction":{"type":"summarize"},"messages":[{"role":"user","content":"Hi"}]}`: true,
+		`{"model":"claude-opus-5-5","compaction":null,"messages":[{"role":"user","content":"Hi"}]}`:                 false,
+		`{"input":[{"role":"user","content":"Hi"},{"type":"compaction_trigger"}]}`:                                  true,
+		`{"input":[{"type":"compaction_trigger"},{"role":"user","content":"Hi"}]}`:                                  false,
+	} {
+		assert.Equal(t, want, decode(t, "", body).Prompt.ServerCompacts, body)
+	}
+}

@@ -135,7 +135,7 @@ func isAnthropic(l *layout, seen shape, model string) bool {
 			return true
 		}
 	}
-	if l.fields.get("system", "anthropic_version", "stop_sequences", "output_config", "mcp_servers", "context_management", "thread").Present() {
+	if l.fields.get("system", "anthropic_version", "stop_sequences", "output_config", "mcp_servers", "context_management", "compaction", "thread").Present() {
 		return true
 	}
 	if l.fields.get("max_completion_tokens", "response_format", "stream_options", "reasoning_effort", "n", "stop", "seed").Present() {

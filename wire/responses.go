@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -54,7 +55,7 @@ func readResponses(it *item) error {
 	it.role, it.remote = winnow.RoleAssistant, typ == "item_reference"
 	if p.Kind == winnow.KindResult {
 		it.role = winnow.RoleTool
-	} else if typ == "compaction" || typ == "additional_tools" || typ == "configuration_update" {
+	} else if typ == "compaction" || typ == history.TriggerType || typ == "additional_tools" || typ == "configuration_update" {
 		it.role = winnow.RoleSystem
 	}
 	return nil

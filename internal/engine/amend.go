@@ -9,14 +9,15 @@ import (
 )
 
 // amend makes the edits that are due whatever the usage. It takes up a compaction that
-// was prepared in the background, brings the pinned notes up to date, and strips
-// reasoning that is no longer valid.
+// was prepared in the background, brings the pinned notes up to date, brings back pins
+// from behind a compaction block, and strips reasoning that is no longer valid.
 func (k *call) amend(ctx context.Context) error {
 	prepared := k.view.Match.At.Prepared
 	_, notesChanged := history.WithNotes(k.view.Messages, k.pending.Notes, k.pending.Unpinned)
 	rejected := k.order.Rejection.Cause == calibration.StaleReasoning
 	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match, k.conv.config.AutoRecall != nil)
-	if prepared == nil && !notesChanged && !rejected && !stale {
+	hidden := k.hidesPins()
+	if prepared == nil && !notesChanged && !rejected && !stale && !hidden {
 		return nil
 	}
 	p := k.newPlan(k.situation())
@@ -28,6 +29,9 @@ func (k *call) amend(ctx context.Context) error {
 		messages = history.Unsign(messages, k.rules.LostSignature)
 	}
 	out, err := p.pass.Adopt(ctx, messages)
+	if err == nil {
+		out, err = p.archiveDead(ctx, out)
+	}
 	if err != nil {
 		return err
 	}
@@ -42,6 +46,8 @@ func (k *call) amend(ctx context.Context) error {
 		k.report.Merge(out.Report, "prepared in the background")
 	case notesChanged:
 		k.report.Merge(out.Report, "the pinned notes changed")
+	case hidden:
+		k.report.Merge(out.Report, "the server's compaction had hidden something pinned")
 	default:
 		k.report.Merge(out.Report, "reasoning that is no longer valid was stripped")
 	}

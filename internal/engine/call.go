@@ -11,6 +11,7 @@ import (
 	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/checkpoint"
 	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/meter"
 	"github.com/winnow/winnow/internal/persist"
@@ -57,6 +58,9 @@ type call struct {
 	// view is the request as it stands, and size is its size with calibrated tokens.
 	view        view.View
 	size, limit meter.Size
+	// resumed says that the view has a compaction block, and block is the newest one.
+	resumed bool
+	block   history.Block
 	// window is the limit on tokens before the reserve is taken off.
 	window int
 	report report.Report
@@ -200,6 +204,7 @@ func (k *call) lookThrough(checkpoints []*checkpoint.Checkpoint) {
 	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints, k.pending.Attachments)
 	k.size = k.view.Size
 	k.size.Tokens = k.calibration().Used(k.view.Chain, k.size.Tokens)
+	k.discountDead()
 }
 
 func (k *call) calibration() calibration.Calibration {

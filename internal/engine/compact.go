@@ -92,7 +92,7 @@ func (c *Conversation) finish(ctx context.Context, p *plan) (pass.Outcome, error
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.alive, cancel)()
-	return p.pass.Finish(ctx, p.trial, p.models)
+	return p.finish(ctx)
 }
 
 // push adds an outcome to the call's state as a checkpoint, and makes it the view.

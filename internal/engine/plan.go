@@ -25,6 +25,8 @@ import (
 type plan struct {
 	draft *checkpoint.Draft
 	pass  *pass.Pass
+	// whole is the view with its dead part, if the draft had to leave one out.
+	whole []llm.Message
 	// situation is what the plan was decided in, and reason says what it is for.
 	situation decide.Situation
 	reason    string
@@ -55,7 +57,7 @@ func (k *call) busy() bool { return k.pending.Running() || k.conv.background.run
 // writes nothing.
 func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 	s := k.situation()
-	v := decide.Consider(s)
+	v := k.yieldToServer(s, decide.Consider(s))
 	if !v.Refused() {
 		p := k.newPlan(s)
 		if p.window = k.window; s.Origin() == report.FromManual {
@@ -84,22 +86,26 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 func (k *call) newPlan(s decide.Situation) *plan {
 	config := &k.conv.config
 	draft := k.conv.viewer.Draft(&k.prompt, k.view, k.rules)
-	history.MarkOutputs(draft.Messages)
-	history.PinFirstInput(draft.Messages)
-	history.PinOutputs(draft.Messages, config.PinnedTools)
 	job := shrink.Job{
 		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: k.recallTool(),
 		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens-k.view.Recalled, s.Used-s.Recalled).SkippingReasoning(k.rules.BoundReasoning),
 	}
+	var whole []llm.Message
+	if live, changed := job.Live(config.PinnedTools); changed {
+		whole, draft.Messages, job.Messages = draft.Messages, live, live
+	}
+	history.MarkOutputs(draft.Messages)
+	history.PinFirstInput(draft.Messages)
+	history.PinOutputs(draft.Messages, config.PinnedTools)
 	job.Target = s.Target(job.Fixed())
 	if k.rules.ThinkingStartsTurn {
 		job.TurnStarts = history.TurnStartsOf(draft.Messages)
 	}
 	var attached []llm.Message
 	if k.view.Recalled > 0 {
-		attached = history.Clone(k.view.Messages)
+		attached, _ = job.With(history.Clone(k.view.Messages)).Live(config.PinnedTools)
 	}
-	return &plan{draft: draft, situation: s, window: k.view.Match.At.Window, pass: &pass.Pass{
+	return &plan{draft: draft, whole: whole, situation: s, window: k.view.Match.At.Window, pass: &pass.Pass{
 		Strategy: config.Strategy, Rules: k.rules, Limit: k.limit, HeadBytes: meter.HeadBytes(&k.prompt), Over: s.Over, Shelf: k.conv.shelf,
 		Attached: attached, DropAttached: s.DropsAttachments(), Page: k.page(),
 		Request: pass.Request{

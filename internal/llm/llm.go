@@ -47,16 +47,17 @@ const (
 
 // Prompt is what a harness is about to send.
 type Prompt struct {
-	Messages []Message
-	System   string
-	Tools    []Tool
-	Extra    string
-	Reserve  int
-	Provider Provider
-	Model    string
-	Hint     string
-	Remote   bool
-	Cache    Cache
+	Messages       []Message
+	System         string
+	Tools          []Tool
+	Extra          string
+	Reserve        int
+	Provider       Provider
+	Model          string
+	Hint           string
+	Remote         bool
+	ServerCompacts bool
+	Cache          Cache
 }
 
 // Cache describes a provider's prompt cache.
