@@ -99,6 +99,7 @@ func (h *harness) play(history []winnow.Message, each func(exchange)) (last exch
 var promiseFormats = map[winnow.Provider][2]string{
 	winnow.OpenAIChat: {"messages", "/chat/completions"}, winnow.OpenAIResponses: {"input", "/responses"},
 	winnow.Anthropic: {"messages", "/messages"}, winnow.Gemini: {"contents", "/model:generateContent"},
+	winnow.Ollama: {"messages", "/api/chat"}, winnow.BedrockConverse: {"messages", "/model/model/converse"},
 }
 
 func (h *harness) encode(messages []winnow.Message) []byte {

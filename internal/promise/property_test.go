@@ -18,7 +18,7 @@ import (
 	"github.com/winnow/winnow/store"
 )
 
-var promiseSeeds = flag.Int("promise.seeds", soak.Size(18, 180), "how many random conversations each property is checked on")
+var promiseSeeds = flag.Int("promise.seeds", soak.Size(24, 192), "how many random conversations each property is checked on")
 
 var promiseModels = []winnow.Prompt{
 	{Provider: winnow.OpenAIChat},
@@ -26,6 +26,8 @@ var promiseModels = []winnow.Prompt{
 	{Provider: winnow.Anthropic, Model: "claude-opus-5-5"},
 	{Provider: winnow.Anthropic, Model: "claude-sonnet-4-5"},
 	{Provider: winnow.Gemini},
+	{Provider: winnow.Ollama},
+	{Provider: winnow.BedrockConverse},
 	{},
 }
 
@@ -46,10 +48,10 @@ func eachTrial(t *testing.T, test func(*testing.T, *trial)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
-			tr := &trial{t: t, rng: rng, head: promiseModels[seed%len(promiseModels)], strategy: promiseStrategies[seed/len(promiseModels)%3]}
+			tr := &trial{t: t, rng: rng, head: promiseModels[seed%len(promiseModels)], strategy: promiseStrategies[seed%len(promiseStrategies)]}
 			tr.Spec = gen.Spec{
 				Seed: uint64(seed), Provider: tr.head.Provider, Traits: gen.Traits(rng.Uint32()) & gen.All,
-				Steps: 20 + rng.IntN(30), Window: 2000 + rng.IntN(3000),
+				Steps: 18 + rng.IntN(soak.Size(16, 32)), Window: 2000 + rng.IntN(3000),
 			}
 			if rng.IntN(3) > 0 {
 				tr.Traits &^= gen.Fenced

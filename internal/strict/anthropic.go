@@ -17,6 +17,9 @@ type message struct {
 func (anthropic) read(body object) (request, error) {
 	req := request{reserve: body.num("max_tokens"), system: texts(body.content("system"))}
 	messages, err := merge(body.list("messages"))
+	if err == nil {
+		messages, err = liveMessages(body, messages, &req)
+	}
 	if err != nil {
 		return req, err
 	}
@@ -59,11 +62,11 @@ func (anthropic) read(body object) (request, error) {
 					req.results = append(req.results, output)
 				}
 			default:
-				bind(m.role, b, b.str("text"))
+				bind(m.role, b, b.str("text")+b.str("content"))
 			}
 		}
 	}
-	req.opening = texts(messages[0].blocks)
+	req.opening = append(texts(messages[0].blocks), req.summary)
 	return req, nil
 }
 
@@ -150,6 +153,8 @@ func (anthropic) events(_ request, reply object) (events []event) {
 			start(b.with("thinking", "").with("signature", ""))
 			deltas("thinking_delta", "thinking", halves(b.str("thinking"))...)
 			deltas("signature_delta", "signature", b.str("signature"))
+		case "compaction":
+			start(b)
 		case "text":
 			start(b.with("text", ""))
 			deltas("text_delta", "text", halves(b.str("text"))...)
@@ -159,7 +164,11 @@ func (anthropic) events(_ request, reply object) (events []event) {
 		}
 		send("content_block_stop", object{"index": i})
 	}
-	send("message_delta", object{"delta": object{"stop_reason": reply["stop_reason"]}, "usage": object{"output_tokens": u["output_tokens"]}})
+	last := object{"output_tokens": u["output_tokens"]}
+	if u["iterations"] != nil {
+		last["iterations"] = u["iterations"]
+	}
+	send("message_delta", object{"delta": object{"stop_reason": reply["stop_reason"]}, "usage": last})
 	send("message_stop", nil)
 	return events
 }

@@ -21,6 +21,11 @@ func (responses) read(body object) (request, error) {
 	if len(items) == 0 {
 		return req, refuse("Missing required parameter: 'input'.")
 	}
+	items, err := liveItems(body, items, &req)
+	if err != nil {
+		return req, err
+	}
+	req.opening = []string{req.summary}
 	if err := cmp.Or(checkOutputs(items), checkReasoningItems(items)); err != nil {
 		return req, err
 	}
@@ -43,7 +48,7 @@ func (responses) read(body object) (request, error) {
 			}
 		case item.str("type") == "function_call_output":
 			req.results = append(req.results, output)
-		default:
+		case !strings.HasPrefix(item.str("type"), "compaction"):
 			replied, req.results = true, nil
 		}
 	}

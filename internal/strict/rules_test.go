@@ -230,3 +230,24 @@ func TestBedrockRules(t *testing.T) {
 		{"no version", set("anthropic_version", nil), "Field required"},
 	})
 }
+
+func TestCompactionRules(t *testing.T) {
+	block := func(key string) object {
+		return object{"type": "compaction", "content": "Summary", key: seal("Summary")}
+	}
+	alone := func(b object) object { return object{"role": "assistant", "content": []object{b}} }
+	lenient := set("model", "claude-sonnet-4-5") // Its thinking is not bound to what comes before.
+	asked := said("user", task)
+	claude.check(t, []rule{
+		{"a signed block first", all(lenient, insert("messages", 0, alone(block("signature")))), ""},
+		{"a signed block later", insert("messages", 1, alone(block("signature"))), "compaction_block_misplaced"},
+		{"an edited block", insert("messages", 0, alone(block("signature").with("content", "Other"))), "compaction_content_mismatch"},
+		{"the task before a block", all(lenient, insert("messages", 3, alone(block("encrypted_content")))), "first user input is missing"},
+		{"the task after a block", all(lenient, insert("messages", 3, alone(block("encrypted_content")), asked)), ""},
+		{"a failed block", all(lenient, insert("messages", 3, alone(object{"type": "compaction", "content": nil}))), ""},
+	})
+	gpt.check(t, []rule{
+		{"an early trigger", insert("input", 1, object{"type": "compaction_trigger"}), "must be the final input item"},
+		{"a forged item", insert("input", 1, object{"type": "compaction", "encrypted_content": "x"}), "could not be verified"},
+	})
+}

@@ -11,6 +11,7 @@ package strict
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +28,7 @@ type Provider struct {
 	log      Log
 	previous []block // the last request accepted, which is what a cache would hold
 	awaited  []call  // the calls of the last reply
+	summary  string  // the text of the last compaction block that it made
 }
 
 // Log is what a [Provider] has seen.
@@ -38,6 +40,8 @@ type Log struct {
 	// Signed counts the accepted requests that sent back signed reasoning, and
 	// Marked those that ended in a cache mark.
 	Signed, Marked int
+	// Compactions counts the compaction blocks that the provider made.
+	Compactions int
 	// Peak is the largest prompt accepted, in tokens.
 	Peak       int
 	Rejections []Rejection
@@ -78,6 +82,11 @@ type request struct {
 	signed, marked bool
 	// prefix and lastSeal are what a new thinking block is bound to.
 	prefix, lastSeal string
+	// summary is the text of the last compaction block. The request asks for a new block if it has
+	// compactAt tokens, and for nothing but a block if summarize is set.
+	summary   string
+	compactAt int
+	summarize bool
 }
 
 // block is a piece of a prompt.
@@ -157,12 +166,24 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 		return req, nil, err
 	}
 
-	t := turn{text: Summary}
+	t, finish := turn{text: Summary}, func(reply object) object { return reply }
 	if len(req.body.list("tools")) == 0 {
 		p.log.Summaries++
 	} else {
 		if err := p.script.check(req, p.awaited); err != nil {
 			return req, nil, err
+		}
+		if p.summary != "" && req.summary != p.summary {
+			return req, nil, errors.New("the newest compaction block is missing")
+		}
+		if c, ok := f.(compacter); ok && (req.summarize || req.compactAt > 0 && u.input >= req.compactAt) {
+			alone := req.summarize
+			if req, finish, err = p.compact(f, c, req); err != nil {
+				return req, nil, err
+			}
+			if p.previous, p.awaited, u.input = nil, nil, total(req.blocks); alone {
+				return req, finish(f.reply(req, turn{}, usage{}).with("content", nil)), nil
+			}
 		}
 		shared := sharedPrefix(p.previous, req.blocks)
 		if len(shared) < len(p.previous) {
@@ -181,7 +202,7 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 	}
 	p.log.Peak = max(p.log.Peak, u.input)
 	u.output, u.reasoning = t.tokens(), Count(t.reasoning)
-	return req, f.reply(req, t, u), nil
+	return req, finish(f.reply(req, t, u)), nil
 }
 
 func sharedPrefix(a, b []block) []block {
