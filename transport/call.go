@@ -7,60 +7,63 @@ import (
 	"fmt"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 
 // Request is a request body for [Transport.Fit].
 type Request struct {
-	// Body must not change until the [Call] is done with.
+	// Body must not change for as long as the [Call] is in use.
 	Body []byte
-	// Format is the body's. If empty, it is detected.
+	// Format is the body's format. If it is empty, the format is detected.
 	Format winnow.Provider
-	// Model stands in when the body names none, as Gemini's do not.
+	// Model is used if the body names no model. Gemini and Bedrock name it only in the URL.
 	Model string
-	// Caller names who sends it. Different callers share nothing.
+	// Caller names who sends the request, as [Options.Caller] does. Different callers share nothing.
 	Caller string
 }
 
-// Call is one model request, fitted. It is not safe for concurrent use.
+// Call is one model request that has been fitted. It is not safe for concurrent use.
 type Call struct {
-	// Body is the body to send. If nothing had to change, it is the request's.
+	// Body is the body to send. If nothing had to change, it is the request's own.
 	Body []byte
 	// Event says how Body came about.
 	Event Event
 
-	at      address
-	history *history // nil if the body is passed unchanged
-	samples []sample
-	retries int
+	transport *Transport
+	// request is nil if the body goes out unchanged and a refusal of it cannot be mended.
+	request  *sessions.Request
+	place    sessions.Place
+	settings sessions.Settings
+	retries  int
 
-	session      *session
-	conversation *winnow.Conversation
-	sent         winnow.Result
+	// lease has been released. It names the conversation that made sent.
+	lease *sessions.Lease
+	sent  winnow.Result
+	// warnings are the transport's own, for the next report.
+	warnings []error
 }
 
-// Fit is the transport without HTTP: it returns the body to send in place of
-// req's. A body that cannot be read or fitted comes back unchanged, and
-// [Call.Event] says why; the only errors are the context's and [ErrClosed].
-// [Options.SummaryModel] does not apply, as there is no endpoint.
+// Fit is the transport without HTTP: it returns the body to send in place of req's. A body that
+// cannot be read or fitted comes back unchanged, and [Call.Event] says why. The only errors are the
+// context's and [ErrClosed]. [Options.SummaryModel] does not apply, because there is no endpoint.
 func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
 	if t.table == nil {
 		return nil, errNotMade
 	}
-	at := address{transport: t, scope: scopeOf("body", req.Caller)}
-	return t.fit(ctx, at, route{req.Format, req.Model}, req.Body)
+	return t.fit(ctx, sessions.ByName(req.Caller, nameIn(ctx).id), route{req.Format, req.Model}, req.Body, nil)
 }
 
-func (t *Transport) fit(ctx context.Context, at address, r route, body []byte) (*Call, error) {
-	name := nameIn(ctx)
-	at.id = name.id
-	c := &Call{Body: body, Event: Event{ID: at.id, Format: r.format, Model: r.model}, at: at}
-	err := c.read(r)
+// fit makes the call for a body. The origin is nil if the body did not come over HTTP.
+func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin) (*Call, error) {
+	c := &Call{Body: body, Event: Event{ID: at.ID, Format: r.format, Model: r.model}, transport: t}
+	err := c.read(at, r, from != nil)
 	if err == nil {
-		name.last.Store(new(c.at))
-		err = c.run(ctx, nil)
+		name := nameIn(ctx)
+		name.last.Store(&visit{t, at, from != nil})
+		c.place = t.table.Place(ctx, at, c.request, name.turn)
+		err = c.run(withOrigin(ctx, from), nil)
 	}
-	_, tooLarge := errors.AsType[*winnow.TooLargeError](err)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -68,10 +71,12 @@ func (t *Transport) fit(ctx context.Context, at address, r route, body []byte) (
 		return nil, err
 	case err == nil:
 		c.Event.Kind = Fitted
-	case tooLarge:
+	case isTooLarge(err):
 		c.Event.Kind = TooLarge
+	case errors.Is(err, errNoWindow):
+		c.Event.Kind = Passed
 	default:
-		c.Event.Kind, c.history = Passed, nil
+		c.Event.Kind, c.request = Passed, nil
 	}
 	c.Event.Report, c.Event.Err = c.sent.Report, err
 	e := c.Event
@@ -80,95 +85,61 @@ func (t *Transport) fit(ctx context.Context, at address, r route, body []byte) (
 	return c, nil
 }
 
+func isTooLarge(err error) bool {
+	_, ok := errors.AsType[*winnow.TooLargeError](err)
+	return ok
+}
+
 // read decodes the body and finds its window.
-func (c *Call) read(r route) (err error) {
-	t := c.at.transport
-	c.samples = samplesOf(c.at.scope, c.Body)
-	if c.history, err = readHistory(c.Body, r, t.opts.Classify, t.table.previous(c.at, c.samples)); err != nil {
+func (c *Call) read(at sessions.Address, r route, overHTTP bool) (err error) {
+	t := c.transport
+	switch {
+	case len(c.Body) > wire.MaxBytes:
+		return errOversize
+	case len(c.Body) > nearSize:
+		c.warnings = append(c.warnings, errNearSize)
+	}
+	if c.request, err = t.table.Read(at, c.Body, &wire.Options{Format: r.format, Model: r.model, Classify: t.opts.Classify}); err != nil {
 		return err
 	}
-	p := &c.history.body.Prompt
-	c.Event.Format, c.Event.Model = p.Provider, p.Model
-	if p.Remote {
+	body := c.request.Body
+	c.Event.Format, c.Event.Model = body.Prompt.Provider, body.Prompt.Model
+	if body.Prompt.Remote {
 		return ErrRemote
 	}
-	if c.at.window = c.history.body.Window; c.at.window > 0 {
-		return nil // The server will use the window that the request asks for.
-	}
-	if c.at.window, err = t.opts.window(p.Model); err == nil && c.at.window == 0 {
-		return fmt.Errorf("transport: no window is known for the model %.80q", p.Model)
-	}
+	c.settings, err = t.opts.settings(sessions.Model{Name: body.Prompt.Model, Window: body.Window}, overHTTP)
 	return err
 }
 
-// fittingKey marks the context that summarizers and hooks get. A request of theirs
-// through the transport would wait for the very call that is waiting for them.
-type fittingKey struct{}
-
-// conflictTries is how often a call is made when another writer keeps saving first.
-const conflictTries = 3
-
-// run fits the history, or recovers from a rejection of it. It sets the body
-// unless there is an error other than a [*winnow.TooLargeError].
-func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
-	table := c.at.transport.table
-	s, conversation, err := table.acquire(c.at, c.history, c.samples)
-	if err != nil {
-		return err
-	}
-	var res winnow.Result
-	defer func() { table.release(s, c.history, compacted(res.Report)) }()
-	if r := s.unsettled.Swap(nil); r != nil {
-		r.observe(ctx)
-	}
-	ctx = context.WithValue(ctx, fittingKey{}, true)
-	for range conflictTries {
-		if rejection == nil {
-			res, err = conversation.Fit(ctx, c.history.body.Prompt)
-		} else {
-			res, err = conversation.Recover(ctx, c.history.body.Prompt, *rejection)
-		}
-		if !errors.Is(err, winnow.ErrConflict) {
-			break
-		}
-	}
-	if _, tooLarge := errors.AsType[*winnow.TooLargeError](err); err != nil && !tooLarge {
-		return err
-	}
-	body, encodeErr := c.history.body.Encode(res.Messages)
-	if encodeErr != nil {
-		return encodeErr
-	}
-	c.Body, c.session, c.conversation, c.sent = body, s, conversation, res
-	return err
-}
-
-// compacted reports whether a call changed the view, even if not by enough to fit.
-func compacted(r winnow.Report) bool {
-	return r.Decision == winnow.Compacted || r.Decision == winnow.Blocked && r.After < r.Before
-}
-
-// Observe corrects the conversation's estimate with the usage in the provider's
-// whole reply, streamed or not. Call it before the conversation's next Fit.
+// Observe corrects the conversation's estimate with the usage in the provider's whole reply,
+// streamed or not. Call it before the conversation's next Fit.
 func (c *Call) Observe(ctx context.Context, reply []byte) {
-	if usage, ok := wire.ParseUsage(c.Event.Format, reply); ok && c.history != nil {
-		c.at.transport.emit(c.observe(ctx, usage))
+	if usage, ok := wire.ParseUsage(c.Event.Format, reply); ok {
+		if e, ok := c.observe(ctx, usage); ok {
+			c.transport.emit(e)
+		}
 	}
 }
 
-func (c *Call) observe(ctx context.Context, usage winnow.Usage) Event {
+// measured reports whether a conversation has measured the body, and so can learn from its usage.
+func (c *Call) measured() bool { return c.sent.Report.Decision != "" }
+
+// observe gives the usage to the conversation, and returns the event for that if there is one.
+func (c *Call) observe(ctx context.Context, usage winnow.Usage) (Event, bool) {
+	if !c.measured() {
+		return Event{}, false
+	}
 	e := c.event(Observed)
-	e.Context = ctx
-	e.Usage, e.Err = usage, c.conversation.Observe(ctx, c.sent, usage)
-	return e
+	e.Context, e.Usage, e.Err = ctx, usage, c.lease.Conversation.Observe(ctx, c.sent, usage)
+	return e, true
 }
 
-// Recover reports whether a reply refuses the request for a cause that could be
-// mended, in which case Body is now the one to send. It does so at most
-// [Options.Retries] times. The status and the reply are as for [wire.ParseRejection].
+// Recover reports whether a reply refuses the request for a cause that could be mended. If so, Body
+// is now the one to send. A call is mended at most [Options.Retries] times. The status and the reply
+// are as for [wire.ParseRejection].
 func (c *Call) Recover(ctx context.Context, status int, reply []byte) bool {
 	rejection, ok := wire.ParseRejection(status, reply)
-	if !ok || c.history == nil {
+	if !ok || c.request == nil {
 		return false
 	}
 	e := c.event(Recovered)
@@ -180,20 +151,23 @@ func (c *Call) Recover(ctx context.Context, status int, reply []byte) bool {
 		c.Event = e
 	}
 	e.Context = ctx
-	c.at.transport.emit(e)
+	c.transport.emit(e)
 	return e.Err == nil
 }
 
 func (c *Call) mend(ctx context.Context, rejection winnow.Rejection) error {
-	if c.retries >= c.at.transport.opts.Retries {
+	if c.retries >= c.transport.opts.Retries {
 		return fmt.Errorf("transport: still refused after %d retries", c.retries)
+	}
+	if !c.measured() && rejection.Cause == winnow.StaleReasoning {
+		return c.noWindow() // The next request would go out unchanged again, with the same reasoning.
 	}
 	c.retries++
 	refused := c.Body
 	err := c.run(ctx, &rejection)
 	switch {
 	case !bytes.Equal(c.Body, refused):
-		return nil // even if it is too large by our count, the provider's may differ
+		return nil // It may still be too large by Winnow's count, but the provider's count may differ.
 	case err == nil:
 		return errors.New("transport: nothing in the request could be changed")
 	}

@@ -1,27 +1,38 @@
-// Package transport compacts model requests on their way out of an
-// [net/http.Client], so that a harness can keep its SDK and its history as they are.
+// Package transport compacts model requests on their way out of an [net/http.Client], so that a
+// harness can keep its SDK and its history as they are.
 //
 //	t, err := transport.New(transport.Options{Window: 200_000})
 //	client := openai.NewClient(option.WithHTTPClient(t.Client()))
 //
-// It reads POST requests to OpenAI Chat Completions and Responses, Anthropic
-// Messages and Gemini generateContent, under any prefix, as on Azure, Vertex AI
-// and gateways. All else passes untouched and unread. It learns from the usage in
-// each reply, and when a provider refuses a request as too long, or its reasoning
-// as stale, it mends the request and sends it again. [Transport.Fit] does the
-// same for a body, without HTTP.
+// It fits POST requests to these routes, under any prefix, such as that of Azure or of a gateway:
+//
+//   - OpenAI's Chat Completions and Responses;
+//   - Anthropic's Messages, also on Vertex AI and through Bedrock's InvokeModel;
+//   - Gemini's generateContent, also on Vertex AI;
+//   - Bedrock's Converse;
+//   - Ollama's chat API.
+//
+// Each may be streamed or not. Any other request passes untouched and unread.
+//
+// The transport learns from the usage in each reply. When a provider refuses a request as too long,
+// or its reasoning as stale, the transport mends the request and sends it again. [Transport.Fit]
+// does the same for a body, without HTTP.
+//
+// # Callers
+//
+// Different callers share nothing. By default, a caller is a host together with the credentials
+// that are sent to it. A service that has many users behind one key, or whose credentials rotate,
+// should name its callers with [Options.Caller].
 //
 // # Conversations
 //
-// Requests to different hosts, or with different credentials, share nothing. See
-// [Options.Caller] if the credentials rotate.
+// A request belongs to the conversation whose history it carries on. That is judged by the model's
+// replies and by most of the other text. So a harness may change its system prompt, add a reminder,
+// retrieved context or a prefill, put the time in its first message, or trim its oldest messages. A
+// fork inherits the compactions of the history that it shares, and with them the provider's cache.
+// Such conversations live in memory, and nothing outside the transport can reach them.
 //
-// Beyond that, a request belongs to the conversation whose history it extends,
-// whatever its system prompt and cache marks say. A fork inherits the compactions
-// of the history that it shares, and so the provider's cache, and no others. Such
-// conversations live in memory, and nothing outside the transport can reach them.
-//
-// [WithID] names a conversation instead. It can then be kept in a
-// [winnow.Store], and [Transport.Conversation] reaches it for the recall tool,
-// the slash command, pins and status.
+// [WithID] names a conversation instead. It can then be kept in a [winnow.Store].
+// [Transport.Open] reaches it for its status, pins, the slash command and the recall tool, and
+// [Transport.Delete] ends it.
 package transport

@@ -2,9 +2,11 @@ package transport
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/sessions"
 )
 
 // Kind says what an [Event] is about.
@@ -19,13 +21,13 @@ const (
 	TooLarge Kind = "too-large"
 	// Passed means that the request goes out unchanged, because of Err.
 	Passed Kind = "passed"
-	// Recovered means that the provider refused the request and it was mended.
-	// If the refusal came inside a successful reply, that reply is the caller's,
-	// and it is the next request that gains.
+	// Recovered means that the provider refused the request, and that it was mended. If the refusal
+	// came inside a successful reply, the caller still gets that reply, and only the next request is smaller.
 	Recovered Kind = "recovered"
 	// Refused means that the provider's refusal stands, because of Err.
 	Refused Kind = "refused"
-	// Observed means that a reply gave its Usage. If Err is set, it was not used.
+	// Observed means that a reply gave its Usage. If Err is set, the usage was not used. It also
+	// reports a stream that gave no usage because its request did not ask for any, and Err then says so.
 	Observed Kind = "observed"
 )
 
@@ -48,13 +50,26 @@ type Event struct {
 	Err   error
 }
 
+// MarshalJSON writes Err as its text, so that an event can be given to a JSON logger as it is.
+func (e Event) MarshalJSON() ([]byte, error) {
+	type fields Event // This type has no MarshalJSON to call in turn.
+	out := struct {
+		fields
+		Err *string
+	}{fields: fields(e)}
+	if e.Err != nil {
+		out.Err = new(e.Err.Error())
+	}
+	return json.Marshal(out)
+}
+
 var (
 	// ErrRemote is why a request is [Passed] when the server holds its history, as
 	// with previous_response_id or cached content.
 	ErrRemote = errors.New("transport: the server holds the history")
-	// ErrNoConversation says that a context has no id, or has not yet been used for
-	// a model request through this transport.
+	// ErrNoConversation says that a context has no id, or has not yet been used for a model request
+	// through this transport. [Transport.Open] needs neither.
 	ErrNoConversation = errors.New("transport: this context has no id, or no model request has been made with it yet")
 	// ErrClosed says that the transport has been closed.
-	ErrClosed = errors.New("transport: closed")
+	ErrClosed = sessions.ErrClosed
 )

@@ -8,58 +8,59 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/sessions"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
 
-// Options configure a [Transport]. Window or WindowFor is required. The functions
-// are called concurrently.
+// Options configure a [Transport]. The zero value works. The functions are called concurrently.
 type Options struct {
-	// Window is the model's context window, in tokens.
+	// Window is the model's context window, in tokens. If a model has no window, its requests go out
+	// unchanged until the provider refuses one as too long. That request is mended, and its
+	// conversation keeps to the provider's limit from then on.
 	Window int
-	// WindowFor returns a model's window, or 0 to leave it to Window. A request for
-	// a model with no window goes through unchanged.
+	// WindowFor returns a model's window, or 0 to leave it to Window.
 	WindowFor func(model string) int
-	// Strategy compacts. Nil means [strategies.Staged].
+	// Strategy compacts the history. If it is nil, [strategies.Staged] is used.
 	Strategy winnow.Compactor
-	// Base sends requests, summaries included. Nil means [http.DefaultTransport].
+	// Base sends requests, summaries included. If it is nil, [http.DefaultTransport] is used.
 	Base http.RoundTripper
-	// Conversation holds every conversation's settings. Leave its ID empty. Its
-	// Store serves the conversations named by [WithID], under ids that begin with
-	// a hash of the host and the caller.
+	// Conversation holds every conversation's settings. Leave its ID empty. Its Store keeps the
+	// conversations that are named by [WithID], under ids that begin with a hash of the caller.
 	Conversation winnow.Options
-	// SummaryModel is the model (on Azure, the deployment) that writes summaries,
-	// through the endpoint and with the credentials of the request that needs one.
-	// It takes the place of Conversation.Summarizers.Cheap. With no summarizer at
-	// all, compaction works by rule alone.
+	// SummaryModel is the model (on Azure, the deployment) that writes summaries. It is called through
+	// the endpoint and with the credentials of the request that needs a summary. It takes the place of
+	// Conversation.Summarizers.Cheap. With no summarizer at all, compaction works by rule alone.
 	SummaryModel string
 	// Classify marks messages, as [wire.Options.Classify] does.
 	Classify func(index int, m winnow.Message) wire.Marks
-	// Caller names who sends a request, in place of its credentials. Without it, a
-	// refreshed OAuth token is a new caller, whose conversations start afresh: the
-	// history is compacted again, and pins and the archive are out of reach. If it
-	// returns "", the credentials count. It must not read the request's body.
+	// Caller names who sends a request. A caller's conversations go on across a change of credentials
+	// or of provider, and [Transport.Open] and [Transport.Delete] reach them. It must not read the
+	// request's body.
+	//
+	// If Caller is nil or returns "", callers are told apart by their host and their credentials. A
+	// refreshed OAuth token is then a new caller, whose conversations start afresh.
 	Caller func(*http.Request) string
-	// OnEvent is told what becomes of each model request, and holds it up meanwhile.
+	// OnEvent is told what becomes of each model request. The request waits until it returns.
 	OnEvent func(Event)
 
-	// Retries is how often a refused request is mended and sent again. Zero means
-	// 3, and a negative number none.
+	// Retries is how often a refused request is mended and sent again. Zero means 3, and a negative
+	// number means never.
 	Retries int
-	// MaxConversations and MaxBytes bound what is kept between requests; the least
-	// recently used goes first. The defaults are 4,096 and 512 MiB. Half of the bytes,
-	// by estimate, are for each conversation's last request, whose loss costs only
-	// time. A quarter is for their state, and a quarter for their archives.
+	// MaxConversations and MaxBytes bound what is kept between requests. The defaults are 4,096 and
+	// 512 MiB. No request fails for lack of room: what was used longest ago is forgotten instead.
+	//
+	// The bytes are estimates. Three eighths of them are for caches, whose loss costs only time. A
+	// quarter is for the conversations' state, a quarter for the archives of those that have an id,
+	// and an eighth for the archives of the others.
 	MaxConversations, MaxBytes int
-	// IdleTimeout is how long a conversation is kept after its last use. Zero means
-	// an hour. One that comes back later, and is not in a Store, starts afresh.
+	// IdleTimeout is how long a conversation is kept after its last use. Zero means an hour. One that
+	// comes back later starts afresh, unless it is in a Store.
 	IdleTimeout time.Duration
 }
 
 func (o *Options) validate() error {
 	switch {
-	case o.Window == 0 && o.WindowFor == nil:
-		return errors.New("transport: Options needs a Window or WindowFor")
 	case o.Window < 0 || o.MaxConversations < 0 || o.MaxBytes < 0 || o.IdleTimeout < 0:
 		return errors.New("transport: Options.Window, MaxConversations, MaxBytes or IdleTimeout is negative")
 	case o.Conversation.ID != "":
@@ -70,10 +71,9 @@ func (o *Options) validate() error {
 		return errors.New("transport: Options has both a SummaryModel and Conversation.Summarizers.Cheap")
 	}
 	// Settings that no window can make right should fail now, not at each request.
-	const ample = 1 << 30
 	trial := o.Conversation
 	trial.ID = "trial"
-	_, err := winnow.New(cmp.Or(o.Window, ample), o.Strategy, &trial)
+	_, err := winnow.New(cmp.Or(o.Window, unbounded), o.Strategy, &trial)
 	return err
 }
 
@@ -90,10 +90,23 @@ func (o *Options) setDefaults() {
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Hour)
 }
 
+// unbounded is the window of a conversation whose real one has yet to be learnt.
+const unbounded = 1 << 30
+
 // window returns a model's window, or 0 if it has none.
 func (o *Options) window(model string) (int, error) {
 	if o.WindowFor == nil {
 		return o.Window, nil
 	}
 	return contain.Get("Options.WindowFor", func() (int, error) { return cmp.Or(max(o.WindowFor(model), 0), o.Window), nil })
+}
+
+// settings returns the settings of a conversation with a model.
+func (o *Options) settings(model sessions.Model, overHTTP bool) (s sessions.Settings, err error) {
+	// The server will use any window that the request asks for.
+	if s.Window = model.Window; s.Window <= 0 {
+		s.Window, err = o.window(model.Name)
+	}
+	s.Window, s.OverHTTP = cmp.Or(s.Window, unbounded), overHTTP && o.SummaryModel != ""
+	return s, err
 }

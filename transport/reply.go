@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -36,6 +37,8 @@ type reply struct {
 	zipped bool
 	// usageUnasked says that the reply is a stream whose request could have asked for usage.
 	usageUnasked bool
+	// settled tells the conversation's next request that it need not wait for this reply.
+	settled func()
 
 	mu sync.Mutex
 	// usage is nil once there is nothing more to learn.
@@ -48,9 +51,9 @@ type reply struct {
 func watch(ctx context.Context, c *Call, resp *http.Response) io.ReadCloser {
 	r := &reply{call: c, zipped: isZipped(resp), usage: wire.NewUsageReader(c.Event.Format)}
 	r.usageUnasked = c.Event.Format == winnow.OpenAIChat && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") &&
-		!bytes.Contains(c.Body, []byte(`"include_usage"`))
+		!bytes.Contains(c.Body, []byte(`"include_usage"`)) && c.measured()
 	// An SDK may stop reading at the last event, and close the body late or never.
-	c.session.unsettled.Store(r)
+	r.settled = c.lease.Await(&sessions.Reply{Observe: r.observe})
 	return &watchedBody{resp.Body, r, sync.OnceFunc(func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 		defer cancel()
@@ -95,7 +98,7 @@ func (r *reply) write(p []byte) {
 // observe reports the usage in what has been read so far, unless there is none.
 func (r *reply) observe(ctx context.Context) {
 	if e, ok := r.record(ctx); ok {
-		r.call.at.transport.emit(e)
+		r.call.transport.emit(e)
 	}
 }
 
@@ -116,7 +119,7 @@ func (r *reply) record(ctx context.Context) (Event, bool) {
 		return Event{}, false
 	}
 	r.usage, r.head = nil, nil
-	return r.call.observe(ctx, usage), true
+	return r.call.observe(ctx, usage)
 }
 
 // settle ends the reply. A reply with no usage may be a refusal, because a server that streams
@@ -127,7 +130,7 @@ func (r *reply) settle(ctx context.Context) {
 	head := r.head
 	r.usage, r.head = nil, nil
 	r.mu.Unlock()
-	r.call.session.unsettled.CompareAndSwap(r, nil)
+	r.settled()
 	if len(head) == 0 {
 		return
 	}
@@ -137,7 +140,7 @@ func (r *reply) settle(ctx context.Context) {
 	} else if r.usageUnasked {
 		e := r.call.event(Observed)
 		e.Context, e.Err = ctx, errNoUsage
-		r.call.at.transport.emit(e)
+		r.call.transport.emit(e)
 	}
 }
 

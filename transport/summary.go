@@ -24,9 +24,17 @@ type origin struct {
 
 type originKey struct{}
 
+// withOrigin returns a context that holds from, unless that is nil.
+func withOrigin(ctx context.Context, from *origin) context.Context {
+	if from == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, originKey{}, from)
+}
+
 // summarize asks [Options.SummaryModel] for a summary, at the endpoint of the request in ctx.
 func (t *Transport) summarize(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
-	from, ok := ctx.Value(originKey{}).(origin)
+	from, ok := ctx.Value(originKey{}).(*origin)
 	if !ok {
 		return winnow.Summary{}, errors.New("transport: SummaryModel can be called only while a request is being sent")
 	}

@@ -13,20 +13,23 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 
-// Transport is an [http.RoundTripper] that keeps model requests within their
-// windows. One serves any number of conversations, and is safe for concurrent
-// use. Make it with [New].
+// Transport is an [http.RoundTripper] that keeps model requests within their windows. One Transport
+// serves any number of conversations, and is safe for concurrent use. Make it with [New].
 type Transport struct {
 	opts  Options
-	table *table
-	// summaryWindow is SummaryModel's, or 0 if that is not known.
+	table *sessions.Table
+	// summaryWindow is the window of SummaryModel, or 0 if that is not known.
 	summaryWindow int
 }
 
 var errNotMade = errors.New("transport: the Transport was not made by New")
+
+// recallBytes is the most that a conversation caches for automatic recall.
+const recallBytes = 256 << 10
 
 // New returns a transport. It starts no goroutine and does no I/O.
 func New(opts Options) (*Transport, error) {
@@ -34,7 +37,15 @@ func New(opts Options) (*Transport, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	t := &Transport{opts: opts, table: newTable(&opts)}
+	t := &Transport{opts: opts}
+	config := sessions.Config{
+		MaxConversations: opts.MaxConversations, MaxBytes: opts.MaxBytes, IdleTimeout: opts.IdleTimeout,
+		Store: opts.Conversation.Store, HasHosts: opts.Caller != nil, New: t.newConversation,
+	}
+	if opts.Conversation.AutoRecall != nil {
+		config.RecallBytes = recallBytes
+	}
+	t.table = sessions.NewTable(config)
 	if opts.SummaryModel != "" {
 		var err error
 		if t.summaryWindow, err = opts.window(opts.SummaryModel); err != nil {
@@ -44,41 +55,32 @@ func New(opts Options) (*Transport, error) {
 	return t, nil
 }
 
+// newConversation makes one of the table's conversations.
+func (t *Transport) newConversation(id string, store winnow.Store, s sessions.Settings) (*winnow.Conversation, error) {
+	opts := t.opts.Conversation
+	opts.ID, opts.Store = id, store
+	if t.opts.SummaryModel != "" && s.OverHTTP {
+		opts.Summarizers.Cheap = winnow.SummarizerFunc(t.summarize)
+		opts.Summarizers.Window = cmp.Or(opts.Summarizers.Window, min(t.summaryWindow, s.Window))
+	}
+	return winnow.New(s.Window, t.opts.Strategy, &opts)
+}
+
 // Client returns a client that uses the transport, to hand to an SDK.
 func (t *Transport) Client() *http.Client { return &http.Client{Transport: t} }
 
-// Close lets go of all that is in memory. Model requests fail with [ErrClosed]
-// from then on, and those in progress finish. It leaves Base and any Store alone.
+// Close lets go of all that is in memory. From then on, model requests fail with [ErrClosed], while
+// those that are in progress finish. Close leaves Base and any Store alone.
 func (t *Transport) Close() error {
 	if t.table != nil {
-		t.table.close()
+		t.table.Close()
 	}
 	return nil
 }
 
-// Conversation returns the conversation of the latest request made with ctx, which
-// must come from [WithID] or derive from a context that does. An id is unique only
-// to a caller, so before the first request the error is [ErrNoConversation]. So it
-// is for a second context made by WithID with the same id: keep the first.
-//
-// Ask for it at each use and do not keep it: it is replaced when the window
-// changes, or after it has been evicted.
-func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, error) {
-	at := nameIn(ctx).last.Load()
-	if at == nil || at.id == "" || at.transport != t {
-		return nil, ErrNoConversation
-	}
-	s, conversation, err := t.table.acquire(*at, nil, nil)
-	if err != nil {
-		return nil, err
-	}
-	t.table.release(s, nil, false)
-	return conversation, nil
-}
-
-// RoundTrip implements [http.RoundTripper]. If the provider's refusal cannot be
-// mended, the response is the provider's last, intact. Of the compressions that a
-// fitted request accepts for its reply, only gzip is passed on.
+// RoundTrip implements [http.RoundTripper]. If the provider's refusal cannot be mended, the caller
+// gets the provider's last response, intact. The transport has to read the reply, so it removes
+// every compression but gzip from those that a model request accepts.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.roundTrip(req, t.opts.Base)
 }
@@ -103,7 +105,7 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 	if why := cmp.Or(r.unsupported(req), unreadable(req)); why != nil {
 		return pass(req, why)
 	}
-	scope, err := contain.Get("Options.Caller", func() (scope, error) { return t.scopeOf(req), nil })
+	at, err := contain.Get("Options.Caller", func() (sessions.Address, error) { return t.addressOf(req), nil })
 	if err != nil {
 		return pass(req, err)
 	}
@@ -117,21 +119,20 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 		return nil, err
 	}
 
-	at := address{transport: t, scope: scope, overHTTP: true}
-	c, err := t.fit(context.WithValue(ctx, originKey{}, origin{req, r.format, body, base}), at, r, body)
+	c, err := t.fit(ctx, at, r, body, &origin{req, r.format, body, base})
 	if err != nil {
 		return nil, err
 	}
 	return t.send(base, req, c)
 }
 
-// send sends a call's body in place of req's, until it is accepted or past mending.
+// send sends a call's body in place of req's, until the provider accepts it or it cannot be mended.
 func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call) (*http.Response, error) {
 	ctx := req.Context()
 	for {
 		out := req.Clone(ctx)
 		setBody(out, c.Body)
-		if c.Event.Kind == Passed {
+		if c.request == nil {
 			return base.RoundTrip(out)
 		}
 		narrowEncodings(out.Header)
@@ -151,11 +152,17 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call) (*h
 		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):
 			return resp, nil
 		}
-		_ = resp.Body.Close() // it has said all that it had to
+		_ = resp.Body.Close() // The refusal has been read, and the caller will not see it.
 	}
 }
 
-var errOversize = fmt.Errorf("transport: the body is over the limit of %d MiB", wire.MaxBytes>>20)
+var (
+	errOversize = fmt.Errorf("transport: the body is over the limit of %d MiB, so it cannot be compacted; drop old media from the history", wire.MaxBytes>>20)
+	errNearSize = fmt.Errorf("transport: the body is nearing the limit of %d MiB, past which it cannot be compacted; drop old media from the history", wire.MaxBytes>>20)
+)
+
+// nearSize is the size of a body from which each report warns of the limit.
+const nearSize = wire.MaxBytes / 4 * 3
 
 // unreadable returns why req's body must be left alone, as far as its header tells.
 func unreadable(req *http.Request) error {
@@ -181,7 +188,7 @@ func readBody(req *http.Request) ([]byte, error) {
 	ctx := req.Context()
 	// Closing is the only way to end a read that is waiting.
 	stop := context.AfterFunc(ctx, func() { _ = req.Body.Close() })
-	// A length that is only claimed gets no more room than this in advance.
+	// The length in the header may be false, so no more than this is allocated on the strength of it.
 	const trusted = 16 << 20
 	b := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), trusted)+bytes.MinRead))
 	_, err := b.ReadFrom(io.LimitReader(req.Body, wire.MaxBytes+1))
@@ -189,7 +196,7 @@ func readBody(req *http.Request) ([]byte, error) {
 		return nil, ctx.Err()
 	}
 	if err != nil || b.Len() <= wire.MaxBytes {
-		_ = req.Body.Close() // as in net/http, only reading can fail a request
+		_ = req.Body.Close() // As in net/http, only an error in reading fails the request.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("transport: reading the request's body: %w", err)
@@ -197,14 +204,14 @@ func readBody(req *http.Request) ([]byte, error) {
 	return b.Bytes(), nil
 }
 
-// setBody gives a request of our own a body that can be sent again.
+// setBody gives a request a body that can be sent again. The request must be the transport's own copy.
 func setBody(req *http.Request, body []byte) {
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	req.Header.Del("Content-Length")
 }
 
-// emit tells the caller of an event. If OnEvent panics, only the logger is left to tell.
+// emit passes an event to OnEvent. If that panics, the panic is reported to the logger.
 func (t *Transport) emit(e Event) {
 	if t.opts.OnEvent == nil {
 		return

@@ -23,12 +23,11 @@ func TestNewRefusesBadOptions(t *testing.T) {
 	anyWindow := func(string) int { return window }
 	silent := winnow.SummarizerFunc(func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) { return winnow.Summary{}, nil })
 	for want, opts := range map[string]transport.Options{
-		"needs a Window": {},
-		"negative":       {Window: window, MaxBytes: -1},
-		"WithID":         {Window: window, Conversation: winnow.Options{ID: "one"}},
-		"Policy.Window":  {WindowFor: anyWindow, Conversation: winnow.Options{Policy: winnow.Policy{Window: window}}},
-		"MinGain":        {WindowFor: anyWindow, Conversation: winnow.Options{MinGain: new(2.0)}},
-		"SummaryModel":   {Window: window, SummaryModel: "m", Conversation: winnow.Options{Summarizers: winnow.Summarizers{Cheap: silent}}},
+		"negative":      {Window: window, MaxBytes: -1},
+		"WithID":        {Window: window, Conversation: winnow.Options{ID: "one"}},
+		"Policy.Window": {WindowFor: anyWindow, Conversation: winnow.Options{Policy: winnow.Policy{Window: window}}},
+		"MinGain":       {WindowFor: anyWindow, Conversation: winnow.Options{MinGain: new(2.0)}},
+		"SummaryModel":  {Window: window, SummaryModel: "m", Conversation: winnow.Options{Summarizers: winnow.Summarizers{Cheap: silent}}},
 	} {
 		_, err := transport.New(opts)
 		assert.ErrorContains(t, err, want)

@@ -173,8 +173,10 @@ func TestAHeaderNamesTheConversationInTheStore(t *testing.T) {
 	for id := range saved.ids.Range {
 		ids = append(ids, fmt.Sprint(id))
 	}
-	require.Len(t, ids, 1)
-	assert.True(t, strings.HasSuffix(ids[0], "ferry"), ids[0])
+	require.NotEmpty(t, ids)
+	for _, id := range ids {
+		assert.True(t, strings.HasSuffix(id, "ferry"), id)
+	}
 }
 
 func TestPathsAreJoined(t *testing.T) {
