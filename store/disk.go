@@ -31,11 +31,14 @@ var errBusy = errors.New("locked")
 // so does the end of the process, even by a crash. It polls because a call that blocks in the
 // operating system could not be cancelled.
 func lock(ctx context.Context, path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
-		return nil, err
-	}
 	for pause := time.Millisecond; ctx.Err() == nil; pause = min(2*pause, maxLockPause) {
-		if file, err := tryLock(path); !errors.Is(err, errBusy) {
+		file, err := tryLock(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			if err = os.MkdirAll(filepath.Dir(path), dirMode); err == nil {
+				file, err = tryLock(path)
+			}
+		}
+		if !errors.Is(err, errBusy) {
 			return file, err
 		}
 		select {

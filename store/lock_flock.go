@@ -9,10 +9,14 @@ import (
 	"syscall"
 )
 
-// tryLock uses flock, which belongs to the open file and so keeps goroutines
-// apart as well as processes.
+// quickOpen changes nothing for a regular file. Without it, package os spends four system calls
+// on setting and clearing this flag at every open, which adds up over the many Gets of a search.
+const quickOpen = syscall.O_NONBLOCK
+
+// tryLock uses flock. Such a lock belongs to the open file and not to the process, so it keeps
+// goroutines apart as well as processes.
 func tryLock(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|quickOpen, fileMode)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,9 @@ import (
 // errSharingViolation is ERROR_SHARING_VIOLATION, which package syscall does not name.
 const errSharingViolation syscall.Errno = 32
 
+// quickOpen is a flag for os.OpenFile that this system has no need of.
+const quickOpen = 0
+
 // tryLock opens the file with no sharing, which fails while it is open elsewhere.
 func tryLock(path string) (*os.File, error) {
 	name, err := syscall.UTF16PtrFromString(path)

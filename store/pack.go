@@ -147,7 +147,7 @@ func readPacked(dir, ref string, at place) (string, error) {
 
 // readAt returns length bytes of a file, or fewer if the file ends first.
 func readAt(path string, offset, length int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|quickOpen, 0)
 	if err != nil {
 		return nil, err
 	}
