@@ -1,16 +1,18 @@
 // Package redis is a [winnow.Store] on Redis, so that any replica of a harness
 // can take a conversation's next turn.
 //
-// A conversation is one hash. So it is in one slot of a cluster, and its state
-// and archive expire or are evicted together.
+// Each conversation is one Redis hash. It therefore lies in one slot of a cluster, and if it
+// expires or the server evicts it, its state and its archive go together.
 package redis
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +24,10 @@ import (
 
 // Options are a store's settings. The zero value works.
 type Options struct {
-	// Prefix starts every key, and should end with a colon. Empty means "winnow:".
+	// Prefix starts every key, and should end with a colon. If it is empty, "winnow:" is used.
 	Prefix string
 	// TTL is how long a conversation is kept after it was last read or written.
-	// Zero or less keeps it until it is deleted.
+	// If it is zero or less, a conversation is kept until it is deleted.
 	TTL time.Duration
 }
 
@@ -38,8 +40,8 @@ type Store struct {
 
 var _ winnow.Store = (*Store)(nil)
 
-// New returns a store on client, which stays the caller's to close. It does no
-// I/O, and opts may be nil.
+// New returns a store that uses client. It does no I/O, and opts may be nil. The store never
+// closes the client, so the caller must.
 func New(client goredis.UniversalClient, opts *Options) *Store {
 	s := &Store{client: client, prefix: "winnow:"}
 	if opts != nil && opts.Prefix != "" {
@@ -51,13 +53,32 @@ func New(client goredis.UniversalClient, opts *Options) *Store {
 	return s
 }
 
-// The hash has the fields "state", "swap" (see swapScript), and refField followed
-// by the reference for each text.
+// A conversation's hash has these fields:
+//
+//	state        the state
+//	swap         the token of the last Swap (see swapScript)
+//	ref:REF      an archived text, for each reference
+//	checkpoints  the references of the checkpoint notes, each followed by a space
+//
+// A checkpoint note is an archived text that belongs to the state, and is garbage once the state no
+// longer names it. The notes are listed so that a Swap can find them without reading every field. A
+// hash with no such list, as the first release wrote it, has no notes.
 const refField = "ref:"
 
-// script wraps a Lua function body so that it also renews the lifetime, which
-// is ARGV[1]. Reads are scripts too: that takes them to the primary even where
-// the client reads from replicas, which may lag.
+// checkpointRef matches the references under which Winnow archives checkpoint notes.
+var checkpointRef = regexp.MustCompile(`^c[0-9a-f]{31}$`)
+
+// showsReferences reports whether a search of the state's bytes tells which notes it names. It does
+// not if a wrapper around the store has encrypted or compressed the state.
+func showsReferences(state []byte) bool {
+	return len(state) == 0 || bytes.HasPrefix(state, []byte(`{"winnow":`))
+}
+
+// script makes a script of the body of a Lua function. After the body, the script renews the key's
+// lifetime, which is given in ARGV[1] in milliseconds.
+//
+// Reads are scripts too, because a script goes to the primary even if the client is set to read
+// from replicas, which may lag.
 func script(body string) *goredis.Script {
 	return goredis.NewScript(`
 		local key = KEYS[1]
@@ -71,15 +92,31 @@ var (
 	getScript    = script(`return redis.call('HGET', key, ARGV[2])`)
 	fieldsScript = script(`return redis.call('HKEYS', key)`)
 	putScript    = script(`
-		for i = 2, #ARGV, 2 do redis.call('HSET', key, ARGV[i], ARGV[i + 1]) end
+		for i = 3, #ARGV, 2 do redis.call('HSET', key, ARGV[i], ARGV[i + 1]) end
+		for ref in string.gmatch(ARGV[2], '%x+') do
+			local listed = redis.call('HGET', key, 'checkpoints') or ''
+			if not string.find(listed, ref, 1, true) then redis.call('HSET', key, 'checkpoints', listed .. ref .. ' ') end
+		end
 		return 1`)
 	// The client sends a command again if its reply is lost. The token lets a swap
 	// recognise its own work, which it would otherwise report as a conflict.
 	swapScript = script(`
-		local old, new, token = ARGV[2], ARGV[3], ARGV[4]
+		local old, new, token, dropNotes = ARGV[2], ARGV[3], ARGV[4], ARGV[5] == '1'
 		if redis.call('HGET', key, 'swap') == token then return 1 end
 		if (redis.call('HGET', key, 'state') or '') ~= old then return 0 end
 		redis.call('HSET', key, 'state', new, 'swap', token)
+		local listed = dropNotes and redis.call('HGET', key, 'checkpoints')
+		if listed then
+			local kept = ''
+			for ref in string.gmatch(listed, '%x+') do
+				if string.find(new, ref, 1, true) then
+					kept = kept .. ref .. ' '
+				else
+					redis.call('HDEL', key, '` + refField + `' .. ref)
+				end
+			end
+			redis.call('HSET', key, 'checkpoints', kept)
+		end
 		return 1`)
 )
 
@@ -97,7 +134,9 @@ func (s *Store) Load(ctx context.Context, id string) ([]byte, error) {
 
 // Swap implements [winnow.Store].
 func (s *Store) Swap(ctx context.Context, id string, old, next []byte) error {
-	swapped, err := s.run(ctx, swapScript, id, old, next, rand.Text()).Bool()
+	// If the state stays the same, another writer's Swap can still succeed, and may need a note that it has put.
+	dropNotes := showsReferences(next) && !bytes.Equal(old, next)
+	swapped, err := s.run(ctx, swapScript, id, old, next, rand.Text(), dropNotes).Bool()
 	if err == nil && !swapped {
 		return winnow.ErrConflict
 	}
@@ -106,11 +145,16 @@ func (s *Store) Swap(ctx context.Context, id string, old, next []byte) error {
 
 // Put implements [winnow.Store].
 func (s *Store) Put(ctx context.Context, id string, texts map[string]string) error {
+	var checkpoints []string
 	pairs := make([]any, 0, 2*len(texts))
 	for ref, text := range texts {
 		pairs = append(pairs, refField+ref, text)
+		if checkpointRef.MatchString(ref) {
+			checkpoints = append(checkpoints, ref)
+		}
 	}
-	return s.failure("archive in", id, s.run(ctx, putScript, id, pairs...).Err())
+	args := append([]any{strings.Join(checkpoints, " ")}, pairs...)
+	return s.failure("archive in", id, s.run(ctx, putScript, id, args...).Err())
 }
 
 // Get implements [winnow.Store].
@@ -143,8 +187,9 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	return s.failure("delete", id, s.client.Unlink(ctx, s.key(id)).Err())
 }
 
-// key escapes the id, so that it stays readable but cannot reach into a longer
-// prefix with a colon, choose a cluster slot with braces, or act as a pattern.
+// key returns the key of a conversation. The id stays readable, but is escaped. Otherwise a colon in
+// it could reach the keys of a longer prefix, braces could choose a cluster slot, and a star could
+// act as a pattern.
 func (s *Store) key(id string) string { return s.prefix + url.QueryEscape(id) }
 
 var errNoClient = errors.New("the Store has no client: give one to New")
@@ -156,7 +201,7 @@ func (s *Store) run(ctx context.Context, script *goredis.Script, id string, args
 	return script.Run(ctx, s.client, []string{s.key(id)}, append([]any{s.ttlMillis}, args...)...)
 }
 
-// failure says where err happened, and is nil if err is.
+// failure adds the action and the key to err. It returns nil if err is nil.
 func (s *Store) failure(action, id string, err error) error {
 	if err == nil {
 		return nil

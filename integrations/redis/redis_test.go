@@ -13,7 +13,9 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/integrations/redis"
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/store/storetest"
+	"github.com/winnow/winnow/strategies"
 )
 
 const ref = "0123456789ab"
@@ -153,4 +155,69 @@ func TestAStoreWithoutAClientSaysSo(t *testing.T) {
 		require.ErrorContains(t, s.Swap(t.Context(), "one", nil, []byte("state")), "has no client")
 		require.ErrorContains(t, s.Delete(t.Context(), "one"), "has no client")
 	}
+}
+
+func naming(ref string) []byte { return fmt.Appendf(nil, `{"winnow":2,"note":%q}`, ref) }
+
+func assertRefs(t *testing.T, s winnow.Store, want ...string) {
+	t.Helper()
+	refs, err := s.Refs(t.Context(), "c")
+	require.NoError(t, err)
+	assert.ElementsMatch(t, want, refs)
+}
+
+func TestACheckpointStaysForAsLongAsTheStateNamesIt(t *testing.T) {
+	ctx, client := t.Context(), connect(t, startServer(t))
+	client.AddHook(resend{})
+	s := redis.New(client, nil)
+	first, second, orphan := archive.Checkpoint.Ref("1"), archive.Checkpoint.Ref("2"), archive.Checkpoint.Ref("3")
+	page, text := archive.Catalog.Ref("page"), "c00000000000"
+	all := map[string]string{text: "text", page: "page", first: "1", second: "2", orphan: "3"}
+	require.NoError(t, s.Put(ctx, "c", map[string]string{first: "1"}))
+	require.NoError(t, s.Swap(ctx, "c", nil, naming(first)))
+	require.NoError(t, s.Put(ctx, "c", all))
+
+	require.ErrorIs(t, s.Swap(ctx, "c", nil, naming("")), winnow.ErrConflict)
+	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(first)))
+	assertRefs(t, s, text, page, first, second, orphan)
+
+	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(second)))
+	assertRefs(t, s, text, page, second)
+	assert.Equal(t, second+" ", client.HGet(ctx, "winnow:c", "checkpoints").Val())
+	require.NoError(t, s.Swap(ctx, "c", naming(second), nil))
+	assertRefs(t, s, text, page)
+
+	require.NoError(t, s.Put(ctx, "c", all))
+	require.NoError(t, s.Swap(ctx, "c", nil, []byte("encrypted by a wrapper")))
+	assertRefs(t, s, text, page, first, second, orphan)
+}
+
+// The fields here are frozen. If this fails, conversations that users have stored would break.
+func TestAHashOfEveryLayoutOpensWhole(t *testing.T) {
+	const note = "c1111111111111111111111111111111"
+	ctx, client := t.Context(), connect(t, startServer(t))
+	s := redis.New(client, nil)
+	require.NoError(t, client.HSet(ctx, "winnow:c", "state", naming(note), "swap", "TOKEN", "ref:0123456789ab", "text").Err())
+	state, err := s.Load(ctx, "c")
+	require.NoError(t, err)
+	assert.Equal(t, naming(note), state)
+	text, err := s.Get(ctx, "c", ref)
+	require.NoError(t, err)
+	assert.Equal(t, "text", text)
+
+	require.NoError(t, client.HSet(ctx, "winnow:c", "ref:"+note, "note", "checkpoints", note+" ").Err())
+	assertRefs(t, s, ref, note)
+	require.NoError(t, s.Swap(ctx, "c", state, naming("")))
+	assertRefs(t, s, ref)
+}
+
+// The store knows Winnow's own state by how it starts, so a change to that would leave notes behind.
+func TestAConversationsSaveDropsACheckpointThatNothingNames(t *testing.T) {
+	s := redis.New(connect(t, startServer(t)), nil)
+	require.NoError(t, s.Put(t.Context(), "c", map[string]string{archive.Checkpoint.Ref("orphan"): "orphan"}))
+	conv, err := winnow.New(200_000, strategies.Staged{}, &winnow.Options{ID: "c", Store: s})
+	require.NoError(t, err)
+	defer conv.Close()
+	conv.Command(t.Context(), "off")
+	assertRefs(t, s)
 }
