@@ -1,0 +1,65 @@
+// Package otel reports Winnow's compactions to OpenTelemetry. Each compaction becomes a span, as a child
+// of the span in the request's context, and adds to a few metrics.
+//
+// Pass a conversation's options through [Conversation], or a transport's through [Transport]:
+//
+//	conv, err := winnow.New(200_000, strategies.Staged{}, otel.Conversation(&opts, nil))
+//	compactor, err := transport.New(otel.Transport(transport.Options{Window: 200_000}, nil))
+//
+// No message text is recorded. Warnings and errors can quote some, so they are only counted. The
+// texts that are recorded are the conversation's id, the model's name and Winnow's own constants.
+//
+// Attributes follow the semantic conventions for generative AI where those have a name for them.
+// The other names start with "winnow.". The file docs/observability.md in the repository lists them all.
+package otel
+
+import (
+	"context"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/transport"
+)
+
+// Options say where the telemetry goes. A provider that is nil stands for OpenTelemetry's global one,
+// so the zero value works.
+type Options struct {
+	TracerProvider trace.TracerProvider
+	MeterProvider  metric.MeterProvider
+}
+
+// Conversation returns a copy of base whose AfterCompact records each compaction, and then calls the
+// AfterCompact of base if there is one. Either argument may be nil.
+//
+// Set base.ID first, since the spans carry the id that base has now.
+func Conversation(base *winnow.Options, opts *Options) *winnow.Options {
+	var o winnow.Options
+	if base != nil {
+		o = *base
+	}
+	r, id, next := newRecorder(opts), o.ID, o.AfterCompact
+	o.AfterCompact = func(ctx context.Context, report winnow.Report) {
+		r.report(ctx, id, nil, report)
+		if next != nil {
+			next(ctx, report)
+		}
+	}
+	return &o
+}
+
+// Transport returns a copy of base whose OnEvent counts each event and records each compaction, and then
+// calls the OnEvent of base if there is one. The opts may be nil.
+//
+// Do not also pass base.Conversation through [Conversation], or each compaction is recorded twice.
+func Transport(base transport.Options, opts *Options) transport.Options {
+	r, next := newRecorder(opts), base.OnEvent
+	base.OnEvent = func(e transport.Event) {
+		r.event(e)
+		if next != nil {
+			next(e)
+		}
+	}
+	return base
+}
