@@ -36,6 +36,12 @@ func (c Cache) pays(freed, rewritten, window int) bool {
 	return freed >= policy.PercentOf(window, leastGain) && saving >= float64(rewritten)*(c.WritePrice-c.ReadPrice)
 }
 
+// shortfall returns how many more tokens a compaction would have had to free in order to pay.
+func (c Cache) shortfall(freed, rewritten, window int) int {
+	even := float64(rewritten) * (c.WritePrice - c.ReadPrice) / (c.ReadPrice * paybackCalls)
+	return max(max(int(min(even, float64(window))), policy.PercentOf(window, leastGain))-freed, 0)
+}
+
 // Grain is how closely the time of the last request is kept. Keeping it exactly would
 // mean a write to the store at every call.
 func (c Cache) Grain() time.Duration { return c.Lifetime / 10 }

@@ -46,8 +46,9 @@ type Situation struct {
 	NothingNew bool
 	// Edited says that this call has changed the request already, and lost the cache.
 	Edited bool
-	// SkippedAt is the usage at which a trial was last found not worth making, or 0.
-	SkippedAt int
+	// SkippedAt is the usage at which a trial was last found not worth making, or 0. Shortfall is how many
+	// more tokens that trial would have had to free.
+	SkippedAt, Shortfall int
 
 	// LastRequest and LastSummary are zero if there has been none.
 	Now, LastRequest, LastSummary time.Time
@@ -60,9 +61,10 @@ type Verdict struct {
 	Refusal report.Decision
 	// Reason explains the refusal, or else says what the compaction is for.
 	Reason string
-	// Remember asks the engine to note the usage, so that the same trial is not made
-	// again at the next call.
-	Remember bool
+	// Remember asks the engine to note the usage and the Shortfall, so that the trial is not made again
+	// until it could come out differently.
+	Remember  bool
+	Shortfall int
 	// UseModel allows the compaction to call a summarizer.
 	UseModel bool
 }
@@ -139,13 +141,15 @@ func Consider(s Situation) Verdict {
 	return Verdict{Reason: s.purpose(), UseModel: s.manual() || s.Asked != report.FromRecovery && !s.Busy}
 }
 
-// retryGrowth is the percentage of the window by which the usage must grow, within
+// retryGrowth is the least percentage of the window by which the usage must grow, within
 // one rung, before a trial that was not worth making is repeated.
 const retryGrowth = 4
 
+// triedLately reports whether another trial would come to the same as the last. The same stages can hardly
+// free more than they did then, plus all that has been added since.
 func (s Situation) triedLately() bool {
 	growth := s.Used - s.SkippedAt
-	return s.SkippedAt > 0 && growth >= 0 && growth < policy.PercentOf(s.Window, retryGrowth) &&
+	return s.SkippedAt > 0 && growth >= 0 && growth < max(policy.PercentOf(s.Window, retryGrowth), s.Shortfall) &&
 		policy.Required(s.Used, s.Window) == policy.Required(s.SkippedAt, s.Window)
 }
 

@@ -36,7 +36,7 @@ func Weigh(s Situation, t Trial) Verdict {
 		return ration(s, t)
 	case t.Changed:
 		reason := fmt.Sprintf("freeing %d tokens is not worth writing %d to the cache again", max(t.Freed, 0), t.Rewritten)
-		return Verdict{Refusal: report.Skipped, Reason: reason, Remember: true}
+		return Verdict{Refusal: report.Skipped, Reason: reason, Remember: true, Shortfall: s.shortfall(t)}
 	case t.Failed:
 		return Refuse(report.Skipped, "the strategy gave no usable result")
 	case s.manual():
@@ -45,7 +45,16 @@ func Weigh(s Situation, t Trial) Verdict {
 	// A strategy that names no threshold may be about to reach its own, so it is asked
 	// again at the next call.
 	remember := s.Threshold > 0 && s.trigger() == 0 && s.MinGain == nil
-	return Verdict{Refusal: report.Wait, Reason: "the strategy has nothing to remove", Remember: remember}
+	return Verdict{Refusal: report.Wait, Reason: "the strategy has nothing to remove", Remember: remember, Shortfall: s.shortfall(t)}
+}
+
+// shortfall returns how far a trial was from paying for the cache. It is 0 where the prices do not decide, and
+// for a strategy that does not start at the ladder's first rung, which may do more at any usage.
+func (s Situation) shortfall(t Trial) int {
+	if s.MinGain != nil || s.trigger() > 0 || s.Threshold != float64(policy.BudgetReduce.Percent())/100 {
+		return 0
+	}
+	return s.Cache.shortfall(t.Freed, t.Rewritten, s.Window)
 }
 
 // Worth reports whether a compaction that could wait frees enough to be made.

@@ -101,7 +101,7 @@ func TestAnAttachmentIsTheSameHoweverTheConversationIsCarriedOn(t *testing.T) {
 		return requests
 	}
 	want := play(way{})
-	require.Greater(t, strings.Count(want[8], "<recalled-context>"), 3)
+	require.Greater(t, strings.Count(want[8], "<recalled-context>"), 3, want[8])
 	for _, w := range []way{{feedBack: true}, {restart: true}, {feedBack: true, restart: true}} {
 		assert.True(t, slices.Equal(want, play(w)), "%+v", w)
 	}

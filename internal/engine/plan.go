@@ -44,7 +44,7 @@ func (k *call) situation() decide.Situation {
 		Policy: k.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
 		Asked: k.order.Origin, Due: s.Due,
 		Used: k.size.Tokens, Recalled: k.view.Recalled * k.size.Tokens / max(k.view.Size.Tokens, 1), Window: k.limit.Tokens, Over: k.over(),
-		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt,
+		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
 		Now: k.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
 	}
 }
@@ -73,7 +73,7 @@ func (k *call) choose(ctx context.Context) (*plan, decide.Verdict) {
 	}
 	k.report.Decide(v.Refusal, v.Reason)
 	if v.Remember {
-		k.pending.SkippedAt, k.mustSave = s.Used, true
+		k.pending.SkippedAt, k.pending.Shortfall, k.mustSave = s.Used, v.Shortfall, true
 	}
 	if s.Due != "" && !s.StaysDue(v) {
 		k.pending.ClearDue()

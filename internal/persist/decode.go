@@ -79,7 +79,7 @@ func (s *storedState) decode() (state.State, error) {
 	out := state.State{
 		Policy: s.Policy.decode(), Notes: each.Map(s.Notes, text), Unpinned: each.Map(s.Unpinned, text), Due: report.Origin(s.Due),
 		Instructions: string(s.Instructions),
-		Commits:      s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped,
+		Commits:      s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped, Shortfall: s.Shortfall,
 		Calibration: calibration.Calibration{
 			Counted: calibration.Request{Model: l.Model, Len: l.Len, Hash: identity.Hash(l.Hash), Estimate: l.Estimate},
 			Tokens:  l.Tokens, Ratio: l.Scale, Plateau: calibration.Plateau(l.Plateau),

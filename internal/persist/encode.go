@@ -30,7 +30,7 @@ func (k *codec) encode(ctx context.Context, s *state.State, born time.Time) ([]b
 	body, err := json.Marshal(storedState{
 		Policy: encodePolicy(s.Policy), Notes: each.Map(s.Notes, raw), Unpinned: each.Map(s.Unpinned, raw), Due: string(s.Due),
 		Instructions: rawText(s.Instructions), Born: born,
-		Checkpoints: checkpoints, Attachments: attachments, Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt,
+		Checkpoints: checkpoints, Attachments: attachments, Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt, Shortfall: s.Shortfall,
 		Learnt: storedLearnt{
 			Model: c.Counted.Model, Len: c.Counted.Len, Hash: hexHash(c.Counted.Hash), Estimate: c.Counted.Estimate,
 			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limits.Tokens, Bytes: c.Limits.Bytes, Images: c.Limits.Images,

@@ -42,6 +42,7 @@ type storedState struct {
 	Commits      int               `json:"commits,omitempty"`
 	FirstLen     int               `json:"first_len,omitempty"`
 	Skipped      int               `json:"skipped,omitempty"`
+	Shortfall    int               `json:"shortfall,omitempty"`
 	Learnt       storedLearnt      `json:"learnt,omitzero"`
 	Ledger       []storedEntry     `json:"ledger,omitempty"`
 	LastRequest  time.Time         `json:"last_request,omitzero"`

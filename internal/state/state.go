@@ -34,8 +34,9 @@ type State struct {
 	// Commits counts all the checkpoints that there have been. FirstLen is the fewest
 	// messages that any of them replaced.
 	Commits, FirstLen int
-	// SkippedAt is the usage at which a trial was last found not worth making.
-	SkippedAt int
+	// SkippedAt is the usage at which a trial was last found not worth making, and Shortfall is how many
+	// more tokens it would have had to free.
+	SkippedAt, Shortfall int
 	// Attachments are what automatic recall has found since the last checkpoint, in the order of their messages.
 	Attachments []*view.Attachment
 
