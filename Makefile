@@ -5,6 +5,7 @@ MODULES := $(LIBRARIES) examples/sdk bench
 
 test:
 	@for m in $(MODULES); do go -C $$m test ./... || exit; done
+	@for p in llama-server ollama; do command -v $$p >/dev/null || echo "$$p is not installed, so the tests against it were skipped; .ci/servers runs them"; done
 
 # The race detector needs a C compiler. It would take many minutes over the SDK examples.
 race:

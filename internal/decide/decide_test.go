@@ -42,6 +42,8 @@ func trigger(percent float64) func(*Situation) {
 
 func skippedAt(used int) func(*Situation) { return func(s *Situation) { s.SkippedAt = used } }
 
+func recalled(tokens int) func(*Situation) { return func(s *Situation) { s.Recalled = tokens } }
+
 func minGain(share float64) func(*Situation) { return func(s *Situation) { s.MinGain = &share } }
 
 const goAhead report.Decision = ""
@@ -65,8 +67,11 @@ func TestWhenACompactionIsTried(t *testing.T) {
 		{"the same history is not compacted twice", at(85_000, nothingNew), report.Wait},
 		{"a trial that freed too little is not repeated at once", at(63_000, skippedAt(61_000)), report.Skipped},
 		{"it is repeated after 4% of growth", at(65_000, skippedAt(61_000)), goAhead},
+		{"it is not repeated while too little has been added for it to pay", at(69_000, skippedAt(61_000), func(s *Situation) { s.Shortfall = 9000 }), report.Skipped},
 		{"it is repeated at the next rung", at(70_001, skippedAt(69_000)), goAhead},
 		{"it is repeated once the cache has expired", at(63_000, skippedAt(61_000), cacheExpired), goAhead},
+		{"attachments do not count towards the strategy's threshold", at(75_000, recalled(20_000)), report.Wait},
+		{"they are dropped where steps would be folded", at(81_000, recalled(30_000)), goAhead},
 	} {
 		assert.Equal(t, c.want, Consider(c.s).Refusal, c.when)
 	}

@@ -34,7 +34,7 @@ func toldChat(turns int) []winnow.Message {
 }
 
 func recalling(opts winnow.Options) winnow.Options {
-	opts.AutoRecall = &winnow.AutoRecall{}
+	opts.AutoRecall = &winnow.AutoRecall{Tokens: 400}
 	return opts
 }
 
@@ -101,7 +101,7 @@ func TestAnAttachmentIsTheSameHoweverTheConversationIsCarriedOn(t *testing.T) {
 		return requests
 	}
 	want := play(way{})
-	require.Greater(t, strings.Count(want[8], "<recalled-context>"), 3, want[8])
+	require.Greater(t, strings.Count(want[8], "<recalled-context>"), 3)
 	for _, w := range []way{{feedBack: true}, {restart: true}, {feedBack: true, restart: true}} {
 		assert.True(t, slices.Equal(want, play(w)), "%+v", w)
 	}
