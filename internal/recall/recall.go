@@ -1,8 +1,8 @@
-// Package recall is the tool through which a model reads and searches the text
-// that compaction removed.
+// Package recall brings back the text that compaction removed: through a tool that
+// the model calls, or as an attachment to a message of the user's.
 //
-// A reply is one header line and then the content. If there is more, the header
-// ends with "; next: " and the arguments that fetch it.
+// A reply of the tool is one header line and then the content. If there is more,
+// the header ends with "; next: " and the arguments that fetch it.
 package recall
 
 import (
@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/index"
 )
 
 // The tool's definition. It is sent with every request, so it is terse, and the
@@ -27,7 +28,7 @@ const (
 		`"ref":{"type":"string","description":"12 hex digits"},` +
 		`"from":{"type":"integer","description":"first line"},` +
 		`"to":{"type":"integer","description":"last line"},` +
-		`"search":{"type":"string","description":"plain text, any case"},` +
+		`"search":{"type":"string","description":"words or exact text"},` +
 		`"skip":{"type":"integer","description":"only as a reply gives it"}}}`
 )
 
@@ -36,46 +37,37 @@ const (
 	// does not undo the compaction.
 	pageBytes = 8000
 	// maxQueryBytes bounds a search, which the header has to repeat.
-	maxQueryBytes = 256
+	maxQueryBytes = index.MaxExact
 
 	usage = `To read: {"ref":"<12 hex digits>"}, with "from" and "to" for a range of lines. ` +
 		`To search: {"search":"<text>"}, with "ref" to search one text.`
 )
 
-// Archive is one conversation's removed texts.
-type Archive interface {
-	// Get returns a text, or an error that wraps storage.ErrNotFound.
-	Get(ctx context.Context, ref string) (string, error)
-	// Refs lists the references, sorted.
-	Refs(ctx context.Context) ([]string, error)
-	// Put adds texts by reference. Only the index is written through it.
-	Put(ctx context.Context, texts map[string]string) error
-}
-
-// Handle answers one call of the tool. A mistake in the arguments gets a reply
-// that says how to mend it; an error means that the archive failed or ctx ended.
-func Handle(ctx context.Context, shelf Archive, arguments string) (string, error) {
-	reply, err := answer(ctx, shelf, arguments)
+// Handle answers one call of the tool, over the whole archive. The version must change whenever
+// something may have been archived. A mistake in the arguments gets a reply that says how to mend
+// it; an error means that the archive failed or ctx ended.
+func (s *Searcher) Handle(ctx context.Context, version int, arguments string) (string, error) {
+	reply, err := s.answer(ctx, version, arguments)
 	if m, ok := errors.AsType[mistake](err); ok {
 		return string(m), nil
 	}
 	return reply, err
 }
 
-func answer(ctx context.Context, shelf Archive, arguments string) (string, error) {
+func (s *Searcher) answer(ctx context.Context, version int, arguments string) (string, error) {
 	req, err := parse(arguments)
 	if err != nil {
 		return "", err
 	}
 	if req.Ref == "" {
-		return searchAll(ctx, shelf, req)
+		return s.searchAll(ctx, version, req)
 	}
-	text, err := get(ctx, shelf, req.Ref)
+	text, err := get(ctx, s.archive, req.Ref)
 	if err != nil {
 		return "", err
 	}
 	if req.Search != "" {
-		return searchOne(text, req)
+		return s.searchOne(ctx, text, req)
 	}
 	return read(text, req)
 }

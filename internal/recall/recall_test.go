@@ -40,7 +40,7 @@ func (a texts) Put(_ context.Context, more map[string]string) error {
 // pages follows the headers from a first call to the end, as a model would.
 func pages(t require.TestingT, archive Archive, arguments string) (contents []string) {
 	for more := true; more; {
-		reply, err := Handle(context.Background(), archive, arguments)
+		reply, err := New(archive, nil).Handle(context.Background(), 0, arguments)
 		require.NoError(t, err)
 		header, content, ok := strings.Cut(reply, "\n")
 		require.True(t, ok, reply)
@@ -108,7 +108,7 @@ func TestReplies(t *testing.T) {
 
 		`{"search":"two","ref":"0123456789ab","from":3}`: "hits 1-1\nref 0123456789ab line 4: two\n",
 	} {
-		reply, err := Handle(t.Context(), archive, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
 		require.NoError(t, err)
 		assert.Equal(t, want, reply, arguments)
 	}
@@ -120,7 +120,7 @@ func TestAPageSaysHowToGetTheNext(t *testing.T) {
 		`{"ref":"0123456789ab","to":150}`: `ref 0123456789ab, lines 1-80 of 200; next: {"ref":"0123456789ab","from":81,"to":150}`,
 		`{"ref":"ffffffffffff"}`:          `ref ffffffffffff, lines 1-1 of 1; next: {"ref":"ffffffffffff","from":1,"skip":7998}`,
 	} {
-		reply, err := Handle(t.Context(), archive, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
 		require.NoError(t, err)
 		header, _, _ := strings.Cut(reply, "\n")
 		assert.Equal(t, want, header)
@@ -151,7 +151,7 @@ func TestAMistakeGetsAdvice(t *testing.T) {
 
 		`{"search":"` + strings.Repeat("x", 300) + `"}`: "the most is 256",
 	} {
-		reply, err := Handle(t.Context(), archive, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
 		require.NoError(t, err, arguments)
 		assert.Contains(t, reply, want, arguments)
 		assert.NotContains(t, reply, "\n", "advice is a header with no content")
@@ -228,10 +228,10 @@ func (a faulty) Refs(context.Context) ([]string, error) { return []string{refA, 
 func TestOnlyTheArchivesFailuresAreErrors(t *testing.T) {
 	down, held := errors.New("down"), texts{refB: "needle"}
 	for _, arguments := range []string{`{"ref":"` + refA + `"}`, `{"search":"needle"}`} {
-		_, err := Handle(t.Context(), faulty{held, down, nil}, arguments)
+		_, err := New(faulty{held, down, nil}, nil).Handle(t.Context(), 0, arguments)
 		assert.ErrorIs(t, err, down)
 	}
-	_, err := Handle(t.Context(), faulty{held, nil, down}, `{"search":"needle"}`)
+	_, err := New(faulty{held, nil, down}, nil).Handle(t.Context(), 0, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, down)
 
 	evicted := faulty{held, storage.ErrNotFound, nil}
@@ -239,7 +239,7 @@ func TestOnlyTheArchivesFailuresAreErrors(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = Handle(ctx, held, `{"search":"needle"}`)
+	_, err = New(held, nil).Handle(ctx, 0, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
@@ -268,7 +268,7 @@ func FuzzHandle(f *testing.F) {
 			arguments, err := json.Marshal(request{search, ref, number(from), number(to), number(skip)})
 			require.NoError(t, err)
 			for _, arguments := range []string{string(arguments), search} {
-				reply, err := Handle(t.Context(), texts{refA: text}, arguments)
+				reply, err := New(texts{refA: text}, nil).Handle(t.Context(), 0, arguments)
 				require.NoError(t, err)
 				header, content, _ := strings.Cut(reply, "\n")
 				require.NotEmpty(t, header)

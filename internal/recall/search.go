@@ -2,13 +2,16 @@ package recall
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"regexp"
+	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/winnow/winnow/internal/catalog"
+	"github.com/winnow/winnow/internal/index"
+	"github.com/winnow/winnow/internal/rank"
+	"github.com/winnow/winnow/internal/terms"
 )
 
 const (
@@ -19,50 +22,55 @@ const (
 	hitsPerText = 5
 )
 
-// mediaPattern matches archived media, whose base64 holds any short word by chance.
-var mediaPattern = regexp.MustCompile(`^data:[^,\n]{0,255};base64,`)
-
 // searchAll searches every text but media, and reads no further than the page needs.
-func searchAll(ctx context.Context, shelf Archive, req request) (string, error) {
-	refs, err := shelf.Refs(ctx)
+func (s *Searcher) searchAll(ctx context.Context, version int, req request) (string, error) {
+	query := rank.QueryOf(req.Search)
+	found, err := s.index.Find(ctx, index.Query{Version: version, Page: catalog.Unknown, Terms: query.Terms, Exact: req.Search})
 	if err != nil {
-		return "", fmt.Errorf("winnow: recall: list the archive: %w", err)
+		return "", fmt.Errorf("winnow: recall: %w", err)
 	}
-	if len(refs) == 0 {
+	if len(found.Texts) == 0 {
 		return "The archive is empty.", nil
 	}
-	page := hitPage{req: req}
-	for _, ref := range refs {
-		if err := ctx.Err(); err != nil {
-			return "", err
-		}
-		text, err := get(ctx, shelf, ref)
-		if _, evicted := errors.AsType[mistake](err); evicted {
-			continue
-		}
+	page, texts := hitPage{req: req}, newReader(s.archive, found)
+	for _, suspect := range found.Suspects {
+		ref := suspect.Ref()
+		text, err := texts.get(ctx, ref)
 		if err != nil {
 			return "", err
 		}
-		if mediaPattern.MatchString(text) {
+		if !holds(text, suspect.Spans, req.Search) {
 			continue
 		}
-		found := 0
+		count := 0
 		for h := range hits(text, req.Search, 1) {
-			if found++; found > hitsPerText {
+			if count++; count > hitsPerText {
 				page.add(func() string { return "ref " + ref + ` has more: repeat the search with this "ref"` + "\n" })
 				break
 			}
 			page.add(func() string { return h.row(ref) })
 		}
 		if page.full {
-			break
+			return page.reply(), nil
 		}
+	}
+	if err := s.addSimilar(ctx, &page, query, texts, 1); err != nil {
+		return "", err
 	}
 	return page.reply(), nil
 }
 
+// holds reports whether one of the spans of a text has the query in it.
+func holds(text string, spans []index.Span, query string) bool {
+	query = terms.Fold(query)
+	return slices.ContainsFunc(spans, func(s index.Span) bool {
+		// A text that has been evicted is empty.
+		return s.To <= len(text) && strings.Contains(terms.Fold(text[s.From:s.To]), query)
+	})
+}
+
 // searchOne searches the lines of one text that req asks for.
-func searchOne(text string, req request) (string, error) {
+func (s *Searcher) searchOne(ctx context.Context, text string, req request) (string, error) {
 	lines, first, err := lineRange(text, req)
 	if err != nil {
 		return "", err
@@ -70,11 +78,26 @@ func searchOne(text string, req request) (string, error) {
 	page := hitPage{req: req}
 	for h := range hits(lines, req.Search, first) {
 		if page.add(func() string { return h.row(req.Ref) }); page.full {
-			break
+			return page.reply(), nil
 		}
+	}
+	query, alone := rank.QueryOf(req.Search), oneText{req.Ref, lines}
+	found, err := index.New(alone).Find(ctx, index.Query{Page: catalog.Unknown, Terms: query.Terms})
+	if err != nil {
+		return "", fmt.Errorf("winnow: recall: %w", err)
+	}
+	if err := s.addSimilar(ctx, &page, query, newReader(alone, found), first); err != nil {
+		return "", err
 	}
 	return page.reply(), nil
 }
+
+// oneText is an archive that holds one text, and forgets its index.
+type oneText struct{ ref, text string }
+
+func (a oneText) Get(context.Context, string) (string, error)  { return a.text, nil }
+func (a oneText) Refs(context.Context) ([]string, error)       { return []string{a.ref}, nil }
+func (a oneText) Put(context.Context, map[string]string) error { return nil }
 
 // hitPage collects the rows that follow req.Skip, until one does not fit.
 type hitPage struct {
@@ -102,7 +125,7 @@ func (p *hitPage) add(row func() string) {
 func (p *hitPage) reply() string {
 	switch {
 	case p.seen == 0:
-		return "No hits. The search is for plain text, not a pattern; try a shorter piece."
+		return "No hits. The search is for plain text, not a pattern; try other words, or a shorter piece."
 	case p.rows.Len() == 0:
 		return fmt.Sprintf(`The hits end at %d, so "skip" %d is past them.`, p.seen, p.req.Skip)
 	}
@@ -120,6 +143,8 @@ type hit struct {
 	number     int
 	line       string
 	start, end int
+	// similar says that the line has words of the query, but not the query itself.
+	similar bool
 }
 
 func (h hit) row(ref string) string {
@@ -140,6 +165,9 @@ func (h hit) row(ref string) string {
 	if h.end > pageBytes { // reading from the line's start would not reach it
 		place += fmt.Sprintf(" skip %d", h.start)
 	}
+	if h.similar {
+		place += " (similar)"
+	}
 	return place + ": " + snippet + "\n"
 }
 
@@ -147,7 +175,7 @@ func (h hit) row(ref string) string {
 // the hit before it already shows is not a hit of its own.
 func hits(text, query string, first int) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
-		folded, query := fold(text), fold(query)
+		folded, query := terms.Fold(text), terms.Fold(query)
 		number, lineStart, lineEnd := first, 0, afterLines(text, 1)
 		for from := 0; from < len(text); {
 			at := strings.Index(folded[from:], query)
@@ -162,26 +190,10 @@ func hits(text, query string, first int) iter.Seq[hit] {
 			line, column := strings.TrimSuffix(text[lineStart:lineEnd], "\n"), at-lineStart
 			start := runeStart(line, max(column-contextBytes, 0))
 			end := runeStart(line, min(column+len(query)+contextBytes, len(line)))
-			if !yield(hit{number, line, start, end}) {
+			if !yield(hit{number: number, line: line, start: start, end: end}) {
 				return
 			}
 			from = max(lineStart+end-len(query), at) + 1
 		}
 	}
-}
-
-// fold removes case without moving any byte, so that an offset in the result is
-// one in text. The few letters whose other case has another length stay as they are.
-func fold(text string) string {
-	folded := []byte(text)
-	for i, r := range text {
-		if 'A' <= r && r <= 'Z' {
-			folded[i] += 'a' - 'A'
-		} else if r >= utf8.RuneSelf {
-			if lower := unicode.ToLower(unicode.ToUpper(r)); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
-				utf8.EncodeRune(folded[i:], lower)
-			}
-		}
-	}
-	return string(folded)
 }

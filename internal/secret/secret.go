@@ -52,23 +52,31 @@ var starts = func() (table [128][128]bool) {
 }()
 
 // Redact returns text with "[redacted]" in place of each credential.
-func Redact(text string) string {
+func Redact(text string) string { return RedactPiece(text, 0, len(text)) }
+
+// RedactPiece is Redact for text[start:end]. It also removes what the piece holds of a credential that
+// starts before it or ends after it.
+func RedactPiece(text string, start, end int) string {
+	// No credential is nearly this long, so a piece of a huge text need not wait for a scan of it all.
+	const reach = 64 << 10
 	var out strings.Builder
-	copied := 0
-	for i := 0; i+1 < len(text); i++ {
+	copied := start
+	for i := max(start-reach, 0); i < end && i+1 < len(text); i++ {
 		if a, b := text[i], text[i+1]; a|b >= 128 || !starts[a][b] || inWord(text, i) {
 			continue
 		}
 		if from, to, found := match(text[i:]); found {
-			out.WriteString(text[copied:i+from] + "[redacted]")
-			copied = i + to
-			i = copied - 1
+			if i+to > start && i+from < end {
+				out.WriteString(text[copied:max(i+from, copied)] + "[redacted]")
+				copied = min(i+to, end)
+			}
+			i += to - 1
 		}
 	}
-	if copied == 0 {
-		return text
+	if copied == start {
+		return text[start:end]
 	}
-	return out.String() + text[copied:]
+	return out.String() + text[copied:end]
 }
 
 // inWord reports whether position i is in the middle of a word. The letter of an escape such as \n

@@ -132,3 +132,28 @@ func withoutAccent(r rune) rune {
 	}
 	return r
 }
+
+// Words returns about how many words a text has. In a script without spaces, two characters count as one.
+func Words(text string) int {
+	halves := 0
+	for segments := words.FromString(text); segments.Next(); {
+		word := segments.Value()
+		if first, _ := utf8.DecodeRuneInString(word); unspaced(first) {
+			halves += utf8.RuneCountInString(word)
+		} else if isWordRune(first) {
+			halves += 2
+		}
+	}
+	return (halves + 1) / 2
+}
+
+// Letters returns the length of a term in letters. A Chinese character or a Korean syllable says as much
+// as about three.
+func Letters(term string) (n int) {
+	for _, r := range term {
+		if n++; unicode.In(r, unicode.Han, unicode.Hangul) {
+			n += 2
+		}
+	}
+	return n
+}

@@ -1,0 +1,244 @@
+// Package index finds which passages of an archive hold a term or a string, without reading the
+// archive's texts.
+//
+// The index is a cache. A search builds what is missing and saves it in the archive as notes, so that
+// the next search reads little, in whichever process it runs. Which notes exist changes how much a
+// search reads, but not what it finds.
+//
+// A store cannot delete a note. So the index is a set of segments that never change, and nothing is
+// written that would make all the notes so far larger than the texts that they cover.
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/catalog"
+	"github.com/winnow/winnow/internal/storage"
+)
+
+// Archive is one conversation's removed texts and notes.
+type Archive interface {
+	// Get returns a text, or an error that wraps storage.ErrNotFound.
+	Get(ctx context.Context, ref string) (string, error)
+	// Refs lists the references, sorted.
+	Refs(ctx context.Context) ([]string, error)
+	// Put adds texts by reference. Only notes are written through it.
+	Put(ctx context.Context, texts map[string]string) error
+}
+
+// Index is the index of one archive. It is safe for concurrent use. Between searches it keeps only
+// some references, in at most 64 KiB.
+type Index struct {
+	archive Archive
+	last    atomic.Pointer[listing]
+}
+
+// New returns the index of an archive, and does no I/O.
+func New(a Archive) *Index { return &Index{archive: a} }
+
+// Query says what to look up, and in which texts.
+type Query struct {
+	// Version must change whenever something may have been archived.
+	Version int
+	// Page is the newest catalog page of the history to search. With catalog.Unknown, or a page that
+	// descends from it, the whole archive is searched.
+	Page string
+	// Skip lists the sources whose texts are left out. The source of a text that no page lists is "".
+	Skip  []catalog.Source
+	Terms []string
+	// Exact is a string of at most MaxExact bytes to look for in any case, or "".
+	Exact string
+}
+
+// listing is the part of an archive's references that a search needs. Listing a large archive takes
+// longer than searching it, so the last one is kept.
+type listing struct {
+	version int
+	page    string
+	// directories is sorted with the latest generation first.
+	directories []string
+	// texts and pages are sorted, and hold at least those that no directory covers.
+	texts []id
+	pages []string
+}
+
+const (
+	maxListingBytes = 64 << 10
+	// A note's reference takes 32 bytes and a string's header.
+	bytesPerNote, bytesPerText = 48, 8
+)
+
+// Find answers a query. An error means that the archive could not be read, or that ctx ended.
+func (x *Index) Find(ctx context.Context, q Query) (*Found, error) {
+	s, err := x.open(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.scope(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.cover(ctx, entries); err != nil {
+		return nil, err
+	}
+	found := s.found(entries)
+	s.merge(ctx)
+	x.last.Store(s.remainder())
+	return found, nil
+}
+
+// search is the state of one call of Find.
+type search struct {
+	archive Archive
+	query   Query
+	listing *listing
+
+	segments []*probed
+	// saved lists the segments that are in the archive, and damaged those that could not be read.
+	saved   []*segment
+	damaged []string
+	// places says where each text is among the segments.
+	places map[id]place
+	// unsaved has the texts whose segment exists only for this search.
+	unsaved map[id]bool
+	// pages has the catalog's pages by reference, and fetched those that no directory has a copy of.
+	pages   map[string]*page
+	fetched []page
+	// textBytes is the size of the texts in saved segments, and spent that of all the notes that have
+	// been written for them.
+	textBytes, spent int
+}
+
+type place struct{ segment, row int32 }
+
+// open reads the saved segments, and looks the query up in each.
+func (x *Index) open(ctx context.Context, q Query) (*search, error) {
+	if l := x.last.Load(); l != nil && l.version == q.Version && (l.page == q.Page || q.Page == catalog.Unknown) {
+		// The kept listing lacks the texts of a segment that has since been lost.
+		if s, err := x.read(ctx, q, l); err != nil || len(s.damaged) == 0 {
+			return s, err
+		}
+	}
+	refs, err := x.archive.Refs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the archive: %w", err)
+	}
+	l := &listing{version: q.Version, page: q.Page}
+	for _, ref := range refs {
+		switch {
+		case archive.IsRef(ref):
+			text, _ := idOf(ref)
+			l.texts = append(l.texts, text)
+		case isDirectory(ref):
+			l.directories = append(l.directories, ref)
+		case archive.Catalog.Owns(ref):
+			l.pages = append(l.pages, ref)
+		}
+	}
+	slices.Sort(l.texts)
+	slices.Reverse(l.directories)
+	return x.read(ctx, q, l)
+}
+
+func (x *Index) read(ctx context.Context, q Query, l *listing) (*search, error) {
+	s := &search{archive: x.archive, query: q, listing: l, pages: map[string]*page{}, unsaved: map[id]bool{}}
+	replaced, texts := map[string]bool{}, 0
+	for _, ref := range l.directories {
+		if replaced[ref] {
+			continue
+		}
+		p, err := s.readSegment(ctx, ref)
+		if errors.Is(err, errDamaged) || errors.Is(err, storage.ErrNotFound) {
+			s.damaged = append(s.damaged, ref)
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, old := range p.replaces {
+			replaced[old] = true
+		}
+		s.segments, texts = append(s.segments, p), texts+len(p.texts)
+	}
+	s.places = make(map[id]place, texts)
+	for i, p := range s.segments {
+		s.saved = append(s.saved, p.segment)
+		s.textBytes += s.place(i)
+		s.spent += p.inherited + p.noteBytes
+		for j := range p.pages {
+			s.pages[p.pages[j].ref] = &p.pages[j]
+		}
+	}
+	return s, nil
+}
+
+func (s *search) readSegment(ctx context.Context, ref string) (*probed, error) {
+	text, err := s.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	segment, err := decodeSegment(ref, text)
+	if err != nil {
+		return nil, err
+	}
+	return segment.probe(ctx, s.query, s.get)
+}
+
+// place notes where the texts of a segment are, and returns the size of those that were in no other.
+// Two processes that index at the same time may both cover a text.
+func (s *search) place(segment int) (size int) {
+	for i, r := range s.segments[segment].texts {
+		before := len(s.places)
+		if s.places[r.id] = (place{int32(segment), int32(i)}); len(s.places) > before {
+			size += r.size
+		}
+	}
+	return size
+}
+
+// get reads from the archive. It checks ctx, which a store in memory does not.
+func (s *search) get(ctx context.Context, ref string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	text, err := s.archive.Get(ctx, ref)
+	if err != nil {
+		return "", fmt.Errorf("read ref %s: %w", ref, err)
+	}
+	return text, nil
+}
+
+// remainder returns the listing for the next search, or nil if it is too large to keep. Its strings
+// are copies, so that they keep nothing larger alive.
+func (s *search) remainder() *listing {
+	l := &listing{version: s.listing.version, page: s.listing.page}
+	copied := map[string]bool{}
+	for _, segment := range s.saved {
+		l.directories = append(l.directories, strings.Clone(segment.ref))
+		for _, p := range segment.pages {
+			copied[p.ref] = true
+		}
+	}
+	slices.Sort(l.directories)
+	slices.Reverse(l.directories)
+	for _, text := range s.listing.texts {
+		if _, placed := s.places[text]; !placed || s.unsaved[text] {
+			l.texts = append(l.texts, text)
+		}
+	}
+	for _, ref := range s.listing.pages {
+		if !copied[ref] {
+			l.pages = append(l.pages, strings.Clone(ref))
+		}
+	}
+	if bytesPerNote*(cap(l.directories)+cap(l.pages))+bytesPerText*cap(l.texts) > maxListingBytes {
+		return nil
+	}
+	return l
+}
