@@ -62,7 +62,7 @@ func ExampleMemory() {
 	fmt.Println(res.Report.Decision, err)
 
 	conv.Close()
-	fmt.Println(memory.Delete(ctx, "ticket-42")) // state is never evicted
+	fmt.Println(memory.Delete(ctx, "ticket-42")) // A state is never evicted, so it must be deleted.
 	// Output:
 	// wait <nil>
 	// <nil>

@@ -216,8 +216,8 @@ func (f *Folder) use(ctx context.Context, id string, do func(dir string) error) 
 	})
 }
 
-// locked runs do with a conversation's directory to itself. Readers lock too,
-// because Windows cannot replace a file that is open.
+// locked runs do while it holds the lock of the conversation whose directory has that name.
+// Readers take the lock too, because Windows cannot replace a file that is open.
 func (f *Folder) locked(ctx context.Context, name string, do func(dir string) error) error {
 	if f.root == "" {
 		return errors.New("store: a Folder must come from NewFolder")

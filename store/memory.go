@@ -1,10 +1,9 @@
-// Package store has two ready implementations of [winnow.Store]: [Memory], for
-// conversations that last no longer than the process, and [Folder], for those
-// that resume after a restart.
+// Package store has two implementations of [winnow.Store]. Use [Memory] for conversations that
+// last no longer than the process, and [Folder] for those that must resume after a restart.
 //
-// Replicas on several machines can share the store in the module
-// github.com/winnow/winnow/integrations/redis. Package storetest checks a
-// store of your own.
+// If replicas on several machines share conversations, use the module
+// github.com/winnow/winnow/integrations/redis. If you write a store of your own, check it
+// with package storetest.
 package store
 
 import (
@@ -28,8 +27,8 @@ type Memory struct{ store memstore.Store }
 
 var _ winnow.Store = (*Memory)(nil)
 
-// NewMemory returns a store whose archives hold at most maxBytes, bookkeeping
-// included. Zero or less means 64 MiB.
+// NewMemory returns a store whose archives together hold at most maxBytes, which includes the
+// store's bookkeeping. If maxBytes is zero or less, the bound is 64 MiB.
 func NewMemory(maxBytes int) *Memory { return &Memory{memstore.Store{MaxBytes: maxBytes}} }
 
 // Load implements [winnow.Store].

@@ -1,6 +1,8 @@
-// Package tokens counts the tokens in a text: exactly for OpenAI's encodings,
-// or by a cheap estimate. It knows nothing of messages, and works offline: the
-// vocabularies are embedded in the program.
+// Package tokens counts the tokens in a text. [O200k] and [Cl100k] count exactly as OpenAI's models
+// do, and [Estimate] gives a quick approximation.
+//
+// The package counts plain text only, and knows nothing of messages. It needs no network, because
+// the vocabularies are embedded in the program.
 package tokens
 
 import "fmt"
@@ -11,7 +13,7 @@ type Counter interface {
 	Count(text string) int
 }
 
-// CounterFunc makes a [Counter] of a function, such as another model's tokenizer.
+// CounterFunc adapts a function to [Counter]. Use it to plug in another model's tokenizer.
 type CounterFunc func(text string) int
 
 // Count returns f(text), or the count of [O200k] if f is nil.
@@ -22,12 +24,13 @@ func (f CounterFunc) Count(text string) int {
 	return f(text)
 }
 
-// Named returns the counter for "o200k_base", "cl100k_base", "p50k_base",
+// Named returns the counter with that name, which must be "o200k_base", "cl100k_base", "p50k_base",
 // "p50k_edit", "r50k_base" or "estimate".
 //
-// The p50k and r50k encodings are counted by tiktoken-go, far more slowly. To
-// keep that linear, a run of over 1,024 bytes of letters, digits, white space
-// or symbols is counted in parts, which can be a token or two off at each cut.
+// The p50k and r50k encodings are counted by the library tiktoken-go, which is far slower. Its time
+// grows with the square of the length of an unbroken run of letters, digits, white space or symbols.
+// A run of more than 1,024 bytes is therefore cut into parts, and the count can be off by a token or
+// two at each cut.
 func Named(name string) (Counter, error) {
 	switch name {
 	case "o200k_base":

@@ -6,18 +6,19 @@ import (
 	"unicode/utf8"
 )
 
-// Estimate returns a counter that approximates o200k_base with no vocabulary,
-// many times faster than counting. It goes by kind of content, where dividing
-// bytes by four would find only a third of the tokens in base64.
+// Estimate returns a counter that approximates o200k_base. It loads no vocabulary, and is many times
+// faster than [O200k]. It takes account of the kind of text, which dividing the bytes by four does
+// not: that rule finds only a third of the tokens in base64.
 //
-// A few pages of English, code, JSON or encoded data mostly come within 10%,
-// and other languages within 25%. It errs both ways and adds no margin; text
-// that is unusual in its script, such as rare Chinese characters, is far further off.
+// For a few pages of English, code, JSON or encoded data, the estimate is mostly within 10% of the
+// exact count. For other languages it is mostly within 25%. It can be too low as well as too high,
+// and includes no safety margin. It is much further off for text that is unusual in its script, such
+// as rare Chinese characters.
 func Estimate() Counter { return estimator{} }
 
-// estimator prices each byte by the one before it. Tokens begin where the kind
-// of character changes, which is seldom in prose, more often in code, and at
-// most bytes in base64.
+// estimator gives each byte a cost that depends on the byte before it, and adds up the costs. This
+// works because a token tends to begin where the kind of character changes. That happens seldom in
+// prose, more often in code, and at most bytes in base64.
 type estimator struct{}
 
 func (estimator) Count(text string) int {
@@ -59,11 +60,13 @@ const (
 // o200k_base on source code, manuals, JSON, file listings, random encoded data,
 // and program messages in 19 languages.
 const (
-	repeatCost     = 10  // a small letter or symbol after itself
-	rareLetterCost = 170 // English seldom has these pairs, so they tell of random letters
+	// repeatCost is for a small letter or a symbol that repeats the one before it.
+	repeatCost = 10
+	// rareLetterCost is for a pair of letters that English seldom has, which suggests random text.
+	rareLetterCost = 170
 )
 
-// asciiCosts is by the kind of the previous byte, then the kind of this one.
+// asciiCosts has a row for the kind of the previous byte, and a column for the kind of this one.
 var asciiCosts = [kinds][kinds]uint8{
 	small:   {4, 116, 94, 71, 123, 73},
 	capital: {24, 14, 136, 88, 105, 106},
@@ -79,7 +82,7 @@ func pairCost(prev, b byte) uint8 {
 	case b >= utf8.RuneSelf:
 		return scriptCost(b)
 	case to == symbol && (b < ' ' || b == 0x7f):
-		return 100 // Control characters hardly merge.
+		return 100 // A control character is nearly always a token of its own.
 	case b == prev && (to == small || to == symbol):
 		return repeatCost
 	case from == small && to == small && (strings.IndexByte("jqz", prev) >= 0 || strings.IndexByte("jqxz", b) >= 0):
@@ -88,7 +91,7 @@ func pairCost(prev, b byte) uint8 {
 	return asciiCosts[from][to]
 }
 
-// kindOf takes all that is outside ASCII for small letters.
+// kindOf returns the kind of a byte. Every byte outside ASCII counts as a small letter.
 func kindOf(b byte) kind {
 	switch {
 	case 'a' <= b && b <= 'z', b >= utf8.RuneSelf:
@@ -105,10 +108,11 @@ func kindOf(b byte) kind {
 	return symbol
 }
 
-// scriptCost prices a character at its first byte in UTF-8, which tells the script.
+// scriptCost returns the cost of a byte outside ASCII. The first byte of a character in UTF-8 shows
+// its script, and bears the cost of the whole character.
 func scriptCost(b byte) uint8 {
 	switch {
-	case b < 0xc0: // not a first byte
+	case b < 0xc0: // This byte continues a character.
 		return 0
 	case b < 0xce: // Latin with accents
 		return 72

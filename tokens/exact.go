@@ -2,15 +2,15 @@ package tokens
 
 import "github.com/winnow/winnow/internal/bpe"
 
-// O200k returns the exact counter for o200k_base, the encoding of GPT-4o and
-// later OpenAI models. All callers share one vocabulary, which the first count
-// loads.
+// O200k returns the exact counter for o200k_base, the encoding of GPT-4o and later OpenAI models.
+// The first count loads the vocabulary, which all callers then share.
 //
-// Counting takes linear time, and allocates nothing if the text is UTF-8. Each
-// byte that is not counts as U+FFFD, which is what encoding/json sends for it.
-// Special tokens, such as <|endoftext|>, count as ordinary text. Letters
-// are those of package unicode, so text in characters newer than its tables can
-// count slightly differently from OpenAI's own tokenizer.
+// Counting takes time in proportion to the length of the text, and allocates nothing if the text is
+// valid UTF-8. An invalid byte counts as U+FFFD, because that is what encoding/json sends for it.
+// Special tokens, such as <|endoftext|>, count as ordinary text.
+//
+// Package unicode decides which characters are letters. Characters that are newer than its tables
+// can therefore be counted slightly differently than by OpenAI's own tokenizer.
 func O200k() Counter { return bpe.O200k }
 
 // Cl100k returns the exact counter for cl100k_base, the encoding of GPT-4 and

@@ -11,8 +11,8 @@ import (
 // legacyPattern splits text for all the encodings older than cl100k_base.
 const legacyPattern = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 
-// maxRun is the longest run of one kind of character, in bytes, that
-// tiktoken-go is given: its time grows with the square of a run's length.
+// maxRun is the length, in bytes, of the longest run of one kind of character that tiktoken-go is
+// given at once. Its time grows with the square of a run's length.
 const maxRun = 1024
 
 var p50k, r50k = newLegacy("p50k_base"), newLegacy("r50k_base")
@@ -22,8 +22,8 @@ type legacy struct {
 	encoder func() (*tiktoken.Tiktoken, error)
 }
 
-// newLegacy avoids tiktoken.GetEncoding, which downloads the vocabulary unless
-// a loader is set for the whole process.
+// newLegacy returns a counter that loads its vocabulary at the first count. It does not use
+// tiktoken.GetEncoding, which downloads the vocabulary unless a loader is set for the whole process.
 func newLegacy(name string) *legacy {
 	return &legacy{sync.OnceValues(func() (*tiktoken.Tiktoken, error) {
 		ranks, err := loader.NewOfflineLoader().LoadTiktokenBpe(name + ".tiktoken")
@@ -41,8 +41,8 @@ func newLegacy(name string) *legacy {
 func (l *legacy) Count(text string) int {
 	encoder, err := l.encoder()
 	if err != nil {
-		// Only a build with damaged embedded files gets here. No text has more
-		// tokens than bytes, so what fits by this count does fit.
+		// This happens only if the embedded files are damaged. No text has more tokens than
+		// bytes, so its length is a safe count.
 		return len(text)
 	}
 	count := 0

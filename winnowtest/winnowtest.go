@@ -1,16 +1,18 @@
-// Package winnowtest checks that a [winnow.Compactor] keeps its contract. The
-// built-in strategies pass the same check.
+// Package winnowtest checks that a [winnow.Compactor] keeps its contract. The built-in strategies
+// pass the same check. Call [Run] from a test, or [Check] from anywhere else.
 //
-// It plays made-up conversations for each provider, call by call, and gives the
-// strategy both the requests that a [winnow.Conversation] makes and bare ones,
-// as when it is used alone. Each failure is a [*winnow.RuleError]. Its rule is
-// one of package winnow's, or one that a conversation cannot see:
+// The check plays made-up conversations for each provider, one model call at a time. In half of them,
+// the strategy gets the full requests that a [winnow.Conversation] makes. In the other half, it gets
+// only the messages and the window, as it would from a caller that uses it without a conversation.
 //
-//   - "input": the request's messages were modified;
-//   - "state": the same request got different results;
-//   - "size": the result is larger than the history given;
-//   - "panic": the strategy panicked;
-//   - "error": it returned an error, although it had a summarizer that works.
+// Each failure is a [*winnow.RuleError]. Its rule is either one of the constants of [winnow.Rule], or
+// one of these, which only this package checks:
+//
+//   - "input" means that the strategy modified the request's messages.
+//   - "state" means that the same request got different results.
+//   - "size" means that the result has more tokens than the history that was given.
+//   - "panic" means that the strategy panicked.
+//   - "error" means that it returned an error, although it had a summarizer that works.
 package winnowtest
 
 import (
@@ -35,8 +37,8 @@ func Run(t *testing.T, strategy winnow.Compactor) {
 	}
 }
 
-// Check is [Run] without package testing. It returns the failures joined by
-// [errors.Join], at most one for each rule in each kind of history.
+// Check makes the same checks as [Run], without package testing. It returns nil, or the failures joined
+// by [errors.Join]. A rule that is broken many times is reported once for each kind of history.
 func Check(ctx context.Context, strategy winnow.Compactor) error {
 	var failures []error
 	for _, h := range histories {
@@ -59,7 +61,7 @@ var histories = []history{
 	{"huge and broken input", gen.Huge | gen.Broken | gen.Turns},
 }
 
-// models has one for each provider, and one for each rule of reasoning in Anthropic's format.
+// models has a model for each provider. Anthropic's format has several, one for each rule about reasoning.
 var models = []winnow.Prompt{
 	{Provider: winnow.OpenAIChat},
 	{Provider: winnow.OpenAIResponses},
@@ -71,7 +73,7 @@ var models = []winnow.Prompt{
 	{Provider: winnow.BedrockConverse, Model: "us.anthropic.claude-opus-5-5"},
 }
 
-// A conversation fills its window about twice.
+// With this many steps, a conversation grows to about twice its window of tokens.
 const window, steps = 4000, 30
 
 func (h history) check(ctx context.Context, strategy winnow.Compactor) (failures []error) {
@@ -108,7 +110,7 @@ func play(ctx context.Context, w *witness, p winnow.Prompt, fail func(messages i
 		} else {
 			res, err = conv.Compact(ctx, p, "")
 		}
-		// That nothing can make a request fit is no fault of the strategy's.
+		// If nothing can make a request fit, that is not the strategy's fault.
 		if _, tooLarge := errors.AsType[*winnow.TooLargeError](err); err != nil && !tooLarge {
 			return err
 		}

@@ -9,17 +9,19 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// witness stands between a conversation and a strategy. The conversation judges
-// the results, and the witness how they came about.
+// witness wraps the strategy that is being checked. The conversation checks each result. The witness
+// checks what a result cannot show, such as whether the strategy modified its input.
 type witness struct {
 	strategy winnow.Compactor
-	// alone passes on only the messages and the window, and summarize adds a model.
+	// If alone is set, the strategy gets only the messages and the window. If summarize is set, it also
+	// gets a summarizer that works.
 	alone, summarize bool
 
 	broken []error
 }
 
-// Threshold is the strategy's, but lets one that never acts be seen to do nothing.
+// Threshold returns the strategy's own threshold, but at most 1. A strategy whose threshold can never
+// be reached is then still called, and so is still checked.
 func (w *witness) Threshold() float64 {
 	if s, ok := w.strategy.(winnow.Thresholder); ok {
 		return min(s.Threshold(), 1)
@@ -57,7 +59,8 @@ func (w *witness) Compact(ctx context.Context, req winnow.Request) (res winnow.R
 		if before, after := meter.Messages(given...), meter.Messages(res.Messages...); after > before {
 			w.fail("size", fmt.Sprintf("the history grew from %d to %d tokens", before, after))
 		}
-		// The copy keeps a strategy that reuses its memory from agreeing with itself.
+		// The first result is copied. A strategy that reuses its memory would otherwise overwrite it
+		// with the second, and the two would always be equal.
 		res.Messages = deepCopy(res.Messages)
 		if again, _ := w.strategy.Compact(ctx, req); !reflect.DeepEqual(res.Messages, again.Messages) && ctx.Err() == nil {
 			w.fail("state", "the same request got another result the second time")

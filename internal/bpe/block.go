@@ -6,17 +6,20 @@ import (
 	"unicode/utf8"
 )
 
-// Splitting a character at a time mispredicts a branch or two for every piece.
-// ASCII is therefore split a block at a time, by arithmetic on masks in which
-// bit i stands for byte i. So m<<1 is "after a byte of m", and m>>1 "before one".
+// blockBytes is how much text is split at once.
+//
+// Splitting one character at a time is slow, because the processor mispredicts a branch or two for
+// every piece. ASCII is therefore split a block at a time, by arithmetic on masks. Bit i of a mask
+// stands for byte i of the block. So m<<1 marks each byte that comes after a byte of m, and m>>1
+// marks each byte that comes before one.
 const blockBytes = 64
 
-// block is followed by enough bytes to read a key at any offset.
+// block holds blockBytes of text, and enough spare bytes after them that a key can be read at any offset.
 type block [blockBytes + keyBytes]byte
 
-// fill copies the beginning of text into b, and reports whether it begins with
-// enough ASCII to be worth splitting as a block. The end of the text is marked
-// as a byte outside ASCII; what an earlier fill left beyond it has no effect.
+// fill copies the beginning of text into b, and reports whether it begins with enough ASCII to be
+// worth splitting as a block. If the text is shorter than a block, its end is marked by a byte outside
+// ASCII. Splitting stops there, so what an earlier fill left beyond it has no effect.
 func (b *block) fill(text string) bool {
 	if n := copy(b[:blockBytes], text); n < blockBytes {
 		b[n] = utf8.RuneSelf
@@ -29,14 +32,15 @@ func (b *block) key(start, n int) key {
 	return readKey((*[keyBytes]byte)(b[start&(blockBytes-1):]), n)
 }
 
-// The masks that are made of a block. A byte outside ASCII is in both of the first two.
+// Each of these masks marks one kind of byte in a block. A byte outside ASCII is marked as both a
+// lower-case and an upper-case letter, which no other byte is.
 const (
 	lowerMask = iota
 	upperMask
 	digitMask
 	newlineMask
 	blankMask
-	spaceMask // U+0020 alone
+	spaceMask // This marks only the space character, U+0020.
 	slashMask
 	quoteMask
 )
@@ -79,21 +83,23 @@ func (b *block) masks(m *[8]uint64) {
 	}
 }
 
-// sort8 returns a byte of each mask, for eight bytes of text.
+// sort8 sorts eight bytes of text into the masks. Byte m of the result holds their bits of mask m.
 func sort8(s []byte) uint64 {
 	t := &maskBits
 	return t[s[0]] + 2*(t[s[1]]+2*(t[s[2]]+2*(t[s[3]]+2*(t[s[4]]+2*(t[s[5]]+2*(t[s[6]]+2*t[s[7]]))))))
 }
 
-// swap exchanges the bits of b that are in mask with those of a that lie shift above.
+// swap exchanges the bits of b that are in mask with the bits of a that are in mask<<shift.
 func swap(a, b *uint64, shift int, mask uint64) {
 	diff := (*a>>shift ^ *b) & mask
 	*a, *b = *a^diff<<shift, *b^diff
 }
 
-// starts returns where pieces start in a block that itself starts one. It looks
-// no further than stop: the first byte outside ASCII or possible contraction, or
-// the end of the block. The piece at the last start may go on beyond that.
+// starts returns a mask of the bytes at which pieces start. The block must begin at the start of a piece.
+//
+// It looks no further than the offset stop. That is the first byte outside ASCII, the first quote that
+// may begin a contraction such as 's, or else the end of the block. The last piece in the mask may go
+// on beyond stop.
 func (b *block) starts(p pattern) (starts uint64, stop int) {
 	var masks [8]uint64
 	b.masks(&masks)
@@ -112,25 +118,25 @@ func (b *block) starts(p pattern) (starts uint64, stop int) {
 	stops |= contractions
 	known := (stops - 1) &^ stops
 
-	// Symbols take one space before them and the line breaks after them. Adding
-	// a bit to a run of ones carries through the rest of that run.
+	// A piece of symbols includes one space before them and the line breaks after them. The addition
+	// finds those breaks: adding a bit to a run of ones carries through the rest of that run.
 	breaks := newlines & (symbols << 1)
 	tails := (trailing+breaks)&trailing ^ trailing | breaks
 	symbols &^= tails
 	symbolStarts := firsts(symbols) &^ (masks[spaceMask] << 1)
 	starts |= symbolStarts
 
-	// A word takes one blank or one lone symbol before it.
+	// A word includes one blank or one lone symbol before it.
 	starts |= firsts(letters) &^ ((blanks | symbolStarts) << 1)
 
-	// Digits go in threes.
+	// A run of digits is cut after every third digit.
 	fourths := digits & (digits << 1) & (digits << 2)
 	for d := firsts(digits); d != 0; d = d << 3 & fourths {
 		starts |= d
 	}
 
-	// White space that ends in blanks is cut before the first and the last of
-	// them. The first is found by carrying backwards from the last.
+	// If white space ends in a run of blanks, one piece starts at the first of those blanks and another
+	// at the last. A carry runs only towards higher bits, so the masks are reversed to find the first.
 	spaces := blanks | newlines&^tails
 	lastBlanks := blanks & (known &^ spaces >> 1)
 	reversed := bits.Reverse64(blanks)

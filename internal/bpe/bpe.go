@@ -1,6 +1,15 @@
-// Package bpe counts the tokens of o200k_base and cl100k_base without producing
-// them. A text is split into pieces, roughly words. Most pieces are one token,
-// which a single look-up shows; the others are merged up from their bytes.
+// Package bpe counts the tokens that the encodings o200k_base and cl100k_base would make of a text,
+// without producing the tokens.
+//
+// A text is first split into pieces, which are roughly words. Most pieces are a single token, and one
+// look-up in the vocabulary shows that. Any other piece is merged: it starts as one part for each byte,
+// and neighbouring parts are joined for as long as some pair of them makes a token.
+//
+//   - split.go splits any text, one character at a time, using the classes in class.go.
+//   - block.go splits ASCII much faster, 64 bytes at a time, and gives the same pieces.
+//   - common.go and vocabulary.go look pieces up, and load.go reads the vocabulary's file.
+//   - merge.go merges a short piece, and window.go a long one.
+//   - count.go puts these together.
 package bpe
 
 import (
@@ -15,7 +24,7 @@ type Encoding struct {
 	vocabulary func() (*vocabulary, error)
 }
 
-// The encodings, with the number of tokens in each and their total bytes.
+// These are the encodings. The numbers are how many tokens each has, and their total length in bytes.
 var (
 	O200k  = newEncoding(o200k, "o200k_base", 199_998, 1_397_670)
 	Cl100k = newEncoding(cl100k, "cl100k_base", 100_256, 643_830)
@@ -28,16 +37,16 @@ func newEncoding(p pattern, name string, tokens, size int) *Encoding {
 	})}
 }
 
-// Count returns the number of tokens in text. Special tokens are ordinary text.
-// Each byte that is not UTF-8 counts as U+FFFD, as encoding/json would send it.
+// Count returns the number of tokens in text. Special tokens count as ordinary text. A byte that
+// is not valid UTF-8 counts as U+FFFD, because that is what encoding/json sends for it.
 func (e *Encoding) Count(text string) int {
 	if !utf8.ValidString(text) {
 		text = string([]rune(text))
 	}
 	v, err := e.vocabulary()
 	if err != nil {
-		// Only a build with damaged embedded files gets here. No text has more
-		// tokens than bytes, so what fits by this count does fit.
+		// This happens only if the embedded files are damaged. No text has more tokens than
+		// bytes, so its length is a safe count.
 		return len(text)
 	}
 	c := counter{vocabulary: v}

@@ -7,7 +7,7 @@ import (
 )
 
 // class is a set of the kinds of character that splitting tells apart. The end
-// of the text has the empty class.
+// of the text has the empty class. The abbreviations below are Unicode's general categories.
 type class uint8
 
 const (
@@ -33,7 +33,7 @@ var categories = [...]struct {
 	{unicode.N, number}, {unicode.White_Space, blank},
 }
 
-// classes covers the Basic Multilingual Plane, once loadClasses has run.
+// classes has the class of every character below U+10000, once loadClasses has run.
 var classes [1 << 16]class
 
 var loadClasses = sync.OnceFunc(func() {

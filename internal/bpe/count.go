@@ -8,19 +8,21 @@ type counter struct {
 	memo *memo // nil for a short text
 }
 
-// memo remembers pieces that had to be merged, since names and paths recur in a
-// text. It lasts for one count, so counts share no state and hold on to no text.
+// memo remembers the counts of pieces that had to be merged, because names and paths recur in a text.
+// Each count has a memo of its own, so counts share no state and keep no text alive.
 type memo [256]struct {
 	piece  string
 	tokens int
 }
 
 const (
-	minMemoText  = 512 // bytes; in less, too little recurs to pay for clearing a memo
-	minMemoPiece = 5   // bytes; a shorter piece merges about as fast as it is recalled
+	// minMemoText is in bytes. In a shorter text, too little recurs to pay for setting up a memo.
+	minMemoText = 512
+	// minMemoPiece is in bytes. A shorter piece is merged about as fast as it is found in the memo.
+	minMemoPiece = 5
 )
 
-// text splits by blocks where it can, and by characters where it must.
+// text counts the tokens in a text. It splits by blocks where it can, and by characters elsewhere.
 func (c counter) text(text string, p pattern) (count int) {
 	var b block
 	for text != "" {
@@ -44,7 +46,7 @@ func (c counter) text(text string, p pattern) (count int) {
 	return count
 }
 
-// block counts the pieces of b, which was filled from text, up to the last start.
+// block counts the tokens in every piece of b but the last. The block was filled from text.
 func (c counter) block(b *block, starts uint64, text string) int {
 	count := bits.OnesCount64(starts) - 1
 	for rare := c.common.missing(b, starts); rare != 0; rare &= rare - 1 {

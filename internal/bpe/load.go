@@ -11,9 +11,9 @@ import (
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
 
-// loadVocabulary reads the embedded file of an encoding that has so many tokens,
-// of size bytes in all. It streams the file, since touching new memory is a
-// large part of the time that loading takes.
+// loadVocabulary reads the embedded file of an encoding, and checks that it has that number of tokens
+// and that their lengths add up to size bytes. It streams the file instead of copying it, because
+// touching new memory is a large part of the time that loading takes.
 func loadVocabulary(name string, tokens, size int) (*vocabulary, error) {
 	file, err := assets.Assets.Open(name + ".tiktoken")
 	if err != nil {
@@ -31,14 +31,14 @@ func loadVocabulary(name string, tokens, size int) (*vocabulary, error) {
 	return newVocabulary(list), nil
 }
 
-// tokenList is tokens end to end, lowest rank first.
+// tokenList holds tokens one after another in text, the lowest rank first, and the length of each.
 type tokenList struct {
 	text    []byte
 	lengths []uint8
 }
 
-// read appends the lines of a file, each a token in base64, a space and its
-// rank. Ranks count up from 0, so they need no parsing.
+// read appends the tokens in a file. Each line has a token in base64, a space and the token's rank.
+// The ranks count up from 0, so they are skipped and not parsed.
 func (l *tokenList) read(file io.Reader) error {
 	r := bufio.NewReaderSize(file, 16<<10)
 	for {
@@ -53,12 +53,13 @@ func (l *tokenList) read(file io.Reader) error {
 		if len(lines) == 0 || !l.decode(lines) {
 			return errors.New("not a token and its rank")
 		}
-		_, _ = r.Discard(len(lines)) // They are buffered.
+		_, _ = r.Discard(len(lines)) // This cannot fail, because the lines are buffered.
 	}
 }
 
-// sextets[i][c] is what the base64 character c adds as the ith of four: its
-// bits of the three decoded bytes, and below them 1 if it is padding.
+// sextets decodes base64, in which four characters stand for three bytes. Adding up sextets[i][c] for
+// the character c at each position i gives a word with the three bytes at the top. Its lowest bits
+// count the characters that were padding.
 var sextets = func() (table [4][256]uint32) {
 	for i := range table {
 		for value, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
@@ -69,8 +70,11 @@ var sextets = func() (table [4][256]uint32) {
 	return table
 }()
 
-// decode appends whole lines. On tokens this short, encoding/base64 and
-// bufio.Scanner would between them take longer than all the rest of loading.
+// decode appends the tokens of some whole lines, and reports whether the lines were well formed.
+//
+// It decodes base64 itself because that halves the time of loading, which every process pays at its
+// first count. The tokens are so short that encoding/base64 and bufio.Scanner spend most of their time
+// on the calls themselves. BenchmarkLoad compares the two.
 func (l *tokenList) decode(lines []byte) (ok bool) {
 	text, end := l.text[:cap(l.text)], len(l.text)
 	digits, limit := 1, 10

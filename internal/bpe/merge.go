@@ -2,18 +2,22 @@ package bpe
 
 import "math/bits"
 
-// maxShort is the longest piece, in bytes, whose joins are scanned for the
-// lowest. A longer one has them in a tree.
+// maxShort is the length, in bytes, of the longest piece that merge handles by scanning all its joins
+// for the lowest. A longer piece goes to mergeLong, which keeps its joins in a tree.
 const maxShort = blockBytes - 16
 
-// joins holds rank<<8 | i for the part that starts at i joined to the next part.
+// joins describes each pair of neighbouring parts. For the part that starts at offset i, it holds
+// rank<<8 | i, with the rank of the token that this part and the next would make. So the lowest value
+// is the join to make first.
 type joins [blockBytes]uint32
 
 const noJoin = uint32(noRank) << 8
 
 // merge returns the number of tokens in a piece that is not itself a token.
-// The piece starts as single bytes. Of all neighbours that make a token, those
-// with the lowest rank are joined, leftmost first, until there are none.
+//
+// The piece starts as one part for each byte. Among the pairs of neighbours that make a token, the pair
+// with the lowest rank is joined, or the leftmost if several have that rank. This is repeated until no
+// pair makes a token.
 func (v *vocabulary) merge(piece string) int {
 	if len(piece) > maxShort {
 		return v.mergeLong(piece)
@@ -60,8 +64,9 @@ func (v *vocabulary) merge(piece string) int {
 	return 2
 }
 
-// lowest returns the lowest of the first n joins, rounded up to eights. If it
-// were inlined, the compiler would make each min a branch, taken at random.
+// lowest returns the lowest of the first n joins. It reads eight at a time, so the joins just after
+// those must be noJoin. It is not inlined, because the compiler would then turn each min into a branch
+// that the processor cannot predict.
 //
 //go:noinline
 func (j *joins) lowest(n int) uint32 {

@@ -45,7 +45,7 @@ func o200kPieceEnd(text string) int {
 	return spaceEnd(text)
 }
 
-// cl100kPieceEnd is the same for this expression:
+// cl100kPieceEnd does the work of this expression, where C is again a contraction:
 //
 //	C | [^\r\n\p{L}\p{N}]?\p{L}+ | \p{N}{1,3} |
 //	[ ]?[^\s\p{L}\p{N}]+[\r\n]* | \s*[\r\n]+ | \s+(?!\S) | \s+
@@ -70,8 +70,8 @@ func cl100kPieceEnd(text string) int {
 	return spaceEnd(text)
 }
 
-// casedWordEnd takes capitals, then small letters, then a contraction. Marks
-// and letters without case pass for both.
+// casedWordEnd returns the end of the word at text[i]. A word is capitals, then small letters, then
+// perhaps a contraction. A mark, or a letter that has no case, counts as either a capital or a small letter.
 func casedWordEnd(text string, i int) int {
 	lastCaseless := 0
 	c, next := classAt(text, i)
@@ -83,14 +83,16 @@ func casedWordEnd(text string, i int) int {
 	if c == lower {
 		i = skip(text, next, lower|caseless|mark)
 	} else if lastCaseless > 0 {
-		i = lastCaseless // A word that can end in a small letter does.
+		// The expression prefers a word that ends in a small letter, and a caseless one counts as that.
+		i = lastCaseless
 	}
 	return contractionEnd(text, i)
 }
 
-// contractionEnd returns i if there is no contraction at text[i]. Case is
-// ignored by Unicode's folding, as OpenAI's tiktoken does it, so the long s
-// (U+017F) is an s. tiktoken-go compares lower case instead, and misses it.
+// contractionEnd returns the end of the contraction at text[i], or i if there is none.
+//
+// It ignores case by Unicode's folding, as OpenAI's tiktoken does, so the long s (U+017F) counts as an s.
+// tiktoken-go compares in lower case instead, and so misses that one.
 func contractionEnd(text string, i int) int {
 	if i >= len(text) || text[i] != '\'' {
 		return i
@@ -104,7 +106,7 @@ func contractionEnd(text string, i int) int {
 	return i
 }
 
-// numberEnd takes up to two more digits after a first one.
+// numberEnd returns the end of a number of at most three digits, whose first digit ends at i.
 func numberEnd(text string, i int) int {
 	for range 2 {
 		if c, next := classAt(text, i); c == number {
@@ -114,8 +116,8 @@ func numberEnd(text string, i int) int {
 	return i
 }
 
-// spaceEnd takes white space up to its last line break. If it has none, the
-// last of several blanks is left to lead the next piece.
+// spaceEnd returns the end of a piece of white space, which is after its last line break. If it has no
+// line break and has several blanks, the last blank is left to start the next piece.
 func spaceEnd(text string) int {
 	var i, last, lineEnd int
 	for c, next := classAt(text, i); c&space != 0; c, next = classAt(text, i) {

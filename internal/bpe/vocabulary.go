@@ -6,8 +6,8 @@ import (
 	"math/bits"
 )
 
-// rank orders tokens: the pair that makes the lowest is merged first. It is the
-// token's offset in the vocabulary's text, which rises with its rank in the file.
+// rank orders tokens: the pair of parts that makes the token with the lowest rank is joined first.
+// Only the order matters, so a token's offset in the vocabulary's text serves as its rank.
 type rank uint32
 
 const (
@@ -20,24 +20,27 @@ const (
 	highs = 0x8080808080808080
 )
 
-// vocabulary is a hash table from a token's bytes to its rank. It holds no
-// pointer to a token, so the garbage collector has nothing to trace in it.
+// vocabulary is a hash table from a token's bytes to its rank. It holds no pointer to a token, so the
+// garbage collector has nothing to trace in it.
 //
-// A bucket has eight slots, and one word of tags, a byte for each slot. Most
-// misses end at that word. A full bucket spills into the next.
+// Each bucket has eight slots, and one 64-bit word that holds a one-byte tag for each slot. If a piece is
+// not a token, that word is usually enough to show it. When a bucket is full, tokens go into the next.
 type vocabulary struct {
-	text []byte   // all tokens end to end, lowest rank first, then keyBytes of padding
-	tags []uint64 // by bucket: 0 for a free slot, else 0x80 and seven bits of the hash
+	// text holds all tokens one after another, the lowest rank first, and then keyBytes of padding.
+	text []byte
+	// tags has a word for each bucket. A free slot's tag is 0. Any other is 0x80 plus seven bits of the hash.
+	tags []uint64
 
-	// slots holds rank<<8 | length. The first slots of all buckets come first:
-	// common tokens are added early, so they share cache lines.
+	// slots holds rank<<8 | length for each token. It has the first slot of every bucket, then the second
+	// of every bucket, and so on. Common tokens are added first, so this puts them close together in memory.
 	slots []uint32
 
 	common commonSet
-	pairs  [1 << 16]rank // the tokens of two bytes, where every merge begins
+	// pairs has the rank of every string of two bytes, since every merge begins by looking those up.
+	pairs [1 << 16]rank
 }
 
-// keyBytes is how much of a token is hashed and compared as two words. Few are longer.
+// keyBytes is how much of a token is hashed, and is compared as two 64-bit words. Few tokens are longer.
 const keyBytes = 16
 
 // key is the first keyBytes of a token, padded with zeros.
@@ -67,7 +70,7 @@ func keyOf(text string, start, end int) key {
 	return readKey(&padded, end-start)
 }
 
-// hash needs no seed: no input can lengthen a probe in a table that never changes.
+// hash needs no random seed. The table never changes, so no input can make a look-up slow.
 func (k key) hash(length int) uint64 {
 	hi, lo := bits.Mul64(k.lo^0x9e3779b97f4a7c15, (k.hi+uint64(length))^0xd6e8feb86659fd93)
 	return hi ^ lo
@@ -88,7 +91,7 @@ func (v *vocabulary) rank(k key, token string) rank {
 	for {
 		tags := v.tags[bucket]
 		diff := tags ^ tag*ones
-		// This finds the zero bytes of diff, and now and then one that is not.
+		// This marks the slots whose tag matches. It sometimes marks another too, which the comparison rejects.
 		for match := (diff - ones) &^ diff & highs; match != 0; match &= match - 1 {
 			slot := v.slots[bits.TrailingZeros64(match)>>3*len(v.tags)+bucket]
 			r, n := int(slot>>8), int(slot&0xff)
@@ -106,13 +109,14 @@ func (v *vocabulary) rank(k key, token string) rank {
 }
 
 func newVocabulary(list tokenList) *vocabulary {
-	buckets := len(list.lengths) / 4 // Half full, one bucket in twenty spills.
+	// The table is half full, and then about one bucket in twenty overflows.
+	buckets := len(list.lengths) / 4
 	v := &vocabulary{
 		text:  append(list.text, make([]byte, keyBytes)...),
 		tags:  make([]uint64, buckets),
 		slots: make([]uint32, 8*buckets),
 	}
-	// A new page that is read before it is written faults twice.
+	// The tags are zero already, but a new page of memory that is read before it is written faults twice.
 	clear(v.tags)
 	v.common.reset()
 	for i := range v.pairs {

@@ -1,15 +1,17 @@
 package bpe
 
-// windowBytes of a long piece are merged at a time, on the stack.
+// windowBytes is how much of a long piece is merged at a time. It is small enough for the stack.
 const windowBytes = 8 * maxToken
 
-// mergeLong counts a piece of any length in linear time, a window at a time.
+// mergeLong counts the tokens in a piece of any length, in linear time, by merging one window of it at a time.
 //
-// The count is exact. A sequence of tokens is what merging gives if and only if
-// every two neighbours, merged on their own, come out as those two: the first
-// join across a boundary would happen there too. So each window starts at a
-// token of the window before, well clear of its cut end, and if it finds that
-// same token again the two sequences join into one that has the property.
+// The count is exact, for this reason. A sequence of tokens is the result of merging its text if and only
+// if every two neighbours in it, when their text is merged alone, come out as those same two tokens. (If
+// merging the whole joined anything across their boundary, the first such join would happen there too.)
+//
+// Each window therefore starts at a token that the window before it found, well before the place where
+// that window was cut off. If the new window finds the same token there, the two sequences overlap in it,
+// and together they form one sequence in which all neighbours pass that test.
 func (v *vocabulary) mergeLong(piece string) int {
 	var (
 		tree  [2 * windowBytes]uint64
@@ -17,7 +19,7 @@ func (v *vocabulary) mergeLong(piece string) int {
 	)
 	count, ok := window{tree[:], links[:]}.slide(v, piece)
 	for size := 4 * windowBytes; !ok; size *= 4 {
-		// No text is known to need a wider window, but exactness does not rest on that.
+		// No text is known to need a wider window, but the count is exact even if one does.
 		count, ok = newWindow(size).slide(v, piece)
 	}
 	return count
@@ -25,10 +27,12 @@ func (v *vocabulary) mergeLong(piece string) int {
 
 // window is the working memory for merging up to len(links)-1 bytes.
 type window struct {
-	// tree is a tournament. For n bytes, leaf n+i is rank<<32 | i for the part
-	// that starts at i joined to the next; each node is the lower of its children.
-	tree  []uint64
-	links []link // by the offset at which a part starts
+	// tree finds the lowest join. For a text of n bytes, leaf n+i holds rank<<32 | i, with the rank of the
+	// token that the part at offset i and the next part would make. Every other node holds the lower of its
+	// two children, so node 1 holds the lowest of all.
+	tree []uint64
+	// links has the neighbours of each part, at the offset where that part starts.
+	links []link
 }
 
 type link struct{ prev, next int32 }
@@ -37,7 +41,7 @@ func newWindow(size int) window {
 	return window{make([]uint64, 2*size), make([]link, size+1)}
 }
 
-// slide counts the tokens in piece, unless two windows disagree where they meet.
+// slide counts the tokens in piece. It reports false if two windows disagree about the token that they share.
 func (w window) slide(v *vocabulary, piece string) (count int, ok bool) {
 	size := len(w.links) - 1
 	shared := int32(0) // the length of the token that this window has to begin with
@@ -62,7 +66,7 @@ func (w window) slide(v *vocabulary, piece string) (count int, ok bool) {
 	}
 }
 
-// merge leaves the tokens of text in the links.
+// merge merges text. Afterwards, following the links from offset 0 gives its tokens.
 func (w window) merge(v *vocabulary, text string) {
 	const none = uint64(noRank) << 32
 	n := int32(len(text))

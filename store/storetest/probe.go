@@ -10,8 +10,8 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// probe calls a store for one rule. It keeps the first failure only, since the
-// rest mostly follow from it. An empty string stands for no state.
+// probe makes the calls that test one rule. It keeps only the first failure, because later ones
+// mostly follow from it. In its methods, a state that is the empty string stands for no state.
 type probe struct {
 	ctx   context.Context
 	store winnow.Store

@@ -16,9 +16,11 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// Check runs s through the contract, and returns an error that names each rule
-// it broke. The store must be an empty one made for the test, with room for
-// 4 MiB: Check writes and deletes under many ids, the empty one among them.
+// Check tests s against each rule of the contract. It returns nil if s keeps them all, and otherwise
+// an error that names each rule that s broke.
+//
+// Give it an empty store that was made for the test and has room for 4 MiB. Check writes and deletes
+// under many ids, including the empty string, so it would destroy real conversations.
 func Check(ctx context.Context, s winnow.Store) error {
 	var broken []error
 	for _, rule := range rules {
@@ -56,7 +58,8 @@ const (
 	writers, writesEach = 8, 10
 )
 
-// ids differ in ways that paths, keys, escapes and collations tend to lose.
+// ids differ from each other only in ways that a file system, an escaping scheme or a database's
+// collation tends to ignore.
 var ids = []string{
 	id, "Conversation", id + " ", id + ".", id + "\x00", id + "\n", id + ":state", id + "/" + refA,
 	"", ".", "..", "../" + id, "a/b", `a\b`, "a_b", "a%2Fb", "a b", "a+b", "*", "{a}", "{}", "NUL",
@@ -153,15 +156,15 @@ func dataNotHeld(p *probe) {
 	p.wantArchive(id, map[string]string{refA: "a"})
 }
 
-// concurrentSwaps has writers count up together. The state is long, to give a
-// torn read a chance to show.
+// concurrentSwaps has several writers raise one counter, which is the state. The state is made long,
+// so that a store is likely to be caught if a reader can see half of a write.
 func concurrentSwaps(p *probe) {
 	const unit = 1024
 	state := func(count int) []byte { return bytes.Repeat([]byte{byte(count)}, count*unit) }
 	group, ctx := errgroup.WithContext(p.ctx)
 	for range writers {
 		group.Go(func() error {
-			// A conflict means that another writer won, and they can win only so often.
+			// A conflict means that another writer saved, and the others save only a fixed number of times.
 			for done, tries := 0, 0; done < writesEach; tries++ {
 				if tries == writers*writesEach {
 					return errors.New("more conflicts than there were other writes")
