@@ -92,3 +92,21 @@ func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
 	assert.Greater(t, strings.Count(text, "func billing"), 3*strings.Count(text, "func export"), "the edited file, though older, gets more")
 	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), 10_000*policy.DefaultShare/100)
 }
+
+func TestDigestDoesNotRunAScriptsLinesIntoAFileOrIntoOneCommand(t *testing.T) {
+	history := []winnow.Message{winnow.User("Reproduce the fault.")}
+	history = didCall(history, "bash", `{"command":"cat > run.sh <<'EOF'\npytest --collect-only tests\nEOF\nchmod +x run.sh and_others.sh"}`, "")
+	history = didCall(history, "bash", `{"command":"cat setup.cfg"}`, "<returncode>0</returncode>\n<output>\npython_files = check_*.py\n"+passing+"</output>")
+	history = didCall(history, "bash", `{"command":"make clean\nmake \\\n  check"}`, passing)
+	history = didCall(history, "bash", `{"command":"true"}`, "ok")
+	d, _ := handover(t, history)
+
+	assert.Equal(t, "bash command=make clean; make check", d.Story[2].Text)
+	var wrote, saw []string
+	for _, s := range d.Sources {
+		wrote, saw = append(wrote, s.Wrote...), append(saw, s.Saw...)
+	}
+	assert.Equal(t, []string{"pytest --collect-only tests"}, wrote)
+	require.Contains(t, strings.Join(saw, "\n"), "python_files")
+	assert.NotContains(t, strings.Join(saw, "\n"), "returncode")
+}

@@ -72,7 +72,7 @@ func (p *parser) add(e Entry) {
 // takeLine takes in a line outside a fence, and reports whether it was recognised.
 func (p *parser) takeLine(line string) bool {
 	switch line {
-	case "", preamble, preambleV1, standsLine:
+	case "", preamble, preambleV1, standsLine, continuesLine, excerptsLine:
 		return true
 	case movedOnLine, bareLoopLine:
 		p.MovedOn, p.BareLoop = p.MovedOn || line == movedOnLine, p.BareLoop || line == bareLoopLine

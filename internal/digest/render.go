@@ -18,7 +18,7 @@ func (d Digest) String() string {
 	}
 	var w writer
 	w.line(preamble)
-	w.lineIf(d.MovedOn, movedOnLine)
+	w.lineIf(d.MovedOn, movedOnLine+"\n"+continuesLine)
 	w.lineIf(!d.MovedOn && d.Steps > 0, standsLine)
 	w.lineIf(d.BareLoop, bareLoopLine)
 	w.lineIf(d.Steps > 0, fmt.Sprintf(stepsLine, d.Steps))
@@ -38,7 +38,7 @@ func (d Digest) String() string {
 		summarized = summarized && e.Summarized
 		w.WriteString(e.String())
 	}
-	w.lineIf(len(d.Sources) > 0, "\n"+sourcesHeading)
+	w.lineIf(len(d.Sources) > 0, "\n"+sourcesHeading+"\n"+excerptsLine)
 	for _, s := range d.Sources {
 		w.source(s)
 	}

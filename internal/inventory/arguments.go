@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,13 +47,33 @@ func argumentsOf(x Exchange) arguments {
 		}
 	}
 	e.before, e.after = strings.Join(before, "\n"), strings.Join(after, "\n\n")
-	if _, heredoc, ok := strings.Cut(x.command, "\n"); ok && strings.Contains(x.command, "<<") {
-		e.after = heredoc
+	if text, ok := hereDocument(x.command); ok {
+		e.after = text
 	}
 	if e.before+e.after != "" {
 		args.edits = append(args.edits, e)
 	}
 	return args
+}
+
+// hereStart matches the rest of the line that opens a here-document. Its group is the closing word.
+var hereStart = regexp.MustCompile(`<<-?\s*['"\\]?(\w+).*\n`)
+
+// hereDocument returns the first here-document in a shell command, and reports whether there is one.
+func hereDocument(command string) (string, bool) {
+	at := hereStart.FindStringSubmatchIndex(command)
+	if at == nil {
+		return "", false
+	}
+	word, start := command[at[2]:at[3]], at[1]
+	end := start
+	for line := range strings.Lines(command[start:]) {
+		if strings.TrimSpace(line) == word {
+			break
+		}
+		end += len(line)
+	}
+	return command[start:end], true
 }
 
 // patchEdits reads a patch in the format of apply_patch.

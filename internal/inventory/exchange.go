@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/protocol"
 	"github.com/winnow/winnow/internal/reduce"
+	"github.com/winnow/winnow/internal/story"
 )
 
 func (inv *Inventory) addExchange(step Step, x Exchange) {
@@ -17,7 +19,7 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 		inv.touch(inv.title(a.Path), step.Number, a.Op != winnow.FileRead)
 	}
 	args := argumentsOf(x)
-	output := reduce.Unwrap(x.Output)
+	output := withoutEnvelope(reduce.Unwrap(x.Output))
 	// The results of other tools belong to the story, unless they are text that may point into the
 	// files being worked on, as a search's does.
 	listed := len(x.Files) > 0 || x.command != "" || len(inv.heat) > 0 && !reduce.IsJSON(output)
@@ -52,6 +54,18 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 			}
 		}
 	}
+}
+
+// envelopeStart matches the tags with which some harnesses open a command's output.
+var envelopeStart = regexp.MustCompile(`^(?:<returncode>-?\d+</returncode>\s*)?<output>\n`)
+
+// withoutEnvelope returns an output without the tags around it, which could pass for lines of a file.
+func withoutEnvelope(output string) string {
+	start := envelopeStart.FindString(output)
+	if start == "" {
+		return output
+	}
+	return strings.TrimSuffix(strings.TrimRight(output[len(start):], "\n"), "</output>")
 }
 
 // sourceOf lists the files of a call, and returns the source that its text belongs
@@ -105,7 +119,7 @@ func (inv *Inventory) edit(args arguments, step int, gone bool) {
 
 func titleOf(x Exchange, args arguments) string {
 	if command := strings.TrimSpace(x.command); command != "" {
-		return clip.Line(command, titleBytes)
+		return clip.Line(story.OneLine(command), titleBytes)
 	}
 	return clip.Line(cmp.Or(x.Tool, "(a tool)")+" "+args.gist(), titleBytes/2)
 }

@@ -214,7 +214,11 @@ func titleOf(call llm.Part) string {
 	if !strings.HasPrefix(call.Text, "{") || !gjson.Valid(call.Text) {
 		long = []string{call.Text}
 	} else {
+		script := access.Command(call.Name, call.Text)
 		for key, value := range gjson.Parse(call.Text).ForEach {
+			if script != "" && value.Str == script {
+				value.Str = OneLine(script)
+			}
 			if pair := key.Str + "=" + cmp.Or(value.Str, value.Raw); len(pair) <= shortValue {
 				short = append(short, pair)
 			} else {
@@ -227,4 +231,16 @@ func titleOf(call llm.Part) string {
 		return clip.Line(title, len(title))
 	}
 	return clip.Line(secret.Redact(title), mostBytes)
+}
+
+// OneLine joins the lines of a shell script with semicolons. With only spaces between them, one
+// command would read as the arguments of another.
+func OneLine(script string) string {
+	var commands []string
+	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
+		if line = strings.TrimSpace(line); line != "" {
+			commands = append(commands, line)
+		}
+	}
+	return strings.Join(commands, "; ")
 }
