@@ -1,6 +1,7 @@
-// Package strategies has the ways of compacting a history. Each works as its zero
-// value, needs no model, and can be used alone or in a [winnow.Conversation].
+// Package strategies provides the ways of compacting a history. The zero value of each is ready to
+// use, and none needs a model. A strategy is usually given to [winnow.New], but its Compact method
+// can also be called alone.
 //
-// [Staged] is the one to use: it forgets least and costs least. [SlidingWindow]
-// and [Tiered] are simpler to reason about, and [NoCompact] only measures.
+// Start with [Staged], which keeps the most of what was said and done. [SlidingWindow] and [Tiered]
+// are simpler to reason about, and [NoCompact] only measures.
 package strategies

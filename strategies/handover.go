@@ -20,7 +20,8 @@ const (
 
 // draftDigest returns the digest with the folded steps added to its story. Nothing has faded yet.
 func (l *ladder) draftDigest() digest.Digest {
-	// Drop has kept the counts and added the user's words. The story is told again with all the rest.
+	// Drop has already updated the counts, and has added the user's words to the story. Here the
+	// story is told again, this time with what the agent said and did.
 	d, was := digest.Parse(l.outline.Digest), digest.Parse(l.given.Outline.Digest)
 	d.Steps, d.Recall = was.Steps+len(l.all)-len(l.live), l.RecallTool
 	d.Story = l.given.Continue(was.Story, func(step int) bool { return l.all[step].folded })
@@ -61,8 +62,9 @@ func (l *ladder) digestRoom() (room, limit int) {
 	now := l.Meter.Text(l.outline.Digest)
 	rest := l.used() - now
 	limit = l.Budget.Window*(100-margin)/100 - rest
-	// The digest has what the steps leave of the target. What it loses is lost for good, so it gives up
-	// only a little of its own room to large steps. Nor does it ever take back all that was freed.
+	// The digest gets what the steps leave of the target. Large steps can take only a little of its
+	// own room, because what it loses is lost for good. It also never grows by as much as the
+	// stages freed.
 	room = min(max(l.room*4/5, l.Target-rest), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
 	if limit > l.room/4 {
 		room = min(room, limit)

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// mostDigest bounds the digest in tokens. A large window has room for steps as
-	// they happened, which read better than more excerpts.
+	// mostDigest is the most tokens that a digest takes. A large window has room for whole steps,
+	// and those read better than more excerpts would.
 	mostDigest = 32_000
-	// leastSpace is the tokens that history gets however low the target, in a window
-	// with ten times that to spare.
+	// leastSpace is the tokens that the history gets however low the target is. In a small window,
+	// it gets a tenth of what the opening leaves instead.
 	leastSpace = 2000
 )
 
@@ -34,17 +34,18 @@ const (
 // and carry JSON and line numbers.
 const digestShare = 85
 
-// ladder is one climb of the stages. They only remove, and note what they
-// removed; the digest is written once, at the end, from the originals.
+// ladder holds the state of one climb, which is a run through the stages. A stage only removes
+// things, and notes what it removed. The digest is written once at the end, from the original
+// texts.
 type ladder struct {
 	*workspace
-	// given tells the history as it was before the climb.
+	// given tells the story of the history as it was before the climb.
 	given *story.Teller
-	// all has a record for each step that the history came with, and live those
-	// of the steps that it still has.
+	// all has a record for each step that the history came with. live has the records of the steps
+	// that have not been folded.
 	all, live []*record
-	// recent is how many of the last steps the light stages leave whole, and keep
-	// how many Microcompact must.
+	// recent is the number of last steps that BudgetReduce and Snip leave whole. keep is the number
+	// that Microcompact must leave.
 	recent, keep int
 	// space is the tokens that the target leaves for history, and room is the digest's part of them.
 	space, room int
@@ -57,7 +58,7 @@ type record struct {
 	// number counts from the start of the conversation.
 	number   int
 	messages []winnow.Message
-	reply    int // how many of the messages are the model's
+	reply    int // This many of the messages are the model's.
 	outputs  []exchange
 	folded   bool
 }
@@ -98,7 +99,8 @@ func newLadder(req winnow.Request, keep, most int) *ladder {
 	l.live = slices.Clone(l.all)
 
 	fixed := l.Fixed()
-	// A target below the opening cannot be met, and is no reason to forget everything.
+	// A target that is smaller than the opening cannot be met, but that is no reason to forget
+	// everything.
 	l.space = max(l.Target-fixed, min((l.Budget.Window-fixed)/10, leastSpace), 0)
 	l.room = min(l.space*digestShare/100, most)
 	tail := l.space - l.room
@@ -135,7 +137,7 @@ func (l *ladder) teller(messages []winnow.Message) *story.Teller {
 	}
 }
 
-// expected returns the usage once the digest is written.
+// expected returns what the usage will be once the digest is written.
 func (l *ladder) expected() int {
 	now := l.Meter.Text(l.outline.Digest)
 	if l.removed == 0 {
@@ -144,8 +146,8 @@ func (l *ladder) expected() int {
 	return l.used() - now + min(l.Meter.Text(l.given.Outline.Digest)+l.removed, l.room)
 }
 
-// climb runs stages in order until enough is true. It returns those that ran, and a report of those
-// that changed something.
+// climb runs stages in order until enough is true. It returns a report of the stages that changed
+// something, and a list of all that ran.
 func (l *ladder) climb(ctx context.Context, stages []winnow.Stage, enough func(*ladder, winnow.Stage) bool) (report winnow.Report, ran []winnow.Stage) {
 	for _, stage := range stages {
 		before := l.edits
@@ -178,8 +180,8 @@ func (l *ladder) run(stage winnow.Stage) {
 	l.removed += max(before-steps(), 0)
 }
 
-// batch returns how many steps to fold: enough to meet the target with a full
-// digest, and no less than the minimum batch.
+// batch returns how many steps to fold. That is enough to meet the target when the digest is full,
+// and never less than the minimum batch.
 func (l *ladder) batch() int {
 	total := 0
 	for _, s := range l.outline.Steps {

@@ -7,8 +7,8 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// NoCompact leaves the history as it is. Over the window, Fit returns it with a
-// [*winnow.TooLargeError].
+// NoCompact leaves the history as it is. If the history does not fit the window,
+// [winnow.Conversation.Fit] returns it together with a [*winnow.TooLargeError].
 type NoCompact struct{}
 
 // Compact implements [winnow.Compactor].
@@ -16,5 +16,5 @@ func (NoCompact) Compact(_ context.Context, req winnow.Request) (winnow.Result, 
 	return winnow.Result{Messages: req.Messages}, nil
 }
 
-// Threshold is infinite: no usage starts a compaction.
+// Threshold implements [winnow.Thresholder]. It returns infinity, so no usage starts a compaction.
 func (NoCompact) Threshold() float64 { return math.Inf(1) }

@@ -15,16 +15,16 @@ const (
 // keep returns the number of steps to keep, which always includes the newest.
 func keep(n int) int { return max(cmp.Or(n, defaultKeep), 1) }
 
-// SlidingWindow keeps the opening and the last few steps, and forgets the rest
-// but for the newest user message and what is pinned. Its one phase is 1.
+// SlidingWindow keeps the opening and the last few steps. Of the other steps, it keeps only the
+// user's first input, the user's newest message and whatever is pinned. It always reports phase 1.
 type SlidingWindow struct {
 	// Keep is the number of steps to keep. Zero means 2.
 	Keep int
-	// From is the ratio of the window, inclusive, from which it acts. Zero means 0.75.
+	// From is the share of the window at which it starts to act. Zero means 0.75.
 	From float64
 }
 
-// Threshold returns the ratio from which it acts.
+// Threshold implements [winnow.Thresholder]. It returns From, or its default.
 func (s SlidingWindow) Threshold() float64 { return cmp.Or(s.From, defaultFrom) }
 
 // Compact implements [winnow.Compactor].
@@ -32,10 +32,10 @@ func (s SlidingWindow) Compact(ctx context.Context, req winnow.Request) (winnow.
 	if err := ctx.Err(); err != nil {
 		return winnow.Result{}, err
 	}
-	h := newWorkspace(req)
-	if h.Force || h.Budget.Ratio() >= s.Threshold() {
-		older := len(h.older(keep(s.Keep)))
-		h.drop(0, func(step int) bool { return step < older })
+	w := newWorkspace(req)
+	if w.Force || w.Budget.Ratio() >= s.Threshold() {
+		older := len(w.older(keep(s.Keep)))
+		w.drop(0, func(step int) bool { return step < older })
 	}
-	return h.result(req.Messages, winnow.Report{Phase: 1}), nil
+	return w.result(req.Messages, winnow.Report{Phase: 1}), nil
 }

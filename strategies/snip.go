@@ -16,18 +16,18 @@ import (
 // unusedSteps is how many steps a file goes untouched before its reads are stale.
 const unusedSteps = 20
 
-// read returns the files of a call that only read, and succeeded.
+// read returns the files of the call, and reports whether the call succeeded and only read them.
 func (e *exchange) read() ([]winnow.FileAccess, bool) {
 	changes := slices.ContainsFunc(e.files, func(a winnow.FileAccess) bool { return a.Op != winnow.FileRead })
 	return e.files, len(e.files) > 0 && !changes && !e.output.Error
 }
 
-// future is what later steps did with a file.
-type future struct {
+// laterUse is what the steps after some point did with a file.
+type laterUse struct {
 	changed bool
-	// step is the last that touched it.
+	// step is the last step that touched the file.
 	step int
-	// reads are those that the history still holds whole.
+	// reads are the later reads whose output the history still holds whole.
 	reads []laterRead
 }
 
@@ -36,8 +36,8 @@ type laterRead struct {
 	bytes int
 }
 
-// covers reports whether the later read shows all that an earlier one of so many
-// bytes did. One that is far shorter is a notice, such as "file unchanged".
+// covers reports whether this later read shows all that the earlier read a did, given the size of
+// that read's output. A much shorter output is taken for a notice, such as "file unchanged".
 func (r laterRead) covers(a winnow.FileAccess, bytes int) bool {
 	return !r.Partial && max(r.From, 1) <= max(a.From, 1) && (r.To == 0 || a.To != 0 && a.To <= r.To) && r.bytes >= bytes*4/5
 }
@@ -45,9 +45,9 @@ func (r laterRead) covers(a winnow.FileAccess, bytes int) bool {
 // keptReads bounds the later reads of one file that are compared with each earlier one.
 const keptReads = 32
 
-// snip is Snip.
+// snip carries out the Snip stage. It replaces the file reads that are out of date with stubs.
 func (l *ladder) snip() {
-	files := map[string]*future{}
+	files := map[string]*laterUse{}
 	l.eachOutput(0, func(step int, at winnow.Output, e *exchange) {
 		if reads, ok := e.read(); ok && !l.isRecent(step) {
 			why := ""
@@ -62,7 +62,7 @@ func (l *ladder) snip() {
 		}
 		for _, a := range e.files {
 			if files[a.Path] == nil {
-				files[a.Path] = &future{step: step}
+				files[a.Path] = &laterUse{step: step}
 			}
 			switch f, p := files[a.Path], l.output(at); {
 			case p.Error:
@@ -75,10 +75,11 @@ func (l *ladder) snip() {
 	})
 }
 
-// stale says why a read at a step is out of date at step now, or returns "".
-func (f *future) stale(a winnow.FileAccess, bytes, step, now int) string {
+// stale says why a read that was made at one step is out of date by the step now. It returns "" if
+// the read is still good.
+func (f *laterUse) stale(a winnow.FileAccess, bytes, step, now int) string {
 	if f == nil {
-		f = &future{step: step}
+		f = &laterUse{step: step}
 	}
 	switch {
 	case slices.ContainsFunc(f.reads, func(r laterRead) bool { return r.covers(a, bytes) }):
@@ -91,7 +92,8 @@ func (f *future) stale(a winnow.FileAccess, bytes, step, now int) string {
 	return ""
 }
 
-// collapse is ContextCollapse.
+// collapse carries out the ContextCollapse stage. It replaces every file read before the newest
+// step with a stub.
 func (l *ladder) collapse() {
 	l.eachOutput(1, func(_ int, at winnow.Output, e *exchange) {
 		if _, ok := e.read(); ok {
@@ -118,7 +120,8 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	e.cut = l.cut(at, "", note, failures) || e.cut
 }
 
-// mark identifies an output's content. An archive reference is its hash already.
+// mark returns what identifies an output's content. That is its archive reference if it has one,
+// and otherwise its hash.
 func (l *ladder) mark(p winnow.Part) string {
 	if ref := l.Keep(p); ref != "" {
 		return "ref " + ref

@@ -8,19 +8,25 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// Staged climbs the ladder of [winnow.Stage]. The stages that the usage requires
-// run lowest first, until the target is met. What they remove is remembered in
-// the digest: the user's words, a summary or a log, and the names and excerpts of
-// the files and commands in use. Its phase is the highest stage that did anything.
+// Staged compacts in stages, each of which starts at a higher usage and forgets more than the one
+// before. [winnow.Stage] describes them. It runs the stages that the usage requires, lowest first,
+// and stops as soon as the target is met.
+//
+// The digest tells of what was removed. It holds, in order, what the user said, what the agent
+// answered, and each call with its outcome. After that come excerpts of the files and commands in
+// use. If the conversation has a summarizer, the digest holds its summary too.
+//
+// The phase in the report is the highest stage that changed anything.
 type Staged struct {
-	// Keep is the fewest steps that stay whole below [winnow.ContextCollapse].
-	// More do if the target has room. Zero means 2.
+	// Keep is the least number of recent steps that the first three stages leave whole. More steps
+	// stay if the target has room for them. Zero means 2.
 	Keep int
 	// AllStages runs every required stage, even once the target is met.
 	AllStages bool
 }
 
-// Threshold returns the ladder's first rung.
+// Threshold implements [winnow.Thresholder]. It returns the share of the window at which the first
+// stage starts.
 func (Staged) Threshold() float64 { return float64(winnow.BudgetReduce.Percent()) / 100 }
 
 // Compact implements [winnow.Compactor].
@@ -33,8 +39,8 @@ func (s Staged) Compact(ctx context.Context, req winnow.Request) (winnow.Result,
 	if len(stages) == 0 {
 		return winnow.Result{Messages: req.Messages}, ctx.Err()
 	}
-	// A compaction that is asked for below the target, or with something to say
-	// of the summary, is a request for a summary.
+	// If a compaction is asked for although the target is met, or comes with instructions, the
+	// caller wants a summary. The stages must then go on at least until steps are folded.
 	until := winnow.Stage(0)
 	if req.Force && (req.Budget.Used <= req.Target || req.Summarizers.Instructions != "") {
 		until = winnow.Microcompact
@@ -45,7 +51,7 @@ func (s Staged) Compact(ctx context.Context, req winnow.Request) (winnow.Result,
 	})
 }
 
-// Run runs one stage alone, whatever the usage.
+// Run runs a single stage, whatever the usage is.
 func (s Staged) Run(ctx context.Context, stage winnow.Stage, req winnow.Request) (winnow.Result, error) {
 	if !slices.Contains(winnow.Stages(), stage) {
 		return winnow.Result{}, fmt.Errorf("strategies: unknown %s", stage)

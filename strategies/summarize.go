@@ -19,8 +19,8 @@ import (
 // A summary gets summaryShare percent of the space for history, within these bounds in tokens.
 const summaryShare, leastSummary, mostSummary = 20, 200, 4000
 
-// model returns the summarizer for a climb, or nil if there is none. The main one serves a climb
-// that reached the top.
+// model returns the summarizer for a climb, or nil if there is none. Top says that the climb
+// reached the last stage, for which the main model is preferred.
 func (l *ladder) model(top bool) winnow.Summarizer {
 	if s := l.Summarizers; s.Cheap == nil || top && s.Main != nil {
 		return s.Main

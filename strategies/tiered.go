@@ -13,17 +13,17 @@ import (
 
 // Tiered thins out all but the last few steps, in three phases:
 //
-//  1. Nudges go, and results are cut to 200 characters.
-//  2. Results go, leaving a stub. A step whose call carries reasoning goes whole,
-//     unless a call in it is still pending.
-//  3. Reasoning and plain replies go, leaving the skeleton of calls.
+//  1. Nudges are removed, and results are cut to 200 characters.
+//  2. Each result is replaced by a stub. If a step has both a call and reasoning, the whole
+//     step is removed instead, unless one of its calls is still pending.
+//  3. Reasoning and the text of replies are removed, so that only the calls remain.
 //
-// The user's messages from a step that goes move into the digest.
+// When a step is removed, the user's messages in it move into the digest.
 type Tiered struct {
 	// Keep is the number of steps to leave whole. Zero means 2.
 	Keep int
-	// From has, for each phase, the ratio of the window at or over which the phase
-	// before must have left the usage for it to run. Zero means 0.75.
+	// From holds a share of the window for each phase. A phase runs only if the usage is still at
+	// least that high after the phases before it. Zero means 0.75.
 	From [3]float64
 }
 
@@ -33,35 +33,35 @@ const (
 	tieredUsers = 15
 )
 
-// Threshold returns the ratio from which the first phase runs.
+// Threshold implements [winnow.Thresholder]. It returns the share at which the first phase runs.
 func (t Tiered) Threshold() float64 { return cmp.Or(t.From[0], defaultFrom) }
 
 // Compact implements [winnow.Compactor].
 func (t Tiered) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
-	h := newWorkspace(req)
+	w := newWorkspace(req)
 	var report winnow.Report
 	for i, phase := range []func(*workspace){t.shorten, t.stub, t.skeleton} {
 		if err := ctx.Err(); err != nil {
 			return winnow.Result{}, err
 		}
-		budget := h.Budget
-		if h.edits > 0 {
-			budget.Used = h.used()
+		budget := w.Budget
+		if w.edits > 0 {
+			budget.Used = w.used()
 		}
-		if forced := h.Force && (h.edits == 0 || budget.Used > h.Target); !forced && budget.Ratio() < cmp.Or(t.From[i], defaultFrom) {
+		if forced := w.Force && (w.edits == 0 || budget.Used > w.Target); !forced && budget.Ratio() < cmp.Or(t.From[i], defaultFrom) {
 			break
 		}
-		phase(h)
+		phase(w)
 		report.Phase = i + 1
 	}
-	return h.result(req.Messages, report), nil
+	return w.result(req.Messages, report), nil
 }
 
-func (t Tiered) shorten(h *workspace) {
-	h.removeNudges(h.older(keep(t.Keep)))
-	for _, s := range h.older(keep(t.Keep)) {
+func (t Tiered) shorten(w *workspace) {
+	w.removeNudges(w.older(keep(t.Keep)))
+	for _, s := range w.older(keep(t.Keep)) {
 		for _, at := range s.Outputs {
-			p := h.output(at)
+			p := w.output(at)
 			if p.Ref != "" {
 				continue
 			}
@@ -71,7 +71,7 @@ func (t Tiered) shorten(h *workspace) {
 				end += size
 			}
 			note := fmt.Sprintf("%d characters removed", utf8.RuneCountInString(p.Text[end:]))
-			h.cut(at, p.Text[:end]+"\n", history.CutNote(note, len(p.Media)), "")
+			w.cut(at, p.Text[:end]+"\n", history.CutNote(note, len(p.Media)), "")
 		}
 	}
 }
@@ -80,25 +80,25 @@ func isReasoning(p winnow.Part) bool { return p.Kind == winnow.KindReasoning || 
 
 func isCall(p winnow.Part) bool { return p.Kind == winnow.KindCall }
 
-func (t Tiered) stub(h *workspace) {
-	t.drop(h, func(s winnow.Step) bool { return h.reply(s, isCall) && h.reply(s, isReasoning) })
-	for _, s := range h.older(keep(t.Keep)) {
+func (t Tiered) stub(w *workspace) {
+	t.drop(w, func(s winnow.Step) bool { return w.reply(s, isCall) && w.reply(s, isReasoning) })
+	for _, s := range w.older(keep(t.Keep)) {
 		for _, at := range s.Outputs {
-			h.cut(at, "", "removed", "")
+			w.cut(at, "", "removed", "")
 		}
 	}
 }
 
-func (t Tiered) skeleton(h *workspace) {
-	t.drop(h, func(s winnow.Step) bool { return !h.reply(s, isCall) && len(s.Outputs) == 0 })
+func (t Tiered) skeleton(w *workspace) {
+	t.drop(w, func(s winnow.Step) bool { return !w.reply(s, isCall) && len(s.Outputs) == 0 })
 	// A reply with reasoning is still here only because it must stay, and it stays whole.
-	steps := slices.DeleteFunc(slices.Clone(h.older(keep(t.Keep))), func(s winnow.Step) bool {
-		return !h.reply(s, isCall) || h.reply(s, isReasoning)
+	steps := slices.DeleteFunc(slices.Clone(w.older(keep(t.Keep))), func(s winnow.Step) bool {
+		return !w.reply(s, isCall) || w.reply(s, isReasoning)
 	})
-	h.removeParts(steps, func(s winnow.Step, i int, p winnow.Part) bool { return i < s.Reply && p.Kind == winnow.KindText })
+	w.removeParts(steps, func(s winnow.Step, i int, p winnow.Part) bool { return i < s.Reply && p.Kind == winnow.KindText })
 }
 
-func (t Tiered) drop(h *workspace, drop func(winnow.Step) bool) {
-	older := h.older(keep(t.Keep))
-	h.drop(h.Budget.Window/100*tieredUsers, func(i int) bool { return i < len(older) && drop(older[i]) })
+func (t Tiered) drop(w *workspace, drop func(winnow.Step) bool) {
+	older := w.older(keep(t.Keep))
+	w.drop(w.Budget.Window/100*tieredUsers, func(i int) bool { return i < len(older) && drop(older[i]) })
 }

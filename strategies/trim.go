@@ -7,12 +7,13 @@ import (
 )
 
 const (
-	// An old output keeps this many bytes of its ends. A file read keeps more, as
-	// it is likelier to be quoted and Snip will judge it later.
+	// These are the bytes that an old output is cut to. A file read keeps more, because the agent
+	// is likelier to quote it, and because Snip removes it once it is out of date.
 	outputBytes, readBytes = 1200, 2400
 )
 
-// trim carries out BudgetReduce.
+// trim carries out the BudgetReduce stage. It shortens old outputs, and removes old media and
+// nudges.
 func (l *ladder) trim() {
 	// A repeat points at the later copy, because the earlier one is folded first.
 	later := map[string]string{}
@@ -41,7 +42,8 @@ func (l *ladder) trim() {
 	l.removeNudges(l.older(l.recent))
 }
 
-// removeMedia takes old images and documents out of the user's messages, but for the newest.
+// removeMedia takes images and documents out of the older steps. It leaves those that the user sent
+// in their newest message.
 func (l *ladder) removeMedia() {
 	newest := true
 	for i := len(l.live) - 1; i >= 0; i-- {

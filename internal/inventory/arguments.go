@@ -15,7 +15,7 @@ type arguments struct {
 	edits []edit
 }
 
-// edit is a change to a file: before is replaced by after.
+// edit is a change to a file, in which the text before is replaced by the text after.
 type edit struct {
 	path, before, after string
 	// whole says that after is all of the file.

@@ -8,11 +8,12 @@ import (
 	"github.com/winnow/winnow/internal/digest"
 )
 
-// These are the percentages of the room that go first to listing files, and then to excerpts. Names
-// get the rest, and excerpts again whatever names do not need.
+// These are percentages of the room. Listing files comes first, and excerpts come second. Names get
+// what is left, and any room that they do not need goes back to excerpts.
 const fileShare, excerptShare = 8, 80
 
-// Choose returns the sources to list in free tokens. It repeats nothing that d already shows.
+// Choose returns the sources to list, which together take at most free tokens. They repeat nothing
+// that d already shows.
 func (inv *Inventory) Choose(d digest.Digest, free int) (sources []digest.Source) {
 	inv.show(d.Summary)
 	for _, e := range d.Story {
@@ -20,12 +21,12 @@ func (inv *Inventory) Choose(d digest.Digest, free int) (sources []digest.Source
 		inv.show(e.Output)
 	}
 	inv.warm()
-	spent := inv.list(worked, free*fileShare/100)
+	spent := inv.list(byWarmth, free*fileShare/100)
 	excerpts := inv.rankExcerpts()
 	spent += inv.chooseExcerpts(excerpts, free*excerptShare/100)
 	spent += inv.chooseNames(free - spent)
 	spent += inv.chooseExcerpts(excerpts, free-spent)
-	inv.list(latest, min(free-spent, free*fileShare/100))
+	inv.list(byRecency, min(free-spent, free*fileShare/100))
 
 	for _, s := range inv.sources {
 		if s.chosen {
@@ -37,8 +38,8 @@ func (inv *Inventory) Choose(d digest.Digest, free int) (sources []digest.Source
 	return sources
 }
 
-// opening returns the tokens that it costs to list a source that is not listed yet.
-func (inv *Inventory) opening(s *source) int {
+// headingCost returns the tokens that it costs to list a source that is not listed yet.
+func (inv *Inventory) headingCost(s *source) int {
 	if s.chosen {
 		return 0
 	}
@@ -49,7 +50,7 @@ func (inv *Inventory) opening(s *source) int {
 	return s.cost
 }
 
-func (inv *Inventory) open(s *source) {
+func (inv *Inventory) include(s *source) {
 	if !s.chosen {
 		s.chosen = true
 		inv.show(s.Title)
@@ -76,38 +77,39 @@ func ranked[T any](items []T, score func(T) float64) []T {
 	return out
 }
 
-// worked scores the files most worked on.
-func worked(s *source) float64 {
+// byWarmth scores a file by how much it is being worked on.
+func byWarmth(s *source) float64 {
 	if s.Step == 0 || !s.File {
 		return 0
 	}
 	return s.warmth
 }
 
-// latest scores the latest sources whose output can be recalled.
-func latest(s *source) float64 {
+// byRecency scores a source by its last step, if its output can be identified.
+func byRecency(s *source) float64 {
 	if s.Mark == "" {
 		return 0
 	}
 	return float64(s.Step)
 }
 
-// list lists the best sources, whether or not anything of them is kept.
+// list includes the sources with the best scores, even those that have no excerpt or name to show.
+// It returns the tokens that their headings take.
 func (inv *Inventory) list(score func(*source) float64, room int) (spent int) {
 	for _, s := range ranked(inv.sources, score) {
-		cost := inv.opening(s)
+		cost := inv.headingCost(s)
 		if spent+cost > room {
 			break
 		}
 		spent += cost
-		inv.open(s)
+		inv.include(s)
 	}
 	return spent
 }
 
-// leastDensity is the value for each byte below which an excerpt is left out even
-// if there is room: it would be paid for at every call. Old output of commands and
-// files long since only read falls below it.
+// leastDensity is the least value that an excerpt must have for each of its bytes. Below that, it
+// is left out even if there is room, because it would be paid for at every call. That excludes the
+// old output of commands, and files that were read long ago and never changed.
 const leastDensity = 0.003
 
 // rankExcerpts orders the excerpts by value for their size.
@@ -126,12 +128,12 @@ func (inv *Inventory) rankExcerpts() []*excerpt {
 	})
 }
 
-// freshShare is the percentage of an excerpt's lines that must not be shown
-// already. A file that was read twice, or read and then edited, offers near copies.
+// freshShare is the percentage of an excerpt's lines that must be new to the request. Without it, a
+// file that was read twice would be quoted twice.
 const freshShare = 60
 
 func (inv *Inventory) chooseExcerpts(candidates []*excerpt, room int) (spent int) {
-	// So many that do not fit show that the room is as good as full.
+	// Once this many excerpts have not fitted, the room is taken to be full.
 	misses := 16
 	for _, x := range candidates {
 		if misses == 0 {
@@ -149,9 +151,9 @@ func (inv *Inventory) chooseExcerpts(candidates []*excerpt, room int) (spent int
 			continue
 		}
 		text := strings.Join(x.lines, "\n")
-		if cost := inv.count(text) + 2 + inv.opening(x.source); spent+cost <= room {
+		if cost := inv.count(text) + 2 + inv.headingCost(x.source); spent+cost <= room {
 			spent, x.chosen = spent+cost, true
-			inv.open(x.source)
+			inv.include(x.source)
 			inv.show(text)
 		} else {
 			misses--
@@ -160,7 +162,8 @@ func (inv *Inventory) chooseExcerpts(candidates []*excerpt, room int) (spent int
 	return spent
 }
 
-// joined returns the chosen excerpts of one kind, with neighbours run together.
+// joined returns the chosen excerpts that the agent wrote, or else those that it saw. Excerpts that
+// were neighbours become one.
 func (s *source) joined(wrote bool) []string {
 	var runs [][]string
 	var last *excerpt
@@ -190,7 +193,7 @@ func (inv *Inventory) chooseNames(room int) (spent int) {
 		if n.shown || n.source == nil {
 			return 0
 		}
-		// Length counts for less than it costs, as long names are the harder to guess.
+		// A long name is penalised by less than it costs, because long names are harder to guess.
 		return inv.worth(n) / float64(12+len(n.text))
 	})
 	// A name means little without the file or the command that it came from. A heading costs as much
@@ -199,7 +202,7 @@ func (inv *Inventory) chooseNames(room int) (spent int) {
 	for _, n := range candidates {
 		s := n.source
 		waiting[s] = append(waiting[s], n)
-		cost := inv.opening(s)
+		cost := inv.headingCost(s)
 		if len(waiting[s])*nameTokens < cost/2 {
 			continue
 		}
@@ -209,7 +212,7 @@ func (inv *Inventory) chooseNames(room int) (spent int) {
 		if spent+cost > room {
 			break
 		}
-		inv.open(s)
+		inv.include(s)
 		for _, n := range waiting[s] {
 			if n.used > 0 {
 				s.Used = append(s.Used, n.text)

@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// excerpt is a short run of lines, the unit in which text is kept or forgotten.
-// An edit quotes neighbouring lines, and a reader needs them together too.
+// excerpt is a short run of lines, which are kept or forgotten together. Single lines would be of
+// little use, since both an edit and a reader need their neighbours.
 type excerpt struct {
 	source *source
 	lines  []string
 	step   int
 	wrote  bool
-	// follows is the excerpt that ends just before this one starts, if any, and
-	// gap the blank lines between them.
+	// follows is the excerpt that ends just before this one, or nil. gap is the number of blank
+	// lines between the two.
 	follows *excerpt
 	gap     int
 	chosen  bool
@@ -23,8 +23,8 @@ type excerpt struct {
 const (
 	// An excerpt ends at a blank line, or at this many lines.
 	excerptLines = 6
-	// Lines under leastLine bytes, such as a lone brace, say nothing of their own.
-	// Those over mostLine are data rather than text to edit.
+	// A line of under leastLine bytes, such as a lone brace, says nothing by itself. A line of over
+	// mostLine bytes is taken for data, which nobody edits.
 	leastLine, mostLine = 16, 400
 )
 
@@ -42,7 +42,8 @@ func withoutGutter(line string) string {
 	return line
 }
 
-// keyOf returns what identifies a line, or "" for one too short to.
+// keyOf returns the text by which a line is recognised, or "" if the line is too short to be
+// distinctive.
 func keyOf(line string) string {
 	if line = strings.TrimSpace(line); len(line) >= leastLine {
 		return line
@@ -72,8 +73,8 @@ func (inv *Inventory) addExcerpts(s *source, text string, step int, wrote bool) 
 	}
 }
 
-// forget drops the excerpts that an edit has made wrong. Their other lines stay,
-// as the next edit is often close by.
+// forget removes from the excerpts the lines that an edit has replaced. Their other lines stay,
+// because the next edit is often close by.
 func (s *source) forget(e edit) {
 	if e.whole {
 		for _, x := range s.excerpts {
@@ -93,7 +94,8 @@ func (s *source) forget(e edit) {
 	if len(replaced) == 0 {
 		return
 	}
-	// Only edited files are indexed, each excerpt once, so many edits stay linear.
+	// The index is built only for files that are edited, and each excerpt enters it once. That
+	// keeps the time linear when there are many edits.
 	if s.holding == nil {
 		s.holding = map[string][]*excerpt{}
 	}
@@ -119,15 +121,16 @@ func (s *source) forget(e edit) {
 }
 
 const (
-	// The weight of an excerpt is its file's warmth, tripled if the agent wrote it.
-	// Any output has coldWeight, and the text of a call has callWeight.
+	// An excerpt weighs coldWeight plus the warmth of its source. That is multiplied by wroteFactor
+	// if the agent wrote the excerpt into a file. Any other text that it wrote in a call weighs
+	// callWeight.
 	wroteFactor, coldWeight, callWeight = 3, 0.03, 0.3
 	// excerptLife is the half-life of an excerpt, in steps.
 	excerptLife = 80
 )
 
-// value is how likely the agent is to quote the excerpt's new lines, on no
-// particular scale.
+// value estimates how likely the agent is to quote those lines of the excerpt that the request does
+// not show. It is good only for comparing excerpts.
 func (inv *Inventory) value(x *excerpt) float64 {
 	lines, focus := 0.0, 0.0
 	for _, line := range x.lines {

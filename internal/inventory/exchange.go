@@ -20,8 +20,9 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 	}
 	args := argumentsOf(x)
 	output := withoutEnvelope(reduce.Unwrap(x.Output))
-	// The results of other tools belong to the story, unless they are text that may point into the
-	// files being worked on, as a search's does.
+	// The inventory lists files and shell commands, and leaves the results of other tools to the
+	// story. The exception is plain text while files are being worked on, since it may be a search
+	// that points into them.
 	listed := len(x.Files) > 0 || x.command != "" || len(inv.heat) > 0 && !reduce.IsJSON(output)
 	if !x.Gone || !listed || protocol.IsUntrusted(output) {
 		for _, text := range args.all {
@@ -68,8 +69,8 @@ func withoutEnvelope(output string) string {
 	return strings.TrimSuffix(strings.TrimRight(output[len(start):], "\n"), "</output>")
 }
 
-// sourceOf lists the files of a call, and returns the source that its text belongs
-// to: its one file, or else the call itself.
+// sourceOf records the files of a call, and returns the source that the call's text belongs to.
+// That is the file if the call had just one, and otherwise the call itself.
 func (inv *Inventory) sourceOf(x Exchange, args arguments, reads bool, step int) *source {
 	var s *source
 	for _, a := range slices.Backward(x.Files) {
@@ -124,7 +125,7 @@ func titleOf(x Exchange, args arguments) string {
 	return clip.Line(cmp.Or(x.Tool, "(a tool)")+" "+args.gist(), titleBytes/2)
 }
 
-// Range describes the lines of a read.
+// Range describes the lines that a read covered, such as "1-80" or "all".
 func Range(a winnow.FileAccess) string {
 	switch {
 	case a.To > 0:

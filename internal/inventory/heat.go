@@ -7,14 +7,14 @@ import (
 	"github.com/winnow/winnow/internal/clip"
 )
 
-// heat is when a file was last touched and last changed, by step.
+// heat holds the last step that touched a file, and the last step that changed it.
 type heat struct{ touched, changed int }
 
 const (
-	// The half-lives, in steps, of having touched a file and of having changed it.
-	// A touch weighs half as much as a change.
+	// touchLife and changeLife are the numbers of steps after which a touch and a change count for
+	// half. A touch starts at touchWeight, and a change starts at 1.
 	touchLife, changeLife, touchWeight = 30, 60, 0.5
-	// sharedWarmth is how much of its files' warmth a command that read several has.
+	// A command that read several files gets this share of the warmth of the warmest.
 	sharedWarmth = 0.7
 )
 
@@ -28,7 +28,7 @@ func (inv *Inventory) title(file string) string {
 			return known
 		}
 	}
-	const alike = 16 // files of one name that are compared; more are only listed apart
+	const alike = 16 // At most this many files with one base name are compared. Others may be listed twice.
 	if len(inv.paths[base]) < alike {
 		inv.paths[base] = append(inv.paths[base], file)
 	}
@@ -43,7 +43,7 @@ func (inv *Inventory) touch(title string, step int, changed bool) {
 	inv.heat[title] = h
 }
 
-// warmth is how much a file is being worked on, from 0 to 1.5.
+// warmth returns how much a file is being worked on, from 0 to 1.5.
 func (inv *Inventory) warmth(title string) float64 {
 	h, known := inv.heat[title]
 	if !known {

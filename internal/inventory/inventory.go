@@ -1,9 +1,12 @@
 // Package inventory chooses what a digest remembers of files and commands: for each, the names and
 // the excerpts that the agent is likeliest to need again. It uses no model.
 //
-// The evidence is the agent's own behaviour. What it has typed it tends to type
-// again, it edits the files that it has lately edited, and it works on the lines
-// that hold the names that it has lately used.
+// The choice rests on the agent's own behaviour. An agent tends to type again what it has typed
+// before. It edits the files that it has lately edited, and works on lines that hold the names it
+// has lately used.
+//
+// A source is a file or a command. Make an [Inventory] from the last digest, add every step to it,
+// tell it what the request still shows, and then let it choose.
 package inventory
 
 import (
@@ -17,7 +20,8 @@ import (
 	"github.com/winnow/winnow/internal/secret"
 )
 
-// Step is one step of the history. Those that stay are evidence of what matters.
+// Step is one step of the history. A step that stays in the request is added too, because it shows
+// what the agent is working on.
 type Step struct {
 	Number int
 	// Gone says that the whole step is being removed.
@@ -49,12 +53,12 @@ type Inventory struct {
 	sources  []*source
 	byTitle  map[string]*source
 	names    map[string]*name
-	ordered  []*name // as first met, so that ties fall the same way every time
+	ordered  []*name // The names in the order in which they were met, so that ties always fall the same way.
 	excerpts []*excerpt
 	// shown has the lines that the request shows without the digest's excerpts.
 	shown map[string]bool
-	// heat has the files that any step used, whether or not it stays, and paths
-	// their titles by base name.
+	// heat has an entry for each file that any step used, whether or not that step stays. paths
+	// lists the titles of those files under their base names.
 	heat  map[string]heat
 	paths map[string][]string
 	// texts counts the texts that names were taken from.
@@ -64,19 +68,22 @@ type Inventory struct {
 type source struct {
 	digest.Source
 	excerpts []*excerpt
-	// holding finds the first indexed of them by line.
+	// holding finds the excerpts that hold a line. Only the first few excerpts are in it, and
+	// indexed says how many.
 	holding map[string][]*excerpt
 	indexed int
 	// read has the files that a command read, if there were several.
 	read   []string
 	warmth float64
-	// chosen says that its heading has been paid for.
+	// chosen says that the source will be listed, so the tokens of its heading are already counted
+	// as spent.
 	chosen bool
-	// cost is the tokens of its heading, once counted.
+	// cost is the tokens in its heading, or 0 until they are counted.
 	cost int
 }
 
-// New starts from what a digest remembers. count measures text in tokens.
+// New returns an inventory of what a digest already remembers. The function count measures a text
+// in tokens.
 func New(d digest.Digest, count func(string) int) *Inventory {
 	inv := &Inventory{
 		count: count, now: d.Steps,
@@ -121,7 +128,7 @@ func (inv *Inventory) source(title string, file bool, step int) *source {
 // titleBytes is the most of a path or a command that a title holds.
 const titleBytes = 200
 
-// Add takes in a step. Steps must come oldest first.
+// Add records a step. Steps must be added oldest first.
 func (inv *Inventory) Add(step Step) {
 	inv.now = max(inv.now, step.Number)
 	for _, x := range step.Exchanges {
@@ -137,12 +144,12 @@ func (inv *Inventory) Add(step Step) {
 // Empty reports whether there is no file and no command to remember.
 func (inv *Inventory) Empty() bool { return len(inv.sources) == 0 }
 
-// Hint takes in what the agent is doing now.
+// Hint records a description of what the agent is doing now, and favours the names in it.
 func (inv *Inventory) Hint(text string) {
 	inv.use(nil, text, inv.now, inCall)
 }
 
-// Visible takes in a part that stays in the request, and so needs no remembering.
+// Visible records a part that stays in the request, so that the digest does not repeat it.
 func (inv *Inventory) Visible(p winnow.Part) {
 	switch p.Kind {
 	case winnow.KindCall:

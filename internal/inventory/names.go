@@ -11,19 +11,21 @@ import (
 type name struct {
 	text   string
 	source *source
-	// used is the weight of the agent's uses of it, and seen the number of
-	// outputs that held it. usedAt and seenAt are the last steps.
+	// used is the total weight of the agent's uses of the name, and seen is about the number of
+	// outputs that held it. usedAt and seenAt are the last steps at which each happened.
 	used, seen     float64
 	usedAt, seenAt int
-	// declared says that it stood where code declares a name.
+	// declared says that the name followed a keyword such as "func". shown says that the request
+	// still shows it.
 	declared bool
 	shown    bool
-	// stamp keeps one text from counting a name twice.
+	// stamp is the number of the last text that held the name. It keeps one text from counting
+	// twice.
 	stamp int
 }
 
-// What one use of a name weighs: in a call, in prose, and in an excerpt of the
-// agent's writing that the last digest kept.
+// These are the weights of one use of a name. It may be in a call, in prose, or in an excerpt of
+// the agent's own writing that the last digest kept.
 const inCall, inProse, inExcerpt = 1, 0.6, 0.7
 
 func (inv *Inventory) name(word string, s *source) *name {
@@ -68,11 +70,12 @@ func (inv *Inventory) see(s *source, text string, step int) {
 }
 
 const (
-	// again is what a name's every further place in one output weighs.
+	// again is the weight of each repeat of a name within one output.
 	again = 0.1
-	// A use counts for usedFactor sightings, and both with diminishing returns.
+	// One use by the agent counts for as much as usedFactor sightings in outputs. Both totals are
+	// raised to the power of diminishing, so that repeats add less and less.
 	usedFactor, diminishing = 6, 0.7
-	// Declarations are likelier to be wanted, and hashes that were only seen less so.
+	// A declared name is likelier to be wanted, and a hash that was only seen is less likely.
 	declaredFactor, hashFactor = 1.5, 0.4
 	// nameLife is the half-life of a use or a sighting, in steps.
 	nameLife = 60
@@ -81,7 +84,8 @@ const (
 // ranking returns the weight of the name at place i of n in a digest's list.
 func ranking(i, n int) float64 { return 2.5 - 1.5*float64(i)/float64(n) }
 
-// recallNames takes back a digest's names. Their order is all that is left of their weights.
+// recallNames restores the names that a digest lists for a source. A digest stores no weights, so
+// those are estimated from the order of the names.
 func (inv *Inventory) recallNames(s *source, was digest.Source) {
 	for i, word := range was.Used {
 		n := inv.name(word, s)
@@ -93,12 +97,13 @@ func (inv *Inventory) recallNames(s *source, was digest.Source) {
 	}
 }
 
-// fade falls from 1 to a half as a step becomes life steps old, and slowly after that.
+// fade returns the weight of something that happened at a step. The weight starts at 1, is a half
+// after life steps, and falls slowly from there.
 func (inv *Inventory) fade(step int, life float64) float64 {
 	return life / (life + float64(max(inv.now-step, 0)))
 }
 
-// worth is how likely the agent is to need the name, on no particular scale.
+// worth estimates how likely the agent is to need the name. It is good only for comparing names.
 func (inv *Inventory) worth(n *name) float64 {
 	w := usedFactor*math.Pow(n.used, diminishing)*inv.fade(n.usedAt, nameLife) + math.Pow(n.seen, diminishing)*inv.fade(n.seenAt, nameLife)
 	if n.declared {

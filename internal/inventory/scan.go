@@ -24,16 +24,16 @@ var classes = func() (table [256]class) {
 	return table
 }()
 
-// eachName visits the names in a text: words that are written as code is, and
-// plain words joined by a dot, as in main.go or req.body. Ordinary words are left
-// out, since the model can spell them unaided. before is the word that comes
-// just before a name, if only a space parts them.
+// eachName visits the names in a text. A name is a word that looks like code, or two plain words
+// that are joined by a dot, as in main.go or req.body. Ordinary words are left out, since the model
+// can spell them unaided. If only a space parts a name from the word before it, visit gets that
+// word too.
 func eachName(text string, visit func(name, before string)) {
-	previous, stem := "", 0 // the last word, and where its hyphenated run starts
+	previous, stem := "", 0 // These are the last word, and the start of the hyphenated run that it ends.
 	for i := 0; i < len(text); {
 		if classes[text[i]] == 0 {
 			if text[i] == '\\' && i+1 < len(text) && (text[i+1] == 'n' || text[i+1] == 't') {
-				i++ // an escape, and no part of the word after it
+				i++ // The letter of an escape is no part of the word after it.
 			}
 			i++
 			continue

@@ -11,7 +11,8 @@ type block struct {
 	kind   kind
 	text   string
 	tokens int
-	// source is the size in tokens of the job's text that the block stands for.
+	// source is the tokens in the original text that the block stands for. For a summary, that is
+	// more than the block's own.
 	source int
 }
 
@@ -21,17 +22,18 @@ func (w *writer) block(k kind, text string) block {
 }
 
 // size returns the tokens in blocks, with an overhead for each.
-func size(blocks []block, each int) int {
+func size(blocks []block, overhead int) int {
 	n := 0
 	for _, b := range blocks {
-		n += b.tokens + each
+		n += b.tokens + overhead
 	}
 	return n
 }
 
 func (w *writer) fits(blocks []block) bool { return size(blocks, w.frame) <= w.capacity() }
 
-// join makes at most one block of consecutive steps, which then share a frame.
+// join makes one block of consecutive steps, so that they share a frame. It returns none if there
+// are no steps.
 func join(steps []block) []block {
 	if len(steps) == 0 {
 		return nil
@@ -53,16 +55,17 @@ func (w *writer) segments(steps []block) [][]block {
 	return groups
 }
 
-// pack fills groups in order, up to a capacity that no one block exceeds.
-func pack(blocks []block, capacity, each int) [][]block {
+// pack divides blocks, in order, into groups of at most capacity tokens. Every block costs a
+// further overhead, and must fit a group by itself.
+func pack(blocks []block, capacity, overhead int) [][]block {
 	var groups [][]block
 	free := 0
 	for _, b := range blocks {
-		if groups == nil || b.tokens+each > free {
+		if groups == nil || b.tokens+overhead > free {
 			groups, free = append(groups, nil), capacity
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], b)
-		free -= b.tokens + each
+		free -= b.tokens + overhead
 	}
 	return groups
 }
@@ -92,7 +95,7 @@ func (w *writer) split(blocks []block) []block {
 	return out
 }
 
-// minPiece is the length in bytes at which cutting stops. It holds any character.
+// minPiece is the length in bytes below which a block is not cut. Any one character fits in it.
 const minPiece = 8
 
 // shorten returns the two ends of a text, in at most so many tokens.

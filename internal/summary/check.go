@@ -10,8 +10,8 @@ import (
 	"github.com/winnow/winnow/internal/secret"
 )
 
-// maxTokenBytes is far more than a token of prose takes. A reply that is too long
-// even at this rate is measured first, to spare it the slower checks.
+// maxTokenBytes is far more bytes than a token of prose has. If a reply seems too long even at that
+// rate, its size is checked first, which spares it the slower checks.
 const maxTokenBytes = 64
 
 // accept returns a reply as a block of notes, or says why it is of no use. Source
@@ -61,7 +61,7 @@ func unframe(text, mark string) string {
 	return text
 }
 
-// filler is what an empty form is made of.
+// filler holds the words of a reply that repeats the headings and puts nothing under them.
 var filler = map[string]bool{
 	"goal": true, "constraints": true, "decisions": true, "done": true, "cancelled": true, "open": true,
 	"none": true, "nothing": true, "null": true, "n": true, "a": true,
@@ -78,8 +78,8 @@ func isBlank(text string) bool {
 }
 
 var (
-	// callStart matches a line that opens a call in the syntax of some model's
-	// template, which a server passes on as text when it was offered no tools.
+	// callStart matches a line that opens a tool call in the syntax of some model's template. A
+	// server passes such a call on as text if the request offered no tools.
 	callStart = regexp.MustCompile(`(?im)^\s*(?:` +
 		`<(?:\w+:)?(?:tool_calls?|tool_use|tool_code|function_calls?|function=|invoke )|` +
 		`<[|｜](?:tool|python_tag|DSML)|\[TOOL_(?:CALLS|REQUEST)\]|` +
@@ -88,7 +88,8 @@ var (
 	heading = regexp.MustCompile(`(?im)^\W*(?:goal|constraints|decisions|done|cancell?ed|open)[*_ ]*(?::|$)`)
 )
 
-// maxLeadIn is the length in bytes of the sentence or two that announce a call.
+// maxLeadIn is the most bytes that may come before a call, as when the model announces it in a
+// sentence.
 const maxLeadIn = 200
 
 // isToolCall reports whether a text is a call, rather than notes that quote one.

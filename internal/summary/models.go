@@ -38,7 +38,8 @@ type Models struct {
 // Any reports whether there is a model at all.
 func (m Models) Any() bool { return m.Main != nil || m.Cheap != nil }
 
-// Lease returns how long a run may take before its process is assumed to have ended.
+// Lease returns how long a compaction with these models may take. After that, the process that ran
+// it is assumed to have ended.
 func (m Models) Lease() time.Duration {
 	const rest = time.Minute // This is for all that a run does besides the summary.
 	return min(cmp.Or(m.Timeout, defaultTimeout), math.MaxInt64-rest) + rest
@@ -54,7 +55,7 @@ func (m Models) wrap(replace func(Model) Model) Models {
 	return m
 }
 
-// Contained returns models that return an error where those of m panic.
+// Contained returns models that turn a panic into an error.
 func (m Models) Contained() Models {
 	return m.wrap(func(model Model) Model {
 		return func(ctx context.Context, req Request) (Reply, error) {
@@ -63,7 +64,7 @@ func (m Models) Contained() Models {
 	})
 }
 
-// ErrNotNow is how a model fails in a run that may not call one.
+// ErrNotNow is the error of a model in a rehearsal, where no real call may be made.
 var ErrNotNow = errors.New("winnow: no model is called in this run")
 
 // Probe returns models that only note that they were wanted, and then fail.

@@ -1,5 +1,5 @@
-// Package summary has a model summarise a transcript of any length, and takes
-// nothing that the model does on trust.
+// Package summary has a model summarise a transcript of any length. It checks every reply, and
+// survives a model that fails, hangs or panics.
 package summary
 
 import (
@@ -23,15 +23,15 @@ type Job struct {
 	Previous string
 	// Steps holds the original text of each step, oldest first.
 	Steps []string
-	// Goal is the first user input, and Hint what the agent is doing now. They
-	// only orient the model, and long ones are clipped.
+	// Goal is the first user input, and Hint says what the agent is doing now. They are given to
+	// the model only as background, and long ones are shortened.
 	Goal, Hint string
 	// Instructions say what to attend to. They are the caller's own words, and
 	// the only text of the job that the model is told to follow.
 	Instructions string
 	// MaxTokens is the size to aim for. A summary may run over by half.
 	MaxTokens int
-	// Window is the model's, in tokens, output included.
+	// Window is the model's context window in tokens, which must hold its output too.
 	Window int
 	// Parallel is the most calls in flight at once. Zero means 4.
 	Parallel int
@@ -52,8 +52,8 @@ const (
 // call if they fit the window, and otherwise summarises segments and merges the
 // results. The first bad reply ends the job, and nothing is tried twice.
 //
-// Write returns as soon as ctx ends, with ctx.Err(), even if the model does not.
-// The job's own timeout is an error like any other, not a context error.
+// If ctx ends, Write returns ctx.Err() at once, even if the model has not returned. If the job's
+// own Timeout passes, the error is an ordinary one, so that the caller can tell the two apart.
 func Write(ctx context.Context, job Job) (string, error) {
 	w, err := newWriter(job)
 	if err != nil {
@@ -72,11 +72,13 @@ func Write(ctx context.Context, job Job) (string, error) {
 	return text, err
 }
 
-// writer is a job and the sizes, in tokens, that follow from it.
+// writer carries out a job.
 type writer struct {
 	Job
-	room  int // for the blocks and the reply of one call
-	frame int // around one block
+	// room is the tokens that one call has for its blocks and its reply together.
+	room int
+	// frame is the tokens in the tags around one block.
+	frame int
 }
 
 func newWriter(job Job) (*writer, error) {
@@ -99,15 +101,15 @@ func newWriter(job Job) (*writer, error) {
 	return w, nil
 }
 
-// outputLimit is asked of the model: a little over the aim, so that a summary of
-// about the right size is not cut off.
+// outputLimit returns the limit that the model is given. It is a little over the aim, so that a
+// summary of about the right size is not cut off.
 func (w *writer) outputLimit() int { return w.MaxTokens + w.MaxTokens/4 }
 
-// longestReply is the most that is accepted, which allows for our counting more
-// tokens than the model does.
+// longestReply returns the most tokens that are accepted in a reply. It is above the output limit,
+// because we may count more tokens than the model does.
 func (w *writer) longestReply() int { return w.MaxTokens + w.MaxTokens/2 }
 
-// capacity is what one call holds in blocks, with their frames.
+// capacity returns the tokens that one call has for its blocks and their frames.
 func (w *writer) capacity() int { return w.room - w.outputLimit() }
 
 func (w *writer) write(ctx context.Context) (string, error) {
@@ -128,12 +130,12 @@ func (w *writer) write(ctx context.Context) (string, error) {
 		return "", errors.New("there is nothing to summarize")
 	}
 	if !w.fits(all) {
-		// At a fifth of the room, any two summaries fit one call beside a third,
-		// so that every round of merging makes headway.
+		// If a summary aims for a fifth of the room, one call can always read two and write a
+		// third. Every round of merging then leaves fewer of them.
 		w.MaxTokens = min(w.MaxTokens, (w.room-2*w.frame)/5)
 	}
 	if !w.fits(all) {
-		// The previous summary sits out the first round: each retelling loses detail.
+		// The previous summary is left out of the first round, because each retelling loses detail.
 		parts, err := w.reduce(ctx, w.segments(steps))
 		if err != nil {
 			return "", err
@@ -192,8 +194,8 @@ func (w *writer) summarize(ctx context.Context, blocks []block, final bool) (blo
 	return w.accept(reply, mark, source)
 }
 
-// ask calls the model on a goroutine of its own, so that a panic is contained
-// and a hang can be walked away from.
+// ask calls the model on a goroutine of its own. That lets it recover from a panic, and return even
+// if the model hangs.
 func ask(ctx context.Context, model Model, req Request) (Reply, error) {
 	if err := ctx.Err(); err != nil {
 		return Reply{}, err
