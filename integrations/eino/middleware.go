@@ -2,8 +2,8 @@
 // [Middleware] takes the place of the ADK's reduction and summarization
 // middlewares, and works with any chat model.
 //
-// It serves agents of [schema.Message]. For agents of [schema.AgenticMessage],
-// give the model the HTTP client of Winnow's transport package instead.
+// The middleware serves agents whose messages are [schema.Message]. For an agent that uses
+// [schema.AgenticMessage], give its model the HTTP client of Winnow's transport package instead.
 package eino
 
 import (
@@ -28,24 +28,26 @@ type Options struct {
 	// Reserve is the number of tokens to leave free for the reply. A call's
 	// [model.WithMaxTokens] overrides it.
 	Reserve int
-	// Provider and Model choose how tokens are estimated and what becomes of
-	// reasoning. Name a Claude model, or its thinking may be refused once after
-	// each compaction. A call's [model.WithModel] overrides Model.
+	// Provider and Model decide how tokens are estimated, what the prompt cache is taken to cost,
+	// and what becomes of reasoning. If the model is a Claude, be sure to name it. Otherwise its
+	// thinking may be refused once after each compaction. A call's [model.WithModel] overrides
+	// Model.
 	Provider winnow.Provider
 	Model    string
-	// Strategy is how to compact. Nil means [strategies.Staged].
+	// Strategy is how to compact. If it is nil, [strategies.Staged] is used.
 	Strategy winnow.Compactor
 	// Recall gives the agent a tool that reads back what compaction removed.
 	Recall bool
-	// Conversation holds the other settings. Its ID must be empty, and its Store
-	// serves only the runs that have an id: see [WithID].
+	// Conversation holds the other settings. Its ID must be empty. Its Store is used only by the
+	// runs that have been given an id with [WithID].
 	Conversation winnow.Options
 }
 
-// Middleware fits the messages before each model call, learns from the usage
-// that the model reports, and compacts further and calls again if the provider
-// still refuses. The agent's state keeps the compacted messages. The events that
-// the agent emits are left as they are.
+// Middleware makes the messages fit before each model call, and learns from the usage that the
+// model reports. If the provider still refuses a request, it compacts further and calls again.
+//
+// The agent's state keeps the compacted messages. The events that the agent emits are left as they
+// are.
 //
 // One Middleware can serve many agents and runs at once. Each run has its own
 // conversation, which is freed with the run's context.
@@ -77,11 +79,11 @@ func New(opts Options) (*Middleware, error) {
 
 type idKey struct{}
 
-// WithID names the conversation that a run continues, so that its compactions
-// and its archive outlive the run: in the next turn, or after an interrupt. They
-// are kept in the Store of [Options.Conversation], which must be set.
+// WithID names the conversation that a run continues. Its compactions and its archive then outlive
+// the run, so that they are still there in the next turn or after an interrupt. They are kept in
+// the Store of [Options.Conversation], which must be set.
 //
-// Each agent of the run is stored apart, under the id, a slash and its address,
+// Each agent of the run is stored separately. Its key is the id, a slash and the agent's address,
 // such as "chat-7/agent:coder". An agent that is called as a tool is not stored.
 func WithID(ctx context.Context, id string) context.Context {
 	return context.WithValue(ctx, idKey{}, id)
@@ -111,7 +113,8 @@ type run struct {
 	result      winnow.Result
 }
 
-// runKey finds the run in its context. A sub-agent's run hides its parent's.
+// runKey is the key of a run in its context. In a sub-agent's context, it finds the sub-agent's run
+// and not the parent's.
 type runKey struct{ m *Middleware }
 
 func (m *Middleware) run(ctx context.Context) (*run, error) {
@@ -135,8 +138,8 @@ func (m *Middleware) BeforeAgent(ctx context.Context, agent *adk.ChatModelAgentC
 	return context.WithValue(ctx, runKey{m}, &run{conversation: conversation}), &next, nil
 }
 
-// WrapModel fits each call. That is done here, rather than when the state is
-// rewritten, because only here are the final messages, tools and options known.
+// WrapModel returns a model that makes each call fit. The work is done here, and not when the state
+// is rewritten, because only here are the final messages, tools and options known.
 func (m *Middleware) WrapModel(ctx context.Context, inner model.BaseChatModel, _ *adk.ModelContext) (model.BaseChatModel, error) {
 	r, err := m.run(ctx)
 	if err != nil {
@@ -145,8 +148,8 @@ func (m *Middleware) WrapModel(ctx context.Context, inner model.BaseChatModel, _
 	return &fittedModel{inner: inner, run: r, opts: &m.opts}, nil
 }
 
-// AfterModelRewriteState reports the reply's usage, and puts the messages that
-// were sent in place of those that they stand for.
+// AfterModelRewriteState gives the reply's usage to the conversation. It also replaces the messages
+// in the agent's state with the compacted ones that were sent.
 func (m *Middleware) AfterModelRewriteState(ctx context.Context, state *adk.ChatModelAgentState, _ *adk.ModelContext) (context.Context, *adk.ChatModelAgentState, error) {
 	r, err := m.run(ctx)
 	if err != nil {
@@ -155,10 +158,11 @@ func (m *Middleware) AfterModelRewriteState(ctx context.Context, state *adk.Chat
 	last := *r
 	*r = run{conversation: r.conversation}
 	if last.sent == nil || len(state.Messages) == 0 {
-		return ctx, state, nil // another handler answered in the model's place
+		return ctx, state, nil // Another handler answered in the model's place.
 	}
 	if usage := usageOf(state.Messages[len(state.Messages)-1]); usage.Input > 0 {
-		// A count that is not believed or not saved leaves the estimate, which will do.
+		// If the count is not believed or cannot be saved, the estimate stands. That is no reason
+		// to fail the run.
 		err := r.conversation.Observe(ctx, last.result, usage)
 		if logger := m.opts.Conversation.Logger; err != nil && logger != nil {
 			logger.WarnContext(ctx, "winnow/eino: usage ignored", "error", err)

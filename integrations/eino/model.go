@@ -15,10 +15,11 @@ import (
 	"github.com/winnow/winnow/wire"
 )
 
-// maxRecoveries bounds the calls repeated after a refusal. Each sends less than the last.
+// maxRecoveries is how often a call is repeated after a refusal. Each repeat sends less than the
+// last.
 const maxRecoveries = 3
 
-// fittedModel sends its model what fits.
+// fittedModel wraps a model, and makes every request to it fit the window.
 type fittedModel struct {
 	inner model.BaseChatModel
 	run   *run
@@ -45,8 +46,8 @@ func (f *fittedModel) Stream(ctx context.Context, input []*schema.Message, opts 
 	return reply, err
 }
 
-// unlessRefused waits for the first chunk, which is where some models report a
-// refusal. Any other error stays in the stream.
+// unlessRefused waits for a stream's first chunk, because some models report a refusal there. It
+// returns such a refusal as its error, and leaves any other error in the stream.
 func unlessRefused(stream *schema.StreamReader[*schema.Message]) (*schema.StreamReader[*schema.Message], error) {
 	copies := stream.Copy(2)
 	_, err := copies[0].Recv()
@@ -64,7 +65,8 @@ type replyError interface {
 	RawJSON() string
 }
 
-// rejectionOf goes by the error's words, since each model has its own error type.
+// rejectionOf reports whether an error is a refusal that the conversation can mend. It reads the
+// error's text, since each model has an error type of its own.
 func rejectionOf(err error) (winnow.Rejection, bool) {
 	if err == nil || errors.Is(err, io.EOF) {
 		return winnow.Rejection{}, false
@@ -76,7 +78,8 @@ func rejectionOf(err error) (winnow.Rejection, bool) {
 	return wire.ParseRejection(0, []byte(text))
 }
 
-// call fits the input and sends it, and sends less while the provider refuses.
+// call makes the input fit and sends it. If the provider refuses the request, it tries again with
+// less.
 func (f *fittedModel) call(ctx context.Context, input []*schema.Message, opts []model.Option, send func([]*schema.Message) error) error {
 	prompt, err := f.prompt(input, opts)
 	if err != nil {
@@ -106,7 +109,7 @@ func (f *fittedModel) call(ctx context.Context, input []*schema.Message, opts []
 func (f *fittedModel) prompt(input []*schema.Message, opts []model.Option) (winnow.Prompt, error) {
 	name, reserve := f.opts.Model, f.opts.Reserve
 	call := model.GetCommonOptions(&model.Options{Model: &name, MaxTokens: &reserve}, opts...)
-	prompt := winnow.Prompt{Provider: f.opts.Provider, Model: *call.Model, Reserve: *call.MaxTokens}
+	prompt := winnow.Prompt{Provider: f.opts.Provider, Model: *call.Model, Reserve: *call.MaxTokens, Cache: cacheOf(*call.Model)}
 	for i, m := range input {
 		if m == nil {
 			return prompt, fmt.Errorf("winnow/eino: message %d is nil", i)
@@ -125,6 +128,16 @@ func (f *fittedModel) prompt(input []*schema.Message, opts []model.Option) (winn
 		prompt.Tools = append(prompt.Tools, winnow.Tool{Name: info.Name, Description: info.Desc, Schema: parameters})
 	}
 	return prompt, nil
+}
+
+// cacheOf returns the usual terms of a model's prompt cache. They are those of a request that names
+// the model and asks for nothing else.
+func cacheOf(name string) winnow.Cache {
+	empty, err := wire.Decode([]byte(`{"messages":[]}`), &wire.Options{Format: winnow.OpenAIChat, Model: name})
+	if err != nil {
+		return winnow.Cache{}
+	}
+	return empty.Prompt.Cache
 }
 
 func schemaOf(info *schema.ToolInfo) (string, error) {

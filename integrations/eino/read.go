@@ -12,19 +12,21 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// Keys of an Extra map. The models of eino-ext keep reasoning under all but the last.
+// These are keys of a message's Extra map. The models of eino-ext keep reasoning under the first
+// four.
 const (
 	claudeThinking  = "_eino_claude_thinking"
 	claudeSignature = "_eino_claude_thinking_signature"
 	geminiSignature = "gemini_thought_signature"
 	openAIReasoning = "reasoning-content"
-	// digestKey holds the digest that ends a message's Content, after digestGap.
+	// digestKey holds a copy of the text that Winnow added to the end of a message's Content, so
+	// that the two can be parted again. digestGap stands between them.
 	digestKey = "winnow_digest"
 	digestGap = "\n\n"
 )
 
-// field is the Data of a part that stands for a plain field of a message. The
-// Data of any other part points to where it came from.
+// field names a plain field of a message, and is the Data of the part that was read from it. The
+// Data of any other part is a pointer to the value that the part came from.
 type field int
 
 const (
@@ -40,6 +42,7 @@ func toWinnow(m *schema.Message) winnow.Message {
 		out.Parts = []winnow.Part{resultOf(m)}
 		return out
 	}
+	out.Name = m.Name
 	text, seal := cmp.Or(m.ReasoningContent, extra(m.Extra, claudeThinking)), extra(m.Extra, claudeSignature)
 	if text != "" || seal != "" {
 		out.Parts = append(out.Parts, winnow.Part{Kind: winnow.KindReasoning, Text: text, Signature: seal, Data: reasoningField})
@@ -54,7 +57,8 @@ func toWinnow(m *schema.Message) winnow.Message {
 	return out
 }
 
-// extra reads text from an Extra map. Binary data reads as it would after a trip through JSON.
+// extra reads text from an Extra map. Binary data is returned in base64, which is what it becomes
+// if the message is saved as JSON.
 func extra(values map[string]any, key string) string {
 	switch v := values[key].(type) {
 	case string:
@@ -68,7 +72,7 @@ func extra(values map[string]any, key string) string {
 	return ""
 }
 
-// resultOf makes one part of all that a tool message holds.
+// resultOf turns everything that a tool message holds into a single result.
 func resultOf(m *schema.Message) winnow.Part {
 	result := winnow.Part{Kind: winnow.KindResult, ID: m.ToolCallID, Data: m}
 	var texts []string
@@ -84,8 +88,8 @@ func resultOf(m *schema.Message) winnow.Part {
 	return result
 }
 
-// contentOf returns what a model reads of a message: its list of parts if it
-// has one, since Content then only repeats the text, and otherwise Content.
+// contentOf returns what a model reads of a message. If the message has a list of parts, that is
+// the list, and Content only repeats its text. Otherwise it is Content.
 func contentOf(m *schema.Message) (parts []winnow.Part) {
 	for i := range m.UserInputMultiContent {
 		parts = append(parts, inputPart(&m.UserInputMultiContent[i]))
@@ -139,7 +143,7 @@ func outputPart(p *schema.MessageOutputPart) winnow.Part {
 }
 
 // oldListPart is an entry of MultiContent.
-type oldListPart = schema.ChatMessagePart //nolint:staticcheck // deprecated, but Eino's models still send it
+type oldListPart = schema.ChatMessagePart //nolint:staticcheck // It is deprecated, but Eino's models still send it.
 
 func oldPart(p *oldListPart) winnow.Part {
 	at := func(url, mime string) schema.MessagePartCommon {
@@ -175,7 +179,7 @@ func mediaPart(c schema.MessagePartCommon, detail schema.ImageURLDetail, source 
 }
 
 func opaquePart(kind schema.ChatMessagePartType, source any) winnow.Part {
-	data, _ := json.Marshal(source) // only to be counted: a part that has no JSON form is still kept
+	data, _ := json.Marshal(source) // The JSON is only counted, so a part that has none is still kept.
 	return winnow.Part{Kind: winnow.KindOpaque, Name: string(kind), Text: string(data), Data: source}
 }
 

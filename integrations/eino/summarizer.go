@@ -18,8 +18,8 @@ var cutOff = []string{
 	"safety", "recitation", // Gemini, which has max_tokens too
 }
 
-// Summarizer adapts a chat model for [winnow.Summarizers]. It is called with no
-// tools and with an output limit. The options come after those, and so override them.
+// Summarizer adapts a chat model for [winnow.Summarizers]. The model is called with no tools, and
+// with a limit on its output. Any options that are given here override those two settings.
 func Summarizer(chat model.BaseChatModel, opts ...model.Option) winnow.Summarizer {
 	return winnow.SummarizerFunc(func(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
 		messages := []*schema.Message{schema.SystemMessage(req.System), schema.UserMessage(req.User)}

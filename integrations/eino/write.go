@@ -9,11 +9,11 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// fromWinnow converts messages back. One that compaction left alone is the
-// original itself, and one that it edited is a copy that keeps all the rest.
+// fromWinnow converts messages back to Eino's. For a message that was not changed, it returns the
+// original. For one that was edited, it returns a copy that keeps the original's other fields.
 func fromWinnow(messages []winnow.Message) []*schema.Message {
 	out := make([]*schema.Message, 0, len(messages))
-	tools := map[string]string{} // the name of the newest call with each id
+	tools := map[string]string{} // For each id, this holds the tool of the newest call.
 	for _, m := range messages {
 		// Eino gives every result a message of its own, wherever repair has put it.
 		var others []winnow.Part
@@ -84,8 +84,8 @@ func samePart(a, b winnow.Part) bool {
 	return a.Data == b.Data && a.Text == b.Text && a.Signature == b.Signature && len(a.Media) == len(b.Media)
 }
 
-// signed returns an Extra map with Gemini's signature as given. It changes only
-// in recovery, after the provider has refused the old one.
+// signed returns an Extra map that holds the given signature for Gemini. The signature differs from
+// the old one only after the provider has refused that.
 func signed(values map[string]any, signature string) map[string]any {
 	if signature == extra(values, geminiSignature) {
 		return values
@@ -145,7 +145,8 @@ func setContent(out, original *schema.Message, parts []winnow.Part) {
 	}
 }
 
-// list makes one of Eino's three lists of parts. Fields points into an entry.
+// list converts parts to one of Eino's three kinds of list. The function fields returns pointers to
+// the type and the text of an entry.
 func list[P any](parts []winnow.Part, fields func(*P) (kind *schema.ChatMessagePartType, text *string)) []P {
 	entries := make([]P, len(parts))
 	for i, part := range parts {
