@@ -69,11 +69,13 @@ func newRig(t *testing.T, opts transport.Options, handler http.HandlerFunc) *rig
 	return r
 }
 
-// restart replaces the transport, as a new process would.
+// restart replaces the transport, as a new process would. A window of 0 stands for the usual one, and a
+// negative window for none.
 func (r *rig) restart(opts transport.Options) {
 	if opts.Window == 0 && opts.WindowFor == nil {
 		opts.Window = window
 	}
+	opts.Window = max(opts.Window, 0)
 	opts.OnEvent = func(e transport.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -157,7 +159,9 @@ func (r *rig) grow(ctx context.Context, c chat, word string, compactions int, he
 // chat is a history for Chat Completions. Its methods return a longer copy.
 type chat struct {
 	model, system string
-	messages      []object
+	// extra holds any other members of the body, each followed by a comma.
+	extra    string
+	messages []object
 }
 
 func newChat() chat {
@@ -191,7 +195,7 @@ func (c chat) steps(word string, n int) chat {
 // body puts the messages last, so that a request's bytes extend the one before.
 func (c chat) body() []byte {
 	messages := append([]object{{"role": "system", "content": c.system}}, c.messages...)
-	return fmt.Appendf(nil, `{"model":%q,"messages":%s}`, c.model, encode(messages))
+	return fmt.Appendf(nil, `{"model":%q,%s"messages":%s}`, c.model, c.extra, encode(messages))
 }
 
 func encode(v any) []byte {

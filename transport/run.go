@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/persist"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/internal/sessions"
@@ -37,8 +38,9 @@ func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 	if encodeErr != nil {
 		return encodeErr
 	}
-	res.Report.Warnings, c.warnings = slices.Concat(res.Report.Warnings, c.warnings), nil
-	c.Body, c.sent = body, res
+	res.Report.Warnings = slices.Concat(res.Report.Warnings, c.warnings)
+	res.Report.WarningTexts = slices.Concat(res.Report.WarningTexts, each.Map(c.warnings, error.Error))
+	c.Body, c.sent, c.warnings = body, res, nil
 	return err
 }
 

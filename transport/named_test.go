@@ -1,0 +1,358 @@
+package transport_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/store"
+	"github.com/winnow/winnow/transport"
+)
+
+const note = "A private note."
+
+func byUser(req *http.Request) string { return req.Header.Get("User") }
+
+// watched is a store that knows which ids hold anything, and that can be made to fail or to wait.
+type watched struct {
+	store.Memory
+	written sync.Map
+	down    atomic.Bool
+	// beforeWrite, if it is set, is called at the start of each write.
+	beforeWrite atomic.Pointer[func()]
+}
+
+var errDown = errors.New("the store is down")
+
+func (s *watched) write(id string) error {
+	if f := s.beforeWrite.Load(); f != nil {
+		(*f)()
+	}
+	if s.written.Store(id, true); s.down.Load() {
+		return errDown
+	}
+	return nil
+}
+
+func (s *watched) Load(ctx context.Context, id string) ([]byte, error) {
+	if s.down.Load() {
+		return nil, errDown
+	}
+	return s.Memory.Load(ctx, id)
+}
+
+func (s *watched) Swap(ctx context.Context, id string, old, next []byte) error {
+	if err := s.write(id); err != nil {
+		return err
+	}
+	return s.Memory.Swap(ctx, id, old, next)
+}
+
+func (s *watched) Put(ctx context.Context, id string, texts map[string]string) error {
+	if err := s.write(id); err != nil {
+		return err
+	}
+	return s.Memory.Put(ctx, id, texts)
+}
+
+// held returns the ids that have a state or an archive.
+func (s *watched) held() (ids []string) {
+	for key := range s.written.Range {
+		id := fmt.Sprint(key)
+		state, _ := s.Memory.Load(context.Background(), id)
+		if refs, _ := s.Refs(context.Background(), id); state != nil || len(refs) > 0 {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func open(t *testing.T, tr *transport.Transport, caller, id string) *winnow.Conversation {
+	t.Helper()
+	conversation, err := tr.Open(t.Context(), caller, id)
+	require.NoError(t, err)
+	return conversation
+}
+
+func status(t *testing.T, tr *transport.Transport, caller, id string) winnow.Status {
+	t.Helper()
+	st, err := open(t, tr, caller, id).Status(t.Context())
+	require.NoError(t, err)
+	return st
+}
+
+// fitAs fits a chat for a caller, without HTTP.
+func fitAs(ctx context.Context, t *testing.T, tr *transport.Transport, caller string, c chat) *transport.Call {
+	t.Helper()
+	call, err := tr.Fit(ctx, transport.Request{Body: c.body(), Caller: caller})
+	require.NoError(t, err)
+	return call
+}
+
+func TestOpenWorksBeforeAnyRequestAndAfterARestart(t *testing.T) {
+	opts := transport.Options{
+		WindowFor: func(model string) int { return map[string]int{"gpt-4o": window}[model] },
+		Caller:    byUser, Conversation: winnow.Options{Store: new(store.Memory)},
+	}
+	r := newRig(t, opts, nil)
+	require.NoError(t, open(t, r.Transport, "ann", "one").Pin(t.Context(), note))
+	open(t, r.Transport, "ann", "one").Command(t.Context(), "target 30")
+
+	r.restart(opts)
+	c := newChat().steps("alpha", 30)
+	assert.NotContains(t, r.send(transport.WithID(t.Context(), "one"), c, "User", "bob"), note)
+	assert.NotContains(t, r.send(transport.WithID(t.Context(), "two"), c, "User", "ann"), note)
+	assert.Contains(t, r.send(transport.WithID(t.Context(), "one"), c, "User", "ann"), note)
+	before := status(t, r.Transport, "ann", "one")
+	assert.Equal(t, winnow.Budget{Used: r.report().After, Window: window}, before.Budget)
+	assert.Equal(t, 30, before.Policy.Target)
+
+	r.restart(opts)
+	assert.Equal(t, before, status(t, r.Transport, "ann", "one"), "the window is that of the last request's model")
+	page, err := open(t, r.Transport, "ann", "one").Recall(t.Context(), `{"search":"no more than that"}`)
+	require.NoError(t, err)
+	assert.Contains(t, page, "alpha")
+}
+
+func TestOpenAndDeleteRefuseWhatTheyCannotReach(t *testing.T) {
+	tr, closed := newTransport(t, transport.Options{}), newTransport(t, transport.Options{})
+	require.NoError(t, closed.Close())
+	for _, c := range []struct {
+		tr               *transport.Transport
+		caller, id, want string
+	}{{tr, "", "one", "is empty"}, {tr, "ann", "", "is empty"}, {closed, "ann", "one", "closed"}, {new(transport.Transport), "ann", "one", "not made"}} {
+		_, err := c.tr.Open(t.Context(), c.caller, c.id)
+		assert.ErrorContains(t, err, c.want)
+		assert.ErrorContains(t, c.tr.Delete(t.Context(), c.caller, c.id), c.want)
+	}
+}
+
+func TestAConversationFollowsASwitchOfProvider(t *testing.T) {
+	r, other := newRig(t, transport.Options{Caller: byUser}, nil), newRig(t, transport.Options{}, nil)
+	ctx := transport.WithID(t.Context(), "one")
+	r.send(ctx, newChat().turn("alpha"), "User", "ann", "Authorization", "first")
+	r.pin(ctx, note)
+	body := encode(object{"model": "claude-x", "max_tokens": 500, "system": "Another wording.", "messages": newChat().turns("alpha", 2).messages})
+	r.do(other.request(ctx, "/v1/messages", body, "User", "ann", "X-Api-Key", "second"))
+	assert.Contains(t, other.last().body, note)
+}
+
+func TestDeleteLeavesNothingAndTheNextChatStartsClean(t *testing.T) {
+	for name, remove := range map[string]func(r *rig, used context.Context) error{
+		"by name": func(r *rig, _ context.Context) error { return r.Delete(t.Context(), "ann", "one") },
+		"through the conversation": func(r *rig, used context.Context) error {
+			conversation, err := r.Conversation(used)
+			return errors.Join(err, conversation.Delete(t.Context()))
+		},
+	} {
+		for _, stored := range []bool{false, true} {
+			dir, opts := t.TempDir(), transport.Options{Caller: byUser}
+			if stored {
+				folder, err := store.NewFolder(dir)
+				require.NoError(t, err)
+				opts.Conversation.Store = folder
+			}
+			r, ctx, c := newRig(t, opts, nil), transport.WithID(t.Context(), "one"), newChat().steps("alpha", 30)
+			r.send(ctx, c, "User", "ann")
+			r.send(ctx, subagent.steps("bravo", 30), "User", "ann")
+			r.pin(ctx, note)
+			kept := open(t, r.Transport, "ann", "one")
+
+			require.NoError(t, remove(r, ctx), name)
+			assert.Zero(t, r.Held(), name)
+			assert.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+				if data, _ := os.ReadFile(path); !entry.IsDir() {
+					assert.Empty(t, data, path)
+				}
+				return err
+			}))
+			assert.Equal(t, string(newChat().body()), r.send(ctx, newChat(), "User", "ann"), name)
+
+			r.pin(ctx, "A later note.")
+			assert.ErrorIs(t, kept.Pin(ctx, note), winnow.ErrDeleted)
+			assert.NoError(t, kept.Delete(ctx))
+			assert.Contains(t, r.send(ctx, newChat(), "User", "ann"), "A later note.", "the old conversation cannot delete the new one")
+		}
+	}
+}
+
+func TestDeleteIsFinalWithASummaryInFlight(t *testing.T) {
+	var calls atomic.Int64
+	saved, started, opts := new(watched), make(chan struct{}), counting(&calls)
+	opts.Conversation.Store = saved
+	opts.Conversation.Summarizers.Cheap = winnow.SummarizerFunc(func(ctx context.Context, _ winnow.SummaryRequest) (winnow.Summary, error) {
+		if calls.Add(1) == 1 {
+			close(started)
+		}
+		<-ctx.Done()
+		return winnow.Summary{Text: "Too late."}, nil
+	})
+	tr, done := newTransport(t, opts), make(chan *transport.Call)
+	go func() {
+		call, _ := tr.Fit(transport.WithID(t.Context(), "one"), transport.Request{Body: newChat().turns("alpha", 40).body(), Caller: "ann"})
+		done <- call
+	}()
+	<-started
+	require.NoError(t, tr.Delete(t.Context(), "ann", "one"))
+
+	call := <-done
+	assert.Equal(t, transport.Fitted, call.Event.Kind)
+	assert.Less(t, call.Event.Report.After, window)
+	assert.ErrorIs(t, errors.Join(call.Event.Report.Warnings...), winnow.ErrDeleted)
+	assert.True(t, call.Recover(t.Context(), http.StatusBadRequest, []byte(overflow)))
+	call.Observe(t.Context(), []byte(usage))
+	assert.Empty(t, saved.held())
+	assert.Zero(t, tr.Held())
+}
+
+func TestDeleteIsFinalForWhatOutlivedItsSession(t *testing.T) {
+	saved := new(watched)
+	tr := newTransport(t, transport.Options{Window: window, MaxConversations: 1, Conversation: winnow.Options{Store: saved}})
+	call := fitAs(transport.WithID(t.Context(), "one"), t, tr, "ann", newChat().steps("alpha", 30))
+	kept := open(t, tr, "ann", "one")
+	open(t, tr, "bob", "evicts the other")
+	runtime.GC()
+
+	require.NoError(t, tr.Delete(t.Context(), "ann", "one"))
+	call.Observe(t.Context(), []byte(usage))
+	assert.True(t, call.Recover(t.Context(), http.StatusBadRequest, []byte(overflow)))
+	assert.ErrorIs(t, kept.Pin(t.Context(), note), winnow.ErrDeleted)
+	assert.Empty(t, saved.held())
+}
+
+func TestDeleteWaitsForAWriteAndTheNextChatWaitsForDelete(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		saved, proceed := new(watched), make(chan struct{})
+		tr := newTransport(t, transport.Options{Window: window, Conversation: winnow.Options{Store: saved}})
+		old := open(t, tr, "ann", "one")
+		saved.beforeWrite.Store(new(func() { <-proceed }))
+		var group sync.WaitGroup
+		var next *transport.Call
+		for _, step := range []func(){
+			func() { _ = old.Pin(t.Context(), note) },
+			func() { assert.NoError(t, tr.Delete(t.Context(), "ann", "one")) },
+			func() { next = fitAs(transport.WithID(t.Context(), "one"), t, tr, "ann", newChat()) },
+		} {
+			group.Go(step)
+			synctest.Wait()
+		}
+		close(proceed)
+		group.Wait()
+		assert.Equal(t, newChat().body(), next.Body)
+		assert.Equal(t, next.Event.Report.After, status(t, tr, "ann", "one").Budget.Used)
+	})
+}
+
+func TestADeleteThatFailedCanBeMadeAgain(t *testing.T) {
+	saved := new(watched)
+	tr := newTransport(t, transport.Options{Window: window, Conversation: winnow.Options{Store: saved}})
+	conversation := open(t, tr, "ann", "one")
+	require.NoError(t, conversation.Pin(t.Context(), note))
+	saved.down.Store(true)
+	require.ErrorIs(t, conversation.Delete(t.Context()), errDown)
+	saved.down.Store(false)
+	fitAs(transport.WithID(t.Context(), "one"), t, tr, "ann", newChat())
+	require.NoError(t, conversation.Delete(t.Context()))
+	assert.Empty(t, saved.held())
+}
+
+// firstRelease returns a rig on what the first release stored for three conversations, whose ids say how
+// their caller was known. Each has compacted earlier, and has the note "A note from before." pinned.
+// The host is part of their keys, so the rig answers for that host itself.
+func firstRelease(t *testing.T) (r *rig, opts transport.Options, saved *watched, earlier chat) {
+	data, err := os.ReadFile("testdata/first-release.json")
+	require.NoError(t, err)
+	var frozen map[string]struct {
+		State string
+		Texts map[string]string
+	}
+	require.NoError(t, json.Unmarshal(data, &frozen))
+	saved = new(watched)
+	for id, c := range frozen {
+		require.NoError(t, errors.Join(saved.Swap(t.Context(), id, nil, []byte(c.State)), saved.Put(t.Context(), id, c.Texts)))
+	}
+	opts = transport.Options{Caller: byUser, Conversation: winnow.Options{Store: saved}, Base: roundTripper(func(req *http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: http.StatusOK, Body: req.Body}, nil
+	})}
+	r = newRig(t, opts, nil)
+	r.url = "https://provider.test"
+	return r, opts, saved, newChat().steps("alpha", 14)
+}
+
+// echo returns the body that was sent for a chat, given a Base that answers with it.
+func (r *rig) echo(id string, c chat, header ...string) string {
+	_, sent := r.do(r.request(transport.WithID(r.t.Context(), id), chatPath, c.body(), header...))
+	return sent
+}
+
+func holding(ids []string, id string) (n int) {
+	for _, held := range ids {
+		if strings.HasSuffix(held, id) {
+			n++
+		}
+	}
+	return n
+}
+
+func TestWhatTheFirstReleaseStoredIsFound(t *testing.T) {
+	const before = "A note from before."
+	r, opts, saved, c := firstRelease(t)
+	assert.Contains(t, r.echo("by key", c, "Authorization", "Bearer k"), before)
+	assert.NotEqual(t, winnow.Compacted, r.report().Decision)
+	assert.Positive(t, status(t, r.Transport, "ann", "as a body").Saved)
+	assert.NotContains(t, r.echo("by name", c, "User", "bob"), before)
+	require.NoError(t, r.Delete(t.Context(), "bob", "by name"))
+	assert.Positive(t, status(t, r.Transport, "ann", "by name").Saved, "another caller's request has shown the host")
+	assert.Contains(t, r.echo("by name", c, "User", "ann"), before)
+	assert.NotEqual(t, winnow.Compacted, r.report().Decision)
+
+	r.restart(opts)
+	page, err := open(t, r.Transport, "ann", "by name").Recall(t.Context(), `{"search":"no more than that"}`)
+	require.NoError(t, err)
+	assert.Contains(t, page, "alpha", "once it has been found, it is found without its host")
+	r.url = "https://another.test"
+	assert.Contains(t, r.echo("by name", c, "User", "ann"), before)
+
+	r.restart(opts)
+	require.NoError(t, r.Delete(t.Context(), "ann", "by name"))
+	assert.Zero(t, holding(saved.held(), "by name"))
+}
+
+func TestAPinThatIsMadeBeforeTheHostIsKnownJoinsTheFirstReleases(t *testing.T) {
+	r, opts, _, c := firstRelease(t)
+	require.NoError(t, open(t, r.Transport, "ann", "by name").Pin(t.Context(), note))
+	r.restart(opts)
+	sent := r.echo("by name", c, "User", "ann")
+	assert.Contains(t, sent, "A note from before.")
+	assert.Contains(t, sent, note)
+}
+
+func TestWhatTheFirstReleaseStoredIsDeleted(t *testing.T) {
+	for _, hostKnown := range []bool{true, false} {
+		r, opts, saved, _ := firstRelease(t)
+		if hostKnown {
+			r.echo("", newChat(), "User", "bob")
+		}
+		require.NoError(t, r.Delete(t.Context(), "ann", "by name"))
+		assert.Equal(t, hostKnown, holding(saved.held(), "/by name") == 0)
+
+		r.restart(opts)
+		assert.Equal(t, string(newChat().body()), r.echo("by name", newChat(), "User", "ann"))
+		assert.NotContains(t, saved.held(), "180430376778dc4e6da27b4104afdae8/by name")
+	}
+}
