@@ -31,8 +31,10 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 		return "", storage.ErrDeleted
 	}
 	// Another replica may have archived more. If the state cannot be read, the archive may still answer.
-	s, _ := c.snapshot(ctx)
-	c.catchUp(ctx)
+	s, err := c.snapshot(ctx)
+	if err == nil {
+		c.catchUp(ctx)
+	}
 	return c.searcher.Handle(ctx, c.archiveVersion(&s), arguments)
 }
 

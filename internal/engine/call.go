@@ -54,6 +54,8 @@ type call struct {
 	// changes until commit. mustSave says that they are worth a write to the store.
 	pending  state.State
 	mustSave bool
+	// outage says that the store has failed during this call.
+	outage bool
 
 	// view is the request as it stands, and size is its size with calibrated tokens.
 	view        view.View
@@ -87,11 +89,11 @@ func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Resu
 // lets work change the call's copy of the state, and then commits that copy or drops it.
 func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work func(*call, context.Context) error) (Result, error) {
 	started := time.Now()
-	if err := c.enter(ctx); err != nil {
+	if err := c.enterSoon(ctx); err != nil {
 		return Result{}, err
 	}
 	defer c.leave()
-	ctx = c.hurry(ctx)
+	ctx = storage.Hurry(ctx)
 	k := &call{conv: c, order: order, prompt: p, now: state.Now()}
 	if err := k.begin(ctx); err != nil {
 		return Result{}, err
@@ -283,8 +285,17 @@ func (k *call) save(ctx context.Context, s state.State) error {
 	keeper := k.conv.keeper
 	if keeper.Lost() == nil {
 		if k.announced.ID == 0 || !keeper.Gone(ctx) {
-			if err := keeper.SaveOrHold(ctx, s); !errors.Is(err, storage.ErrConflict) || !keeper.Gone(ctx) {
+			switch err := keeper.SaveOrHold(ctx, s); {
+			case !errors.Is(err, storage.ErrConflict):
 				return k.survive(ctx, err)
+			case keeper.Gone(ctx):
+			case k.outage:
+				// The call could not know what the store held, and it may be a save of its own whose answer
+				// was lost. The next call finds out which state stands.
+				keeper.Hold(s)
+				return nil
+			default:
+				return err
 			}
 		}
 		k.report.Warn(errGone)
@@ -299,5 +310,6 @@ func (k *call) survive(ctx context.Context, err error) error {
 		return err
 	}
 	k.report.Warn(err)
+	k.outage = true
 	return nil
 }

@@ -46,8 +46,8 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 			return err
 		}
 		entry = k.announced
-		k.conv.watch(p)
 	}
+	k.conv.watch(p)
 	out, err := k.conv.finish(ctx, p)
 	if err != nil {
 		return err

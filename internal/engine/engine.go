@@ -7,6 +7,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"sync/atomic"
@@ -94,7 +95,7 @@ func New(config Config) *Conversation {
 	c.config = config.contained(&c.faults)
 	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
-		c.shelf, c.keeper = storage.NewShelf(memstore.New(0), config.ID), persist.NewKeeper(nil, 0)
+		c.shelf, c.keeper = storage.NewPrivateShelf(memstore.New(0), config.ID), persist.NewKeeper(nil, 0)
 	} else {
 		c.shelf = storage.NewShelf(config.Store, config.ID)
 		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())
@@ -120,12 +121,31 @@ func (c *Conversation) enter(ctx context.Context) error {
 	}
 }
 
+// enterSoon is enter for a model request. If the gate's holder is waiting for a store that hangs, it is
+// made to give up.
+func (c *Conversation) enterSoon(ctx context.Context) error {
+	if c.config.Store == nil {
+		return c.enter(ctx)
+	}
+	for patience := storage.Patience(ctx); ; c.shelf.Interrupt(patience) {
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		err := c.enter(waiting)
+		cancel()
+		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
 func (c *Conversation) leave() { <-c.gate }
 
 // refresh brings the committed state up to what the store holds, and returns a copy of
 // it. With an error, the copy is the state as it was last known. The caller holds the gate.
 func (c *Conversation) refresh(ctx context.Context) (state.State, error) {
 	err := c.keeper.Refresh(ctx, c.background.running())
+	if c.keeper.Lost() != nil {
+		c.shelf.DropBacklog() // If the conversation goes on, its history is archived again.
+	}
 	s, _ := c.keeper.Current()
 	return s, err
 }
@@ -163,14 +183,6 @@ func (c *Conversation) snapshot(ctx context.Context) (s state.State, err error) 
 		s.Restore(lost)
 	}
 	return s, err
-}
-
-// hurry returns the context for work that a model request is waiting for. The store in memory needs none.
-func (c *Conversation) hurry(ctx context.Context) context.Context {
-	if c.config.Store == nil {
-		return ctx
-	}
-	return storage.Hurry(ctx)
 }
 
 // neverCompacts reports whether the strategy turns compaction off.

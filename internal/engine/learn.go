@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/storage"
 )
 
 // Receipt identifies a request that a call returned, so that the provider's count can be
@@ -34,7 +35,7 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 		return nil // The count covers a history that was not measured.
 	}
 	var doubt error
-	err := c.update(c.hurry(ctx), func(s *state.State) error {
+	err := c.update(storage.Hurry(ctx), func(s *state.State) error {
 		if c.keeper.Lost() != nil {
 			return errGone
 		}
@@ -47,10 +48,11 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 	return cmp.Or(doubt, err)
 }
 
-// ResetLimits forgets the limits that were learnt from the provider.
+// ResetLimits forgets all that was learnt from the provider. A refusal teaches a count as well as a limit,
+// and either may be wrong.
 func (c *Conversation) ResetLimits(ctx context.Context) error {
 	return c.update(ctx, func(s *state.State) error {
-		s.Calibration.Limits, s.Calibration.Plateau = calibration.Limits{}, calibration.Plateau{}
+		s.Calibration = calibration.Calibration{}
 		return nil
 	})
 }

@@ -59,23 +59,23 @@ func (k *call) reclaim() {
 	}
 	k.conv.keeper.Settle()
 	k.conv.surprises.Add(1)
-	if lost.Used > 0 && !k.conv.lastGiven.in(given) && !k.conv.lastSent.in(given) {
+	// Without a reply, the history may be another chat that starts with the same greeting.
+	replied := slices.ContainsFunc(k.prompt.Messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
+	if !replied || !k.conv.lastGiven.in(given) && !k.conv.lastSent.in(given) {
 		k.report.Warn(errAfresh)
 		return
 	}
 	k.pending.Restore(lost)
-	k.conv.keeper.Hold(k.pending)
+	k.conv.keeper.Revive(k.pending)
 	k.report.Warn(errRestored)
 }
 
-// watch keeps a plan whose run has just been announced from archiving anything, should another process
-// delete the conversation while the run waits for its model.
+// watch keeps a plan from archiving anything, should another process delete the conversation while the
+// plan is being carried out.
 func (c *Conversation) watch(p *plan) {
-	if c.config.Store == nil || c.keeper.Behind() {
-		return
-	}
+	gone := c.keeper.Watch()
 	p.pass.Wanted = func(ctx context.Context) error {
-		if data, err := c.shelf.Load(ctx); err == nil && data == nil {
+		if gone(ctx) {
 			return errors.New("winnow: nothing was archived, as the conversation has left the store")
 		}
 		return nil

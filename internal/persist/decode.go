@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/winnow/winnow/internal/calibration"
 	"github.com/winnow/winnow/internal/catalog"
 	"github.com/winnow/winnow/internal/checkpoint"
@@ -166,3 +168,6 @@ func (s *storedAttachment) decode() (*view.Attachment, error) {
 	passages := each.Map(s.Passages, func(p storedPassage) report.Passage { return report.Passage(p) })
 	return &view.Attachment{At: s.At, Hash: identity.Hash(s.Hash), Text: string(s.Text), Passages: passages}, nil
 }
+
+// bornAt returns when a saved state was first saved, or the zero time if it does not say.
+func bornAt(data []byte) time.Time { return gjson.GetBytes(data, "state.born").Time() }

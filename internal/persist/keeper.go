@@ -39,6 +39,8 @@ type Keeper struct {
 	born time.Time
 	// behind says that the store lacks a change which the next call should save.
 	behind bool
+	// revived says that the state has been restored from memory, and is in no store yet.
+	revived bool
 
 	mu     sync.Mutex
 	state  state.State
@@ -73,8 +75,8 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 		return err
 	}
 	s, loaded := k.Current()
-	if k.unsure != nil && bytes.Equal(data, k.unsure) {
-		k.stored = data
+	if k.behind && k.unsure != nil && bytes.Equal(data, k.unsure) {
+		k.stored, k.revived = data, false // What has been held since then builds on that save.
 	}
 	k.unsure = nil
 	if !loaded || !bytes.Equal(data, k.stored) {
@@ -82,7 +84,7 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 		if s, born, err = k.codec.decode(ctx, data); err != nil {
 			return err
 		}
-		if k.stored != nil && (data == nil || !born.Equal(k.born)) {
+		if k.revived || k.stored != nil && (data == nil || !born.Equal(k.born)) {
 			k.Lose(was)
 		}
 		k.stored, k.born, k.behind = data, born, false
@@ -123,18 +125,25 @@ func (k *Keeper) load(ctx context.Context) ([]byte, error) {
 	return data, nil
 }
 
-// Gone reports whether the store has lost the state that was last loaded or saved.
-func (k *Keeper) Gone(ctx context.Context) bool {
-	if k.stored == nil {
-		return false
+// Gone reports whether the store has lost the state that was last loaded or saved. It may hold a new
+// conversation in its place.
+func (k *Keeper) Gone(ctx context.Context) bool { return k.Watch()(ctx) }
+
+// Watch returns a function that answers as [Keeper.Gone] would now. That function may be called at any time.
+func (k *Keeper) Watch() (gone func(context.Context) bool) {
+	stored, born := k.stored, k.born
+	return func(ctx context.Context) bool {
+		if stored == nil {
+			return false
+		}
+		data, err := k.shelf.Load(ctx)
+		return err == nil && !bytes.Equal(data, stored) && (data == nil || !bornAt(data).Equal(born))
 	}
-	data, err := k.shelf.Load(ctx)
-	return err == nil && data == nil
 }
 
 // Lose sets s aside as the state that the store has lost, and commits that of a new conversation.
 func (k *Keeper) Lose(s state.State) {
-	k.codec, k.stored, k.born, k.behind = newCodec(k.shelf), nil, time.Time{}, false
+	k.codec, k.stored, k.born, k.behind, k.revived = newCodec(k.shelf), nil, time.Time{}, false, false
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.state, k.lost = state.State{}, &s
@@ -176,7 +185,7 @@ func (k *Keeper) Save(ctx context.Context, s state.State) error {
 			}
 			return unreachable("saving", err)
 		}
-		k.stored, k.unsure, k.behind = data, nil, false
+		k.stored, k.unsure, k.behind, k.revived = data, nil, false, false
 	}
 	k.Remember(s)
 	return nil
@@ -196,6 +205,13 @@ func (k *Keeper) SaveOrHold(ctx context.Context, s state.State) error {
 func (k *Keeper) Hold(s state.State) {
 	k.Remember(s)
 	k.behind = true
+}
+
+// Revive is Hold for a state that has been restored from the one that was lost. If another writer saves
+// first, s is set aside as lost in its turn, so that it can be restored again.
+func (k *Keeper) Revive(s state.State) {
+	k.Hold(s)
+	k.revived = true
 }
 
 // Remember commits s in memory.

@@ -80,3 +80,6 @@ func (s *Shelf) CatchUp(ctx context.Context) (wrote bool) {
 	}
 	return wrote
 }
+
+// DropBacklog forgets the texts that are waiting.
+func (s *Shelf) DropBacklog() { s.backlog.take() }

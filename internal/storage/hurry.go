@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -26,22 +27,35 @@ const (
 	longestWait   = 10 * time.Second
 )
 
+// share returns how long work in a hurry can wait for a call that writes size bytes.
+func share(ctx context.Context, size int) time.Duration {
+	wait := longestWait + time.Duration(size>>20)*time.Second
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/deadlineShare)
+	}
+	return wait
+}
+
 // ask makes one call to the store, which writes size bytes.
 func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
 	if s.Deleted() {
 		return value, ErrDeleted
 	}
-	started := time.Now()
-	if ctx.Value(hurryKey{}) == nil {
-		value, err = contain.Get("the store", func() (T, error) { return call(ctx) })
-	} else if err = s.health.paused(); err != nil {
-		return value, err
-	} else {
-		wait := longestWait + time.Duration(size>>20)*time.Second
-		if deadline, ok := ctx.Deadline(); ok {
-			wait = min(wait, time.Until(deadline)/deadlineShare)
+	started, wait := time.Now(), time.Duration(math.MaxInt64)
+	if ctx.Value(hurryKey{}) != nil {
+		if err = s.health.paused(); err != nil {
+			return value, err
 		}
-		value, err = contain.Within(ctx, "the store", wait, ErrSlow, call)
+		wait = share(ctx, size)
+	}
+	if s.private {
+		value, err = call(ctx)
+	} else {
+		asking, done := s.calls.add(ctx)
+		if value, err = contain.Within(asking, "the store", wait, ErrSlow, call); err != nil && errors.Is(context.Cause(asking), ErrSlow) {
+			err = ErrSlow
+		}
+		done()
 	}
 	if ctx.Err() == nil {
 		s.health.note(err, time.Since(started))

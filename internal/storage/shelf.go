@@ -14,18 +14,27 @@ import (
 type Shelf struct {
 	store Store
 	id    string
+	// private says that the store is the library's own in memory, which can neither hang nor panic.
+	private bool
 
 	deleted atomic.Bool
-	// writing is read-locked by each write for as long as the store is at work on it, even if
-	// its caller has stopped waiting. Delete locks it, so that no write can land afterwards.
-	writing sync.RWMutex
+	// writing counts the writes that the store is at work on, even if their callers have stopped waiting.
+	// Delete waits for them, so that no write can land afterwards. gate keeps one from starting as the shelf closes.
+	writing sync.WaitGroup
+	gate    sync.Mutex
 
+	calls   calls
 	health  health
 	backlog backlog
 }
 
 // NewShelf returns the shelf of the conversation with that id.
 func NewShelf(store Store, id string) *Shelf { return &Shelf{store: store, id: id} }
+
+// NewPrivateShelf is [NewShelf] for the library's own store in memory. Its calls are not timed.
+func NewPrivateShelf(store Store, id string) *Shelf {
+	return &Shelf{store: store, id: id, private: true}
+}
 
 // Load returns the state that was last saved, or nil if there is none.
 func (s *Shelf) Load(ctx context.Context) ([]byte, error) {
@@ -57,20 +66,32 @@ func (s *Shelf) Refs(ctx context.Context) ([]string, error) {
 
 func (s *Shelf) write(ctx context.Context, size int, write func(context.Context) error) error {
 	_, err := ask(ctx, s, size, func(ctx context.Context) (none struct{}, _ error) {
-		s.writing.RLock()
-		defer s.writing.RUnlock()
-		if s.Deleted() {
+		if !s.startWrite() {
 			return none, ErrDeleted
 		}
+		defer s.writing.Done()
 		return none, write(ctx)
 	})
 	return err
 }
 
+// startWrite counts a write in and reports true, unless the shelf has been closed.
+func (s *Shelf) startWrite() bool {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	if s.Deleted() {
+		return false
+	}
+	s.writing.Add(1)
+	return true
+}
+
 // Close makes all further use of the shelf fail, other than Delete.
 func (s *Shelf) Close() {
+	s.gate.Lock()
 	s.deleted.Store(true)
-	s.backlog.take()
+	s.gate.Unlock()
+	s.DropBacklog()
 }
 
 // Deleted reports whether the shelf has been closed.
@@ -81,8 +102,7 @@ func (s *Shelf) Deleted() bool { return s.deleted.Load() }
 func (s *Shelf) Delete(ctx context.Context) error {
 	quiet := make(chan struct{})
 	go func() {
-		s.writing.Lock()
-		defer s.writing.Unlock()
+		s.writing.Wait()
 		close(quiet)
 	}()
 	select {
