@@ -40,6 +40,8 @@ type Call struct {
 	// lease has been released. It names the conversation that made sent.
 	lease *sessions.Lease
 	sent  winnow.Result
+	// standIn is nil unless the conversation was deleted during the call. It then takes its place.
+	standIn *sessions.Lease
 	// warnings are the transport's own, for the next report.
 	warnings []error
 }

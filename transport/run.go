@@ -59,17 +59,24 @@ func (c *Call) inSession(ctx context.Context, rejection *winnow.Rejection) (res 
 }
 
 // alone does the work of run for a request whose conversation was deleted while it was in progress.
-// It calls no model, and nothing is kept of it.
+// It calls no model, and nothing is kept of it beyond the call.
 func (c *Call) alone(ctx context.Context, rejection *winnow.Rejection) (winnow.Result, error) {
-	opts := c.transport.opts.Conversation
-	opts.Store, opts.Summarizers, opts.AfterCompact = nil, winnow.Summarizers{}, nil
-	conversation, err := winnow.New(c.settings.Window, c.transport.opts.Strategy, &opts)
-	if err != nil {
-		return winnow.Result{}, err
+	c.place, c.warnings = c.place.Aside(), append(c.warnings, winnow.ErrDeleted)
+	if c.standIn == nil {
+		opts := c.transport.opts.Conversation
+		opts.Store, opts.Summarizers, opts.AfterCompact = nil, winnow.Summarizers{}, nil
+		conversation, err := winnow.New(c.settings.Window, c.transport.opts.Strategy, &opts)
+		if err != nil {
+			return winnow.Result{}, err
+		}
+		c.standIn = sessions.Alone(conversation)
+		if rejection != nil {
+			// It was the fitted request that was refused, and the stand-in has to make that one first.
+			_, _ = c.fitIn(ctx, conversation, nil)
+		}
 	}
-	c.place, c.lease = c.place.Aside(), sessions.Alone(conversation)
-	c.warnings = append(c.warnings, winnow.ErrDeleted)
-	return c.fitIn(ctx, conversation, rejection)
+	c.lease = c.standIn
+	return c.fitIn(ctx, c.standIn.Conversation, rejection)
 }
 
 // conflictTries is how often a call is made when another writer keeps saving first.
