@@ -284,7 +284,9 @@ func (k *call) commit(ctx context.Context) error {
 func (k *call) save(ctx context.Context, s state.State) error {
 	keeper := k.conv.keeper
 	if keeper.Lost() == nil {
-		if k.announced.ID == 0 || !keeper.Gone(ctx) {
+		// A compaction takes time, and its notes are written before a conflict could show.
+		committed, _ := keeper.Current()
+		if compacted := k.announced.ID > 0 || s.Commits != committed.Commits; !compacted || !keeper.Gone(ctx) {
 			switch err := keeper.SaveOrHold(ctx, s); {
 			case !errors.Is(err, storage.ErrConflict):
 				return k.survive(ctx, err)

@@ -1,10 +1,13 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -129,4 +132,66 @@ func TestASummaryInFlightWritesNothingAfterADelete(t *testing.T) {
 			})
 		}
 	}
+}
+
+// interrupted is a strategy that lets something else happen while it works.
+type interrupted struct {
+	folding
+	meanwhile func()
+}
+
+func (s *interrupted) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
+	s.meanwhile()
+	return s.folding.Compact(ctx, req)
+}
+
+func TestACompactionWithNoModelWritesNothingAfterADelete(t *testing.T) {
+	s := &flakyStore{}
+	c := newConversation(t, &interrupted{meanwhile: func() { require.NoError(t, s.Delete(t.Context(), chatID)) }}, winnow.Options{Store: s})
+	require.NoError(t, c.Pin(t.Context(), strings.Repeat(note+" ", 60)))
+	c.expect(winnow.Compacted, promptOf(80))
+	s.requireEmpty(t)
+}
+
+func TestANewChatWithTheSameGreetingGetsNoPinOfADeletedOne(t *testing.T) {
+	s := &flakyStore{}
+	stale := newConversation(t, &folding{}, winnow.Options{Store: s})
+	require.NoError(t, stale.Pin(t.Context(), note))
+	stale.fit(otherChat())
+	require.NoError(t, s.Delete(t.Context(), chatID))
+	assert.NotContains(t, textOf(stale.fit(otherChat()).Messages), note)
+}
+
+func TestWhatCouldNotBeArchivedIsDroppedWithItsConversation(t *testing.T) {
+	s := &flakyStore{}
+	stale := newConversation(t, &folding{}, winnow.Options{Store: s})
+	stale.fit(promptOf(1))
+	s.down.Store(true)
+	stale.expect(winnow.Compacted, promptOf(80))
+	s.down.Store(false)
+	require.NoError(t, s.Delete(t.Context(), chatID))
+
+	stale.fit(otherChat())
+	refs, err := s.Refs(t.Context(), chatID)
+	require.NoError(t, err)
+	assert.Empty(t, refs)
+}
+
+func TestASummaryOfADeletedChatDoesNotReachTheNextUnderItsID(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, model := &flakyStore{}, slowModel()
+		wait := newConversation(t, &folding{}, winnow.Options{Store: s, Summarizers: model.only()}).fitLater(t.Context(), promptOf(80))
+		time.Sleep(time.Second)
+		require.NoError(t, s.Delete(t.Context(), chatID))
+		require.NoError(t, newConversation(t, &folding{}, winnow.Options{Store: s}).Pin(t.Context(), note))
+		next := s.saved(t)
+
+		close(model.gate)
+		_, err := wait()
+		require.NoError(t, err)
+		refs, err := s.Refs(t.Context(), chatID)
+		require.NoError(t, err)
+		assert.Empty(t, refs)
+		assert.Equal(t, next, s.saved(t))
+	})
 }

@@ -125,6 +125,21 @@ func TestAHungStoreDoesNotFailTheFirstRequestOrLoseWhatItHolds(t *testing.T) {
 	})
 }
 
+func TestAStatusThatWaitsForAHungStoreDoesNotHoldUpARequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &hangingStore{}
+		c := newConversation(t, &folding{}, winnow.Options{Store: s})
+		c.fit(promptOf(1))
+		s.delay.Store(int64(time.Hour))
+		go func() { _, _ = c.Status(t.Context()) }()
+		synctest.Wait()
+
+		_, took := c.fitWithin(8*time.Second, promptOf(2))
+		assert.LessOrEqual(t, took, 4*time.Second)
+		time.Sleep(2 * time.Hour)
+	})
+}
+
 // lateStore saves at once and answers late.
 type lateStore struct {
 	flakyStore
@@ -148,6 +163,19 @@ func TestASaveWhoseAnswerWasLostDoesNotUndoLaterWork(t *testing.T) {
 		c.expect(winnow.Compacted, promptOf(80))
 		time.Sleep(time.Minute)
 		assert.Empty(t, c.expect(winnow.Wait, promptOf(81)).Report.Warnings)
+	})
+}
+
+func TestALateAnswerToTheStartOfASummaryDoesNotFailTheRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &lateStore{}
+		c := newConversation(t, &folding{}, winnow.Options{Store: s, Summarizers: (&fakeModel{}).only()})
+		c.fit(promptOf(1))
+		s.late.Store(true)
+		res, _ := c.fitWithin(8*time.Second, promptOf(80))
+		assert.Equal(t, winnow.Compacted, res.Report.Decision)
+		time.Sleep(time.Hour)
+		c.fit(promptOf(81))
 	})
 }
 
