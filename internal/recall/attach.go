@@ -48,7 +48,7 @@ type Attachment struct {
 
 // DefaultBudget returns the tokens that an attachment may take in a window of that size. The bound
 // is there because every attachment is paid for again in each request until the next compaction.
-func DefaultBudget(window int) int { return min(window/10, 4000) }
+func DefaultBudget(window int) int { return min(window/10, 1500) }
 
 // maxMisses is how many passages may turn out to be too large before the search gives up on the rest
 // of the budget. Each costs a read.
