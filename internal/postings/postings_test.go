@@ -1,0 +1,47 @@
+package postings
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestEveryListComesBackAsItWasAdded(t *testing.T) {
+	for _, passages := range []int{0, 1, 7, 3000} {
+		random := rand.New(rand.NewPCG(1, uint64(passages)))
+		var b Builder
+		want := map[Key][]Posting{KeyOf("absent"): nil}
+		for n := range int32(passages) {
+			counts := map[Key]int32{}
+			for range 30 {
+				key := KeyOf(fmt.Sprint(random.IntN(1 + random.IntN(5000))))
+				b.Add(key, int(n))
+				counts[key]++
+			}
+			for key, count := range counts {
+				want[key] = append(want[key], Posting{n, count})
+			}
+		}
+		shape, buckets := b.Pack(passages)
+		require.True(t, shape.Valid())
+		for key, list := range want {
+			got, ok := shape.Find(string(buckets[shape.Bucket(key)]), key)
+			require.True(t, ok)
+			require.Equal(t, list, got)
+		}
+	}
+}
+
+func TestADamagedBucketNamesNoPassageThatDoesNotExist(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		shape := Shape{Buckets: 1 << 26, Passages: 10}
+		list, _ := shape.Find(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bucket")), Key(rapid.Uint32Range(0, 3).Draw(t, "key")))
+		for _, p := range list {
+			assert.True(t, p.Passage >= 0 && int(p.Passage) < shape.Passages)
+		}
+	})
+}
