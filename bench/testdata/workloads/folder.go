@@ -1,20 +1,9 @@
-// Folderloop takes a made-up agent through 3,000 steps in a window of 1,000,000 tokens, with a
-// folder store in the directory that its argument names. It prints what it measured as JSON.
-//
-// BenchmarkFolderCompaction builds it against two versions of Winnow, so it may use only what the
-// first release had.
 package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"log"
-	"math/rand/v2"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/winnow/winnow"
@@ -22,21 +11,9 @@ import (
 	"github.com/winnow/winnow/strategies"
 )
 
-const (
-	window, steps = 1_000_000, 3000
-	// resultLines makes a result about 3 KB, so that the history fills the window several times.
-	resultLines = 84
-	id          = "bench"
-)
-
-func main() {
-	figures := map[string]float64{}
-	if err := errors.Join(converse(os.Args[1], figures), readBack(os.Args[1], figures)); err != nil {
-		log.Fatal(err)
-	}
-	if err := json.NewEncoder(os.Stdout).Encode(figures); err != nil {
-		log.Fatal(err)
-	}
+// folderLoop takes the agent through its steps with a folder store in dir.
+func folderLoop(dir string, figures map[string]float64) error {
+	return errors.Join(converse(dir, figures), readBack(dir, figures))
 }
 
 // converse times the calls of Fit that compact, and the part of them that is spent in the store.
@@ -52,7 +29,7 @@ func converse(dir string, figures map[string]float64) error {
 	}
 	defer conv.Close()
 
-	history := []winnow.Message{winnow.System("You are a coding agent."), winnow.User("Survey the repository.")}
+	history := opening()
 	var took []time.Duration
 	var total, inStore time.Duration
 	for n := range steps {
@@ -100,21 +77,6 @@ func readBack(dir string, figures map[string]float64) error {
 	figures["texts"] = float64(len(refs))
 	figures["ms/Get"] = milliseconds(time.Since(start)) / float64(len(refs))
 	return nil
-}
-
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-// step returns a call that reads a file, and its result.
-func step(n int) []winnow.Message {
-	words := strings.Fields("account batch cursor deadline entry filter gateway header index journal limit member offset parcel queue record")
-	rng := rand.New(rand.NewPCG(uint64(n), 0))
-	word := func() string { return words[rng.IntN(len(words))] }
-	var output strings.Builder
-	for range resultLines {
-		fmt.Fprintf(&output, "\t%s := %s.%s(%s, %d)\n", word(), word(), word(), word(), rng.IntN(1000))
-	}
-	call := winnow.Call(fmt.Sprint("call_", n), "read_file", fmt.Sprintf(`{"path":"%s/part%d.go"}`, word(), n))
-	return []winnow.Message{winnow.Assistant("Now for the "+word()+".", call), winnow.ToolResult(fmt.Sprint("call_", n), output.String())}
 }
 
 // timedStore adds up the time that is spent in the methods that a compaction calls.
