@@ -220,6 +220,26 @@ func TestNextTurnWithAnIDExtendsTheLastRequest(t *testing.T) {
 	assert.Equal(t, before+"Done\nThanks.\n", textOf(r.last()))
 }
 
+func TestARemovedDetailComesBackAndStaysWithItsQuestion(t *testing.T) {
+	const detail = "The depot weighed your parcel at 31 kilos."
+	opts := eino.Options{Conversation: winnow.Options{Store: &store.Memory{}, AutoRecall: &winnow.AutoRecall{}}}
+	history := []*schema.Message{task(), schema.AssistantMessage(detail, nil)}
+	for order := range 400 {
+		history = append(history, schema.UserMessage(fmt.Sprint("And order ", order, "?")),
+			schema.AssistantMessage(fmt.Sprint("Order ", order, " is on time, and is fully paid for. It should reach you soon."), nil))
+	}
+	history = append(history, schema.UserMessage("What does the depot say that my parcel weighs?"))
+	r := &reader{folder: "a", steps: 1, limit: 2 * window}
+	_, err := run(eino.WithID(t.Context(), "chat"), agent(t, "a", r.reply, using(middleware(t, opts))), false, history...)
+	require.NoError(t, err)
+
+	require.Len(t, r.requests, 2)
+	_, attached, _ := strings.Cut(textOf(r.requests[0]), "my parcel weighs?")
+	assert.Contains(t, attached, detail)
+	assert.True(t, strings.HasPrefix(textOf(r.last()), textOf(r.requests[0])))
+	assert.NotContains(t, history[len(history)-1].Content, detail)
+}
+
 type checkpoints map[string][]byte
 
 func (c checkpoints) Get(_ context.Context, id string) ([]byte, bool, error) {
