@@ -28,7 +28,7 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 // What it finds is added to the user's message as one more part, framed as a record. That part stays with
 // its message in later requests, counts against the window, and is the first thing that a compaction drops.
 type AutoRecall struct {
-	// Tokens is the most that is attached to one message. Zero means about a tenth of the window, within a bound.
+	// Tokens is the most that is attached to one message. Zero means a tenth of the window, up to 1,500.
 	Tokens int
 	// SkipToolOutput leaves out what tools returned, so that no text from outside the conversation is put
 	// beside the user's words.

@@ -28,9 +28,6 @@ type Transport struct {
 
 var errNotMade = errors.New("transport: the Transport was not made by New")
 
-// recallBytes is the most that a conversation caches for automatic recall.
-const recallBytes = 256 << 10
-
 // New returns a transport. It starts no goroutine and does no I/O.
 func New(opts Options) (*Transport, error) {
 	opts.setDefaults()
@@ -41,9 +38,6 @@ func New(opts Options) (*Transport, error) {
 	config := sessions.Config{
 		MaxConversations: opts.MaxConversations, MaxBytes: opts.MaxBytes, IdleTimeout: opts.IdleTimeout,
 		Store: opts.Conversation.Store, HasHosts: opts.Caller != nil, New: t.newConversation,
-	}
-	if opts.Conversation.AutoRecall != nil {
-		config.RecallBytes = recallBytes
 	}
 	t.table = sessions.NewTable(config)
 	if opts.SummaryModel != "" {

@@ -33,7 +33,7 @@ type Archive interface {
 }
 
 // Index is the index of one archive. It is safe for concurrent use. Between searches it keeps only
-// some references, in at most 64 KiB.
+// some references, within [MaxHeldBytes].
 type Index struct {
 	archive Archive
 	last    atomic.Pointer[listing]
@@ -68,11 +68,11 @@ type listing struct {
 	pages []string
 }
 
-const (
-	maxListingBytes = 64 << 10
-	// A note's reference takes 32 bytes and a string's header.
-	bytesPerNote, bytesPerText = 48, 8
-)
+// MaxHeldBytes is the most that an Index keeps between searches.
+const MaxHeldBytes = 64 << 10
+
+// A note's reference takes 32 bytes and a string's header.
+const bytesPerNote, bytesPerText = 48, 8
 
 // Find answers a query. An error means that the archive could not be read, or that ctx ended.
 func (x *Index) Find(ctx context.Context, q Query) (*Found, error) {
@@ -237,7 +237,7 @@ func (s *search) remainder() *listing {
 			l.pages = append(l.pages, strings.Clone(ref))
 		}
 	}
-	if bytesPerNote*(cap(l.directories)+cap(l.pages))+bytesPerText*cap(l.texts) > maxListingBytes {
+	if bytesPerNote*(cap(l.directories)+cap(l.pages))+bytesPerText*cap(l.texts) > MaxHeldBytes {
 		return nil
 	}
 	return l

@@ -19,7 +19,7 @@ type Archive = index.Archive
 type Ranker = rank.Ranker
 
 // Searcher searches one conversation's archive. It is safe for concurrent use. Between calls it holds
-// no text, and at most 64 KiB of references.
+// no text, and only the references that its index keeps.
 type Searcher struct {
 	archive Archive
 	index   *index.Index

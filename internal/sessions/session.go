@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/index"
 	"github.com/winnow/winnow/internal/lineage"
 )
 
@@ -199,7 +200,7 @@ func (t *Table) warmUp(s *session) {
 	saved := s.memory.get()
 	cached := conversationBytes + 2*saved.weight() + s.last.weight()
 	if len(saved.notes) > 0 {
-		cached += t.config.RecallBytes
+		cached += index.MaxHeldBytes // It has compacted, and so it may have searched.
 	}
 	t.cached, s.cached = t.cached+cached-s.cached, cached
 	if cached > t.config.share(cacheShare) && s.users == 0 {

@@ -29,8 +29,6 @@ type Config struct {
 	Store winnow.Store
 	// HasHosts says that Store may hold conversations under keys that include a host.
 	HasHosts bool
-	// RecallBytes is the most that a conversation caches for automatic recall once it has compacted.
-	RecallBytes int
 	// New makes a conversation. It must do no I/O.
 	New func(id string, store winnow.Store, s Settings) (*winnow.Conversation, error)
 }
