@@ -60,7 +60,7 @@ type Message struct {
 	Data any
 
 	// from lets a compaction follow the message through a strategy's edits.
-	from llm.Place
+	from llm.Place //nolint:unused // The engine reads it through the type's twin in internal/llm.
 }
 
 // IsOutput reports whether p, a part of m, is a tool's output. That is true of a
@@ -104,7 +104,7 @@ type Part struct {
 	Data any
 
 	// from lets a compaction follow the part through a strategy's edits.
-	from llm.Place
+	from llm.Place //nolint:unused // The engine reads it through the type's twin in internal/llm.
 }
 
 // Media is an image, a document, audio or video.

@@ -68,7 +68,7 @@ func (k *call) startRun(ctx context.Context) error {
 	}
 	if p.trial.TooLarge != nil {
 		k.report.Decide(report.Blocked, nothingFits)
-		return nil
+		return nil //nolint:nilerr // No request is being made, so it is for the next Fit to return the error.
 	}
 	entry := report.Entry{Reason: report.FromBackground, Status: report.Running, Started: k.now, Before: k.size.Tokens}
 	if err := k.announce(ctx, entry); err != nil {

@@ -63,7 +63,7 @@ func (x *Index[G, V]) Find(group G, h *History) (value V, habits Habits, ok bool
 		for _, f := range x.near(group, h.steps[at], tries < mostTries) {
 			tries++
 			like, fits := h.carriesOn(f.mark, at)
-			if fits && !(foundLater && like.shifted) && (!ok || rank(like, f.mark) > rank(bestLike, best.mark)) {
+			if fits && (!foundLater || !like.shifted) && (!ok || rank(like, f.mark) > rank(bestLike, best.mark)) {
 				best, bestLike, ok = f, like, true
 			}
 			if ok && rank(bestLike, best.mark) == topRank {

@@ -80,7 +80,8 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 	}
 	k.unsure = nil
 	if !loaded || !bytes.Equal(data, k.stored) {
-		was, born := s, time.Time{}
+		was := s
+		var born time.Time
 		if s, born, err = k.codec.decode(ctx, data); err != nil {
 			return err
 		}

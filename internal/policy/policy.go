@@ -30,9 +30,11 @@ type Policy struct {
 
 // These are the bounds of the settings that are percentages, and the default batch.
 const (
-	LeastTarget, MostTarget = 1, 95
-	LeastBatch, MostBatch   = 5, 80
-	DefaultBatch            = 25
+	LeastTarget  = 1
+	MostTarget   = 95
+	LeastBatch   = 5
+	MostBatch    = 80
+	DefaultBatch = 25
 )
 
 // DefaultShare is the default target, in percent of the room that the opening and

@@ -118,9 +118,15 @@ func (t *Table) trim() {
 		t.cool(s)
 	}
 	named, unnamed := &t.queues[namedKind], &t.queues[unnamedKind]
-	for named.Len()+unnamed.Len() > t.config.MaxConversations && t.evict(t.queues[:snapshotKind], (*queue).Len) {
+	for named.Len()+unnamed.Len() > t.config.MaxConversations {
+		if !t.evict(t.queues[:snapshotKind], (*queue).Len) {
+			break
+		}
 	}
-	for t.weight() > t.config.share(stateShare) && t.evict(t.queues[:], func(q *queue) int { return q.weight }) {
+	for t.weight() > t.config.share(stateShare) {
+		if !t.evict(t.queues[:], func(q *queue) int { return q.weight }) {
+			break
+		}
 	}
 
 	var next *session
