@@ -71,6 +71,22 @@ func TestDigestShowsAFileAsItIsAfterAnEdit(t *testing.T) {
 	assert.Equal(t, digest.Entry{Kind: digest.Call, Text: "bash command=cd /src && go vet ./...", Output: "limit.go:2:13: undefined: raisedBurst"}, d.Story[2])
 }
 
+func TestDigestDoesNotShowAnEditThatWasRefusedAsWritten(t *testing.T) {
+	history := []winnow.Message{winnow.User("Raise the limit.")}
+	history = didCall(history, "Edit", `{"file_path":"limit.go","old_string":"return n < burst","new_string":"return n < refusedBurst // a first try"}`,
+		"ERROR:\nNo replacement was performed.")
+	history = didCall(history, "Edit", `{"file_path":"limit.go","old_string":"return n < defaultBurst","new_string":"return n < raisedBurst // the new rule"}`, "done")
+	history = didCall(history, "bash", `{"command":"make check"}`, passing)
+	history = didCall(history, "bash", `{"command":"true"}`, "ok")
+	d, _ := handover(t, history)
+
+	var wrote []string
+	for _, s := range d.Sources {
+		wrote = append(wrote, s.Wrote...)
+	}
+	assert.Equal(t, []string{"return n < raisedBurst // the new rule"}, wrote)
+}
+
 func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
 	source := func(prefix string) string {
 		var b strings.Builder

@@ -20,6 +20,10 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 	}
 	args := argumentsOf(x)
 	output := withoutEnvelope(reduce.Unwrap(x.Output))
+	// Not every format can flag a failure. An editing tool then reports one in its first line.
+	if first, _, _ := strings.Cut(output, "\n"); len(args.edits) > 0 && x.command == "" && len(reduce.ErrorLines(first, 1)) > 0 {
+		x.Failed = true
+	}
 	// The inventory lists files and shell commands, and leaves the results of other tools to the
 	// story. The exception is plain text while files are being worked on, since it may be a search
 	// that points into them.
