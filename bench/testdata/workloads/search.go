@@ -20,10 +20,11 @@ const (
 )
 
 // search times the recall tool's search for phrases that occur once in a large archive. The first search
-// builds the index. Those after it are made by the same Conversation, and then each by a new one.
+// builds the index. Those after it are made by the same Conversation, for phrases and for single words, and
+// then each by a new one.
 func search(_ string, figures map[string]float64) error {
 	ctx, counted := context.Background(), &countingStore{Store: store.NewMemory(1 << 30)}
-	archive, phrases := madeUpArchive()
+	archive, phrases, rare := madeUpArchive()
 	if err := counted.Store.Put(ctx, id, archive); err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func search(_ string, figures map[string]float64) error {
 		name    string
 		phrases []string
 		reopen  bool
-	}{{"first", phrases[:1], true}, {"warm", phrases, false}, {"reopened", phrases, true}} {
+	}{{"first", phrases[:1], true}, {"warm", phrases, false}, {"word", rare, false}, {"reopened", phrases, true}} {
 		counted.moved = 0
 		start := time.Now()
 		for _, phrase := range run.phrases {
@@ -53,9 +54,9 @@ func search(_ string, figures map[string]float64) error {
 	return nil
 }
 
-// madeUpArchive returns texts by reference, and phrases from some of them. As in a language, a few of
-// the words are very common and most are rare.
-func madeUpArchive() (archive map[string]string, phrases []string) {
+// madeUpArchive returns texts by reference, and a phrase and the rarest word from some of them. As in a
+// language, a few of the words are very common and most are rare.
+func madeUpArchive() (archive map[string]string, phrases, rare []string) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	words := make([]string, 100_000)
 	for i := range words {
@@ -67,17 +68,22 @@ func madeUpArchive() (archive map[string]string, phrases []string) {
 	archive = map[string]string{}
 	for n := range texts {
 		var text strings.Builder
+		sampled, rarest := n%(texts/searches) == 0, uint64(0)
 		for line := 0; text.Len() < textBytes; line++ {
 			var some []string
 			for range 5 {
-				some = append(some, words[zipf.Uint64()])
+				word := zipf.Uint64()
+				some, rarest = append(some, words[word]), max(rarest, word)
 			}
 			phrase := strings.Join(some, " ")
-			if text.WriteString(phrase + "\n"); line == 20 && n%(texts/searches) == 0 {
+			if text.WriteString(phrase + "\n"); line == 20 && sampled {
 				phrases = append(phrases, phrase)
 			}
 		}
+		if sampled {
+			rare = append(rare, words[rarest])
+		}
 		archive[fmt.Sprintf("%x", sha256.Sum256([]byte(text.String())))[:12]] = text.String()
 	}
-	return archive, phrases
+	return archive, phrases, rare
 }
