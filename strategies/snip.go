@@ -108,7 +108,11 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	for _, a := range e.files {
 		paths = append(paths, a.Path+", lines "+inventory.Range(a))
 	}
-	note := fmt.Sprintf("read of %s removed, %s", clip.Line(strings.Join(paths, "; "), 300), why)
+	removed := fmt.Sprintf("read of %s removed, ", clip.Line(strings.Join(paths, "; "), 300))
+	if strings.HasPrefix(l.output(at).Text, "["+removed) {
+		return // Giving a stub another reason is not worth losing the cache.
+	}
+	note := removed + why
 	if mark := l.mark(e.output); strings.HasPrefix(mark, "hash") {
 		note += "; " + mark
 	}

@@ -33,6 +33,12 @@ func TestBudgetReduceKeepsHeadTailAndErrors(t *testing.T) {
 	require.Equal(t, "ok", got["short"])
 }
 
+func TestBudgetReduceCutsAStubThatIsStillLong(t *testing.T) {
+	stub := run("stub", lines("a", 300)+"[900 bytes removed]"+lines("b", 300))
+	stub[1].Parts[0].Ref = "0123456789ab"
+	require.Less(t, len(outputs(alone(t, winnow.BudgetReduce, stub))["stub"]), 1500)
+}
+
 func TestBudgetReduceTurnsARepeatIntoAPointer(t *testing.T) {
 	same := lines("same", 10)
 	got := outputs(alone(t, winnow.BudgetReduce, run("first", same), run("second", same), run("long", lines("long", 500))))

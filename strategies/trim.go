@@ -10,6 +10,8 @@ const (
 	// These are the bytes that an old output is cut to. A file read keeps more, because the agent
 	// is likelier to quote it, and because Snip removes it once it is out of date.
 	outputBytes, readBytes = 1200, 2400
+	// noteBytes is more than the note in a stub takes.
+	noteBytes = 200
 )
 
 // trim carries out the BudgetReduce stage. It shortens old outputs, and removes old media and
@@ -21,18 +23,19 @@ func (l *ladder) trim() {
 		p := l.output(at)
 		tool, repeated := later[p.Text]
 		later[p.Text] = e.call.Name
-		if l.isRecent(step) || p.Ref != "" {
+		size := outputBytes
+		if _, ok := e.read(); ok {
+			size = readBytes
+		}
+		// A stub is cut again only if it is still long, as one that the last resort made can be.
+		if l.isRecent(step) || p.Ref != "" && len(p.Text) <= size+noteBytes {
 			return
 		}
 		if repeated && len(p.Media) == 0 {
 			l.cut(at, "", "same as a later output of "+clip.Line(tool, 64), "")
 			return
 		}
-		size := outputBytes
-		if _, ok := e.read(); ok {
-			size = readBytes
-		}
-		head, note, tail := l.Shorten(e.call, p.Text, size)
+		head, note, tail := l.Shorten(e.call, l.Original(p), size)
 		if note == "" {
 			head += "\n"
 		}
