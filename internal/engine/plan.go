@@ -87,7 +87,7 @@ func (k *call) newPlan(s decide.Situation) *plan {
 	config := &k.conv.config
 	draft := k.conv.viewer.Draft(&k.prompt, k.view, k.rules)
 	job := shrink.Job{
-		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: k.recallTool(),
+		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: k.recallTool(), Alternates: k.rules.Alternates,
 		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens-k.view.Recalled, s.Used-s.Recalled).SkippingReasoning(k.rules.BoundReasoning),
 	}
 	var whole []llm.Message

@@ -84,9 +84,11 @@ func IsBlank(p llm.Part) bool {
 // RestoreMarks sets the marks of a message or a part that Winnow wrote. A
 // provider's format has no place for them, so they are lost on the way through it.
 func RestoreMarks(m *llm.Message, p *llm.Part) {
-	alone := m.Role == llm.RoleUser && len(m.Parts) == 1 && p.Kind == llm.KindText
+	text := m.Role == llm.RoleUser && p.Kind == llm.KindText
+	alone, orphan := text && len(m.Parts) == 1, text && strings.HasPrefix(p.Text, OrphanPrefix)
 	m.Nudge = m.Nudge || alone && p.Text == NudgeRemoved
-	m.ToolOutput = m.ToolOutput || alone && (strings.HasPrefix(p.Text, OrphanPrefix) || p.Text == StepsRemoved)
+	m.ToolOutput = m.ToolOutput || alone && (orphan || p.Text == StepsRemoved)
+	p.ToolOutput = p.ToolOutput || orphan && !alone
 	p.Error = p.Error || p.Kind == llm.KindResult && p.Text == Interrupted
 }
 

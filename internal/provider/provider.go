@@ -19,6 +19,8 @@ type Rules struct {
 	TextAmongResults bool
 	// ResultsFromUser says that the results of a step share one user message.
 	ResultsFromUser bool
+	// Alternates says that two messages in a row must not have the same role.
+	Alternates bool
 	// EmptyMessages allows a message with no parts, and BlankText allows a text
 	// part with nothing in it.
 	EmptyMessages, BlankText bool
@@ -70,7 +72,7 @@ func ofFormat(name llm.Provider) (r Rules, known bool) {
 	case llm.OpenAIResponses:
 		return Rules{EmptyMessages: true, BlankText: true, LateResults: true}, true
 	case llm.Anthropic, llm.BedrockConverse:
-		return Rules{ResultsFromUser: true}, true
+		return Rules{ResultsFromUser: true, Alternates: name == llm.BedrockConverse}, true
 	case llm.Gemini:
 		return Rules{ResultsFromUser: true, TextAmongResults: true, BlankText: true, LostSignature: "skip_thought_signature_validator"}, true
 	}

@@ -65,7 +65,7 @@ func Mend(messages []llm.Message, rules provider.Rules) Result {
 			continue
 		}
 		r.Messages = append(r.Messages, messages[s.Start:s.Reply]...)
-		r.mendStep(messages, s, fromUser)
+		r.mendStep(messages, s, fromUser, rules.Alternates)
 	}
 	return r
 }
@@ -98,7 +98,7 @@ func (r *Result) fillBlanks(rules provider.Rules) {
 }
 
 // mendStep appends what follows a reply: one result for each call, and then the rest.
-func (r *Result) mendStep(messages []llm.Message, s history.PairedStep, fromUser bool) {
+func (r *Result) mendStep(messages []llm.Message, s history.PairedStep, fromUser, alternates bool) {
 	var answers, rest []llm.Message
 	if s.Misplaced {
 		r.note(s.Reply, "results moved up to follow their calls", "")
@@ -114,7 +114,14 @@ func (r *Result) mendStep(messages []llm.Message, s history.PairedStep, fromUser
 				r.note(i, fmt.Sprintf("call %q has two results", p.ID), "the later one is kept")
 			case s.Faults[p] == history.Orphaned:
 				r.note(i, fmt.Sprintf("result %q has no call", p.ID), "it is kept as text")
-				rest = append(rest, orphan(p.Text, messages[i].Pinned || p.Pinned, s.Start == s.Reply))
+				m := orphan(p.Text, messages[i].Pinned || p.Pinned, s.Start == s.Reply)
+				if !alternates || others.Role != llm.RoleUser {
+					rest = append(rest, m)
+					break
+				}
+				// It cannot be a message of its own, so it stays in this one and bears the marks itself.
+				m.Parts[0].ToolOutput, m.Parts[0].Pinned = true, p.Pinned
+				others.Parts = append(others.Parts, m.Parts...)
 			default:
 				results.Parts = append(results.Parts, *p)
 			}

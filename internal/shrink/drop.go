@@ -5,15 +5,10 @@ import (
 
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/identity"
 	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/internal/story"
 )
-
-// carriedShare is the percentage of the window that system messages from removed steps
-// may fill. Without a bound, one at every turn would fill all of it in the end.
-const carriedShare = 20
 
 // Drop removes the steps for which drop is true, unless they must stay, and reports
 // which went. The user's older messages from those steps get room tokens of the digest.
@@ -86,28 +81,4 @@ func (j Job) teller(o history.Outline) *story.Teller {
 		return text
 	}
 	return &story.Teller{Messages: j.Messages, Outline: o, Original: original, Keep: j.Archive.KeepPart}
-}
-
-// carry returns the newest copy of each system message, as far as room tokens allow.
-// The last message may take twice the room by itself. Messages that are pinned, or that
-// hold a provider's state, stay whatever the room.
-func (j Job) carry(system []llm.Message, room int) []llm.Message {
-	var out []llm.Message
-	var hasher identity.Hasher
-	seen := map[identity.Hash]bool{}
-	for _, m := range slices.Backward(system) {
-		holdsState := history.Has(&m, llm.KindOpaque)
-		key := m
-		// Two of these may not be adjacent, and the newer one overrides the older.
-		if holdsState && m.Parts[0].Name == "configuration_update" {
-			key = history.Say(llm.RoleSystem, m.Parts[0].Name)
-		}
-		sum, cost := hasher.Sum(&key), j.Meter.Messages(m)
-		if !seen[sum] && (cost <= room || len(seen) == 0 && cost <= 2*room || holdsState || history.HasPin(&m)) {
-			out, room = append(out, m), room-cost
-		}
-		seen[sum] = true
-	}
-	slices.Reverse(out)
-	return out
 }

@@ -27,6 +27,8 @@ type Job struct {
 	Reduce func(call llm.Part, output string, n int) string
 	// TurnStarts is set if the current turn must go on beginning with thinking.
 	TurnStarts history.TurnStarts
+	// Alternates says that two messages in a row must not have the same role.
+	Alternates bool
 }
 
 // With returns the job for other messages.
