@@ -11,7 +11,7 @@ import (
 )
 
 var anthropic = &format{
-	name: winnow.Anthropic, list: "messages", bare: never, resultsFromUser: true, marks: true,
+	name: winnow.Anthropic, list: "messages", bare: never, marks: true,
 	header: anthropicHeader, read: readAnthropic, write: writeAnthropic, tool: anthropicTool, usage: anthropicUsage,
 	citing: anthropicCiting,
 }

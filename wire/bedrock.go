@@ -14,7 +14,7 @@ import (
 // bedrock is the format of Amazon Bedrock's Converse API. A block there has no type. It is an
 // object with one member, whose key says what it holds.
 var bedrock = &format{
-	name: winnow.BedrockConverse, list: "messages", bare: never, resultsFromUser: true, marks: true, alternates: true,
+	name: winnow.BedrockConverse, list: "messages", bare: never, marks: true,
 	header: bedrockHeader, read: readBedrock, write: writeBedrock, tool: bedrockTool, usage: bedrockUsage,
 	citing: bedrockCiting,
 }

@@ -41,11 +41,11 @@ func (w *writer) draft(it *item) draft {
 	if it != nil {
 		d.base = it.value
 	}
-	switch f := w.body.format; d.role {
+	switch d.role {
 	case winnow.RoleSystem, winnow.RoleUser, winnow.RoleAssistant:
 	case winnow.RoleTool:
 		// Where results have no messages of their own, those of one step share a user message.
-		for f.resultsFromUser && w.at+1 < len(w.messages) && w.messages[w.at+1].Role == winnow.RoleTool {
+		for w.rules.ResultsFromUser && w.at+1 < len(w.messages) && w.messages[w.at+1].Role == winnow.RoleTool {
 			w.at++
 			d.parts = append(d.parts, w.pieces()...)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/provider"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -36,7 +38,8 @@ func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 	case same == len(messages) && same > 0:
 		return slices.Concat(b.input[:b.entries[same-1].end()], b.input[b.to:]), nil
 	}
-	w := writer{body: b, messages: messages, entries: make([]written, 0, len(messages))}
+	rules, _ := provider.OfFormat(llm.Provider(b.format.name)) // Every format is known there.
+	w := writer{body: b, rules: rules, messages: messages, entries: make([]written, 0, len(messages))}
 	if err := w.writeAll(); err != nil {
 		return nil, err
 	}
@@ -46,6 +49,7 @@ func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 // writer builds the list of a body that has changed.
 type writer struct {
 	body     *Body
+	rules    provider.Rules
 	messages []winnow.Message
 	// marks holds the cache marks that differ from the decoded ones.
 	marks   map[spot]string
@@ -104,7 +108,7 @@ func (w *writer) writeAll() error {
 		}
 	}
 	w.mendCitations()
-	if f.alternates {
+	if w.rules.Alternates {
 		w.mergeNeighbours()
 	}
 	return nil
@@ -122,7 +126,7 @@ func (w *writer) remarked(m *winnow.Message) bool {
 // add appends an entry, with the spacing that its item had in this body. The item may be nil.
 func (w *writer) add(it *item, raw string) {
 	e, entries := written{raw: raw, item: it, role: w.messages[w.at].Role}, w.body.entries
-	if e.role == winnow.RoleTool && w.body.format.resultsFromUser {
+	if e.role == winnow.RoleTool && w.rules.ResultsFromUser {
 		e.role = winnow.RoleUser
 	}
 	if i := 1; len(entries) > 1 {

@@ -18,12 +18,8 @@ type format struct {
 
 	// speakers says that a message of the user or the model can name its speaker.
 	speakers bool
-	// resultsFromUser says that the results of a step share one user message.
-	resultsFromUser bool
 	// marks says that blocks can have cache marks, which must outlive the blocks' removal.
 	marks bool
-	// alternates says that two messages in a row must not have the same role.
-	alternates bool
 
 	// header reads the fields outside the list.
 	header func(fields) winnow.Prompt

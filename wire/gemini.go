@@ -11,7 +11,7 @@ import (
 )
 
 var gemini = &format{
-	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject, resultsFromUser: true,
+	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject,
 	header: geminiHeader, read: readGemini, write: writeGemini, tool: geminiTool, usage: geminiUsage,
 }
 

@@ -45,7 +45,7 @@ func Of(p *llm.Prompt) (Rules, bool) {
 	if name == "" && family.IsClaude(p.Model) {
 		name = llm.Anthropic
 	}
-	r, known := ofFormat(name)
+	r, known := OfFormat(name)
 	r.Name = name
 	// What becomes of reasoning depends on the model, whichever format it is served in.
 	switch {
@@ -64,8 +64,8 @@ func Of(p *llm.Prompt) (Rules, bool) {
 	return r, known
 }
 
-// ofFormat returns the rules that hold for every model behind an API.
-func ofFormat(name llm.Provider) (r Rules, known bool) {
+// OfFormat returns the rules that hold for every model behind an API.
+func OfFormat(name llm.Provider) (r Rules, known bool) {
 	switch name {
 	case llm.OpenAIChat, llm.Ollama:
 		return Rules{EmptyMessages: true, BlankText: true}, true
