@@ -1,6 +1,10 @@
 package postings
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"iter"
+	"math/bits"
+)
 
 // writer writes numbers in codes of whole bits, lowest bit first.
 type writer struct {
@@ -44,48 +48,42 @@ func (w *writer) finish() []byte {
 	return w.data
 }
 
-// reader reads what a writer wrote. Past the end it returns zeros and sets failed.
+// reader reads what a writer wrote. Past the end it reads zeros.
 type reader struct {
-	data    string
-	pending uint64
-	held    int
-	failed  bool
+	// data ends in eight bytes of padding, so that a whole word can be read from anywhere.
+	data []byte
+	// at and end are positions in bits.
+	at, end uint
 }
 
-func (r *reader) fill() {
-	for ; r.held <= 56 && r.data != ""; r.held += 8 {
-		r.pending |= uint64(r.data[0]) << r.held
-		r.data = r.data[1:]
-	}
+func newReader(text string) reader {
+	return reader{data: binary.LittleEndian.AppendUint64(append(make([]byte, 0, len(text)+8), text...), 0), end: 8 * uint(len(text))}
+}
+
+// failed reports whether more has been read than there was.
+func (r *reader) failed() bool { return r.at > r.end }
+
+// peekBits is how many bits peek is sure to return.
+const peekBits = 56
+
+// peek returns the next bits without moving past them.
+func (r *reader) peek() uint64 {
+	return binary.LittleEndian.Uint64(r.data[min(r.at, r.end)/8:]) >> (r.at % 8)
 }
 
 func (r *reader) fixed(n int) uint32 {
-	if r.held < n {
-		if r.fill(); r.held < n {
-			r.failed = true
-			return 0
-		}
-	}
-	v := uint32(r.pending & (1<<n - 1))
-	r.pending >>= n
-	r.held -= n
+	v := uint32(r.peek() & (1<<n - 1))
+	r.at += uint(n)
 	return v
 }
 
 func (r *reader) unary() uint32 {
-	zeros := 0
-	for r.pending == 0 {
-		if r.data == "" {
-			r.failed = true
-			return 0
-		}
-		zeros, r.held = zeros+r.held, 0
-		r.fill()
+	start := r.at
+	for r.peek() == 0 && !r.failed() {
+		r.at += peekBits
 	}
-	n := bits.TrailingZeros64(r.pending)
-	r.pending >>= n + 1
-	r.held -= n + 1
-	return uint32(zeros + n)
+	r.at += uint(bits.TrailingZeros64(r.peek())) + 1
+	return uint32(r.at - start - 1)
 }
 
 func (r *reader) rice(k int) uint32 {
@@ -96,4 +94,37 @@ func (r *reader) rice(k int) uint32 {
 func (r *reader) gamma() uint32 {
 	n := min(r.unary(), 31)
 	return 1<<n | r.fixed(int(n))
+}
+
+// unaries reads n numbers in unary, and yields each with its index. It yields fewer if the data ends.
+// A loop that stops early leaves the reader in no useful place.
+func (r *reader) unaries(n int) iter.Seq2[int, uint32] {
+	return func(yield func(int, uint32) bool) {
+		for i, start := 0, r.at; i < n && !r.failed(); r.at += peekBits {
+			for ones := r.peek() & (1<<peekBits - 1); ones != 0; ones &= ones - 1 {
+				one := r.at + uint(bits.TrailingZeros64(ones))
+				if !yield(i, uint32(one-start)) {
+					return
+				}
+				if i, start = i+1, one+1; i == n {
+					r.at = start
+					return
+				}
+			}
+		}
+	}
+}
+
+// skipUnaries moves past n numbers in unary.
+func (r *reader) skipUnaries(n int) {
+	for ; !r.failed(); r.at += peekBits {
+		ones := bits.OnesCount64(r.peek() & (1<<peekBits - 1))
+		if ones >= n {
+			break
+		}
+		n -= ones
+	}
+	for ; n > 0 && !r.failed(); n-- {
+		r.unary()
+	}
 }

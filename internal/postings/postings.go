@@ -70,8 +70,8 @@ func (b *Builder) Pack(passages int) (Shape, [][]byte) {
 	return shape, buckets
 }
 
-// pack writes the number of terms, and for each its key, its number of passages, and each passage
-// with its count. Keys and passages are written as the gap from the one before.
+// pack writes the number of terms, and for each its key, its number of passages, and its list. Keys
+// and passages are written as the gap from the one before.
 func (s Shape) pack(uses []uint64) []byte {
 	var w writer
 	terms := distinct(uses, 32)
@@ -84,14 +84,26 @@ func (s Shape) pack(uses []uint64) []byte {
 		w.rice(key-lastKey, keyGap)
 		w.gamma(holders)
 		lastKey = key
-		for gap, next := gapBits(uint32(s.Passages), holders), uint32(0); len(list) > 0; {
-			passage, count := uint32(list[0]), run(list, 0)
-			w.rice(passage-next, gap)
-			w.gamma(uint32(count))
-			next, list = passage+1, list[count:]
-		}
+		w.list(list, gapBits(uint32(s.Passages), holders))
 	}
 	return w.finish()
+}
+
+// list writes the uses of one term in three runs: the high bits of each gap in unary, the lowBits of
+// each gap, and each count in unary. That is as short as writing passage after passage, and several
+// times as quick to read or to skip.
+func (w *writer) list(uses []uint64, lowBits int) {
+	for _, write := range []func(gap, count uint32){
+		func(gap, _ uint32) { w.unary(gap >> lowBits) },
+		func(gap, _ uint32) { w.fixed(gap, lowBits) },
+		func(_, count uint32) { w.unary(count - 1) },
+	} {
+		for rest, next := uses, uint32(0); len(rest) > 0; {
+			passage, count := uint32(rest[0]), run(rest, 0)
+			write(passage-next, uint32(count))
+			next, rest = passage+1, rest[count:]
+		}
+	}
 }
 
 // run returns how many numbers at the start of a list are equal, but for their lowest bits.
@@ -114,9 +126,9 @@ func distinct(list []uint64, ignored int) (n uint32) {
 // Find returns the list for a key from its bucket, in the order of the passages. It reports false
 // if the bucket is damaged.
 func (s Shape) Find(bucket string, key Key) (list []Posting, ok bool) {
-	r := reader{data: bucket}
+	r := newReader(bucket)
 	terms, wanted := r.gamma()-1, uint32(key)%s.width()
-	for keyGap, at := gapBits(s.width(), terms), uint32(0); terms > 0 && !r.failed; terms-- {
+	for keyGap, at := gapBits(s.width(), terms), uint32(0); terms > 0 && !r.failed(); terms-- {
 		if at += r.rice(keyGap); at > wanted {
 			break
 		}
@@ -124,22 +136,33 @@ func (s Shape) Find(bucket string, key Key) (list []Posting, ok bool) {
 		if int64(holders) > int64(s.Passages) {
 			return nil, false
 		}
+		lowBits := gapBits(uint32(s.Passages), holders)
 		if at == wanted {
-			list = make([]Posting, 0, holders)
+			return r.list(int(holders), lowBits, s.Passages)
 		}
-		for gap, next := gapBits(uint32(s.Passages), holders), uint32(0); holders > 0; holders-- {
-			passage := next + r.rice(gap)
-			count := r.gamma()
-			if r.failed || int64(passage) >= int64(s.Passages) {
-				return nil, false
-			}
-			if next = passage + 1; at == wanted {
-				list = append(list, Posting{int32(passage), int32(count)})
-			}
-		}
-		if at == wanted {
-			break
-		}
+		r.skipUnaries(int(holders))
+		r.at += uint(holders) * uint(lowBits)
+		r.skipUnaries(int(holders))
 	}
-	return list, !r.failed
+	return nil, !r.failed()
+}
+
+// list reads what [writer.list] wrote for that many holders among that many passages.
+func (r *reader) list(holders, lowBits, passages int) (list []Posting, ok bool) {
+	list = make([]Posting, holders)
+	for i, high := range r.unaries(holders) {
+		list[i].Passage = int32(high)
+	}
+	next := uint64(0)
+	for i := range list {
+		passage := next + uint64(uint32(list[i].Passage))<<lowBits + uint64(r.fixed(lowBits))
+		if passage >= uint64(passages) {
+			return nil, false
+		}
+		list[i].Passage, next = int32(passage), passage+1
+	}
+	for i, more := range r.unaries(holders) {
+		list[i].Count = int32(more) + 1
+	}
+	return list, !r.failed()
 }

@@ -36,6 +36,32 @@ func TestEveryListComesBackAsItWasAdded(t *testing.T) {
 	}
 }
 
+// Such gaps and counts take more than one word in unary.
+func TestLongGapsAndHighCountsComeBack(t *testing.T) {
+	const passages = 5000
+	var b Builder
+	want := map[Key][]Posting{}
+	for key := range Key(20) {
+		for n := range int32(passages) {
+			if n < 40*int32(key) || n == passages-1 {
+				want[key] = append(want[key], Posting{n, 1 + n%200})
+				for range 1 + n%200 {
+					b.Add(key, int(n))
+				}
+			}
+		}
+	}
+	shape, buckets := b.Pack(passages)
+	for key, list := range want {
+		bucket := string(buckets[shape.Bucket(key)])
+		got, ok := shape.Find(bucket, key)
+		require.True(t, ok)
+		require.Equal(t, list, got)
+	}
+	_, ok := shape.Find(string(buckets[0][:len(buckets[0])-2]), 19)
+	assert.False(t, ok, "a bucket that was cut short is damaged")
+}
+
 func TestADamagedBucketNamesNoPassageThatDoesNotExist(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shape := Shape{Buckets: 1 << 26, Passages: 10}
