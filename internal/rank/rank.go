@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// saturation and lengthEffect are the k1 and the b of BM25.
-	saturation, lengthEffect = 1.2, 0.5
 	// unseenPassages is added to the size of the archive, so that a word is not taken for a common one
 	// because it is in most of very few passages.
 	unseenPassages = 20
@@ -36,13 +34,6 @@ const (
 	maxRanked = 200
 )
 
-// nearby is the share of a term's score that goes to the passages one and two places away, because an
-// answer seldom repeats the words of its question. A passage gets the best share of each term, and
-// also echo of every share, so that a stretch that dwells on a term beats a passing mention.
-var nearby = [...]float32{0.5, 0.35}
-
-const echo = 0.3
-
 // ByWords returns the numbers of the passages that match a query well, from the best.
 func ByWords(q Query, found *index.Found) []int {
 	if len(found.Lengths) == 0 {
@@ -50,8 +41,7 @@ func ByWords(q Query, found *index.Found) []int {
 	}
 	lists := q.withSpeakers(found)
 	weights, lacked := q.weigh(lists, len(found.Lengths))
-	scores := score(weights, lists, found.Lengths)
-	top := slices.Max(scores)
+	scores, top := score(weights, lists, found.Lengths)
 	if top == 0 || q.unasked && float64(top) < lackedShare*lacked {
 		return nil
 	}
@@ -127,37 +117,4 @@ func descending(values []float64) []int {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
 	return order
-}
-
-// score returns the score of each passage.
-func score(weights []float64, lists [][]postings.Posting, lengths []uint16) []float32 {
-	total := 0
-	for _, length := range lengths {
-		total += int(length)
-	}
-	mean := float64(total) / float64(len(lengths))
-
-	// Both have a margin at each end, so that every passage has all its neighbours.
-	const margin = len(nearby)
-	scores, own := make([]float32, len(lengths)+2*margin), make([]float32, len(lengths)+2*margin)
-	for term, list := range lists {
-		if weights[term] == 0 {
-			continue
-		}
-		for _, p := range list {
-			count, length := float64(p.Count), float64(lengths[p.Passage])/mean
-			own[margin+int(p.Passage)] += float32(weights[term] * count * (saturation + 1) / (count + saturation*(1-lengthEffect+lengthEffect*length)))
-		}
-		for n := margin; n < len(own)-margin; n++ {
-			best, shares := own[n], float32(0)
-			for d, share := range &nearby {
-				if before, after := own[n-d-1], own[n+d+1]; before+after > 0 {
-					best, shares = max(best, share*before, share*after), shares+share*(before+after)
-				}
-			}
-			scores[n] += best + echo*shares
-		}
-		clear(own)
-	}
-	return scores[margin : len(scores)-margin]
 }

@@ -1,0 +1,71 @@
+package rank
+
+import "github.com/winnow/winnow/internal/postings"
+
+const (
+	// saturation and lengthEffect are the k1 and the b of BM25.
+	saturation, lengthEffect = 1.2, 0.5
+
+	// A share of a term's score goes to the passages one and two places away, because an answer seldom
+	// repeats the words of its question. A passage gets the best share of each term, and also echo of
+	// every share, so that a stretch that dwells on a term beats a passing mention. All are percentages.
+	nextShare, secondShare, echo = 50, 35, 30
+	// reach is how many places away a share goes.
+	reach = 2
+
+	// One term's scores are whole numbers, in which this stands for 1. They are quicker to compare so.
+	unit = 1 << 16
+
+	// Passages are scored in groups of groupSize, so that a rare term does not cost a pass over all of them.
+	groupSize = 32
+)
+
+// score returns the score of each passage, and the highest of them.
+func score(weights []float64, lists [][]postings.Posting, lengths []uint16) (scores []float32, top float32) {
+	total := 0
+	for _, length := range lengths {
+		total += int(length)
+	}
+	perByte := saturation * lengthEffect * float32(len(lengths)) / float32(total)
+
+	scores = make([]float32, len(lengths))
+	// own has one term's scores, with a margin at each end so that every passage has all its neighbours.
+	own := make([]int32, reach+len(lengths)+reach)
+	reached := make([]bool, len(lengths)/groupSize+1)
+	for term, list := range lists {
+		weight := float32(weights[term]) * (saturation + 1) * unit
+		if weight == 0 {
+			continue
+		}
+		for _, p := range list {
+			n, count := int(p.Passage), float32(p.Count)
+			own[reach+n] += int32(weight * count / (count + saturation*(1-lengthEffect) + perByte*float32(lengths[n])))
+			reached[max(n-reach, 0)/groupSize], reached[min(n+reach, len(lengths)-1)/groupSize] = true, true
+		}
+		for group := range reached {
+			if reached[group] {
+				from, to := group*groupSize, min((group+1)*groupSize, len(lengths))
+				addShares(scores[from:to], own[from:to+2*reach])
+			}
+		}
+		clear(own)
+		clear(reached)
+	}
+	for _, s := range scores {
+		if s > top {
+			top = s
+		}
+	}
+	return scores, top
+}
+
+// addShares adds what each passage gets from one term. own has that term's scores for the same
+// passages, and for the neighbours on both sides.
+func addShares(scores []float32, own []int32) {
+	for n := range scores {
+		near := own[n : n+2*reach+1]
+		best := max(100*int64(near[2]), nextShare*int64(max(near[1], near[3])), secondShare*int64(max(near[0], near[4])))
+		shares := nextShare*int64(near[1]+near[3]) + secondShare*int64(near[0]+near[4])
+		scores[n] += float32(100*best+echo*shares) * (1.0 / (100 * 100 * unit))
+	}
+}

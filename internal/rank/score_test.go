@@ -1,0 +1,34 @@
+package rank
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/winnow/winnow/internal/postings"
+)
+
+// Every place is tried, so the shares have to cross the edges of groups and stop at both ends.
+func TestAMatchSharesItsScoreWithTwoNeighboursOnEachSide(t *testing.T) {
+	lengths := slices.Repeat([]uint16{300}, 2*groupSize+5)
+	for match := range lengths {
+		// One use of a term in a passage of the mean length scores the term's weight.
+		scores, top := score([]float64{10}, [][]postings.Posting{{{Passage: int32(match), Count: 1}}}, lengths)
+		want := make([]float32, len(lengths))
+		for n := range want {
+			want[n] = map[int]float32{0: 10, 1: 6.5, 2: 4.55}[max(n-match, match-n)]
+		}
+		assert.InDeltaSlice(t, want, scores, 0.001, "match %d", match)
+		assert.InDelta(t, 10, top, 0.001)
+	}
+}
+
+func TestTermsAddUpAndAShortPassageScoresMore(t *testing.T) {
+	lengths := []uint16{100, 300, 300, 300, 300, 300, 300, 500}
+	ends := []postings.Posting{{Passage: 0, Count: 1}, {Passage: 7, Count: 1}}
+	one, _ := score([]float64{4}, [][]postings.Posting{ends}, lengths)
+	two, _ := score([]float64{1, 3}, [][]postings.Posting{ends, ends}, lengths)
+	assert.Greater(t, one[0], one[7])
+	assert.InDeltaSlice(t, one, two, 0.001)
+}
