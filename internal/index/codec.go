@@ -20,6 +20,14 @@ func (e *encoder) text(s string) {
 	e.data = append(e.data, s...)
 }
 
+// lengths writes two bytes for each length. They are most of a directory, and are quickest to read so.
+func (e *encoder) lengths(lengths []uint16) {
+	e.number(2 * len(lengths))
+	for _, length := range lengths {
+		e.fixed(uint64(length), 2)
+	}
+}
+
 // decoder reads what an encoder wrote. After a failure it returns only zeros.
 type decoder struct {
 	rest   string
@@ -69,4 +77,13 @@ func (d *decoder) text() string {
 	s := d.rest[:n]
 	d.rest = d.rest[n:]
 	return s
+}
+
+func (d *decoder) lengths() []uint16 {
+	data := d.text()
+	lengths := make([]uint16, len(data)/2)
+	for i := range lengths {
+		lengths[i] = uint16(data[2*i]) | uint16(data[2*i+1])<<8
+	}
+	return lengths
 }

@@ -25,11 +25,15 @@ func isDirectory(ref string) bool {
 	return archive.Directory.Owns(ref) && strings.HasPrefix(ref, directoryPrefix)
 }
 
+func generationOf(directory string) uint64 {
+	generation, _ := strconv.ParseUint(directory[len(directoryPrefix):][:2], 16, 8)
+	return generation
+}
+
 func directoryRef(text string, replaces []string) string {
 	generation := uint64(0)
 	for _, ref := range replaces {
-		earlier, _ := strconv.ParseUint(ref[len(directoryPrefix):][:2], 16, 8)
-		generation = max(generation, min(earlier+1, math.MaxUint8))
+		generation = max(generation, min(generationOf(ref)+1, math.MaxUint8))
 	}
 	head := fmt.Sprintf("%s%02x", directoryPrefix, generation)
 	return head + archive.Directory.Ref(text)[len(head):]
@@ -55,13 +59,11 @@ func (s *segment) encode() string {
 	for _, ref := range s.replaces {
 		e.text(ref)
 	}
+	e.lengths(s.lengths)
 	e.number(len(s.texts))
 	for _, r := range s.texts {
 		e.fixed(uint64(r.id), idBytes)
 		e.number(int(r.end - r.first))
-		for _, length := range s.lengths[r.first:r.end] {
-			e.number(int(length))
-		}
 	}
 	e.number(s.shape.Buckets)
 	e.number(len(s.sheets))
@@ -88,15 +90,20 @@ func decodeSegment(ref, text string) (*segment, error) {
 			return nil, errDamaged
 		}
 	}
+	s.lengths = d.lengths()
 	s.texts = make([]row, d.count())
+	first := 0
 	for i := range s.texts {
-		r := row{id: id(d.fixed(idBytes)), first: int32(len(s.lengths)), start: s.textBytes}
-		for range d.count() {
-			length := uint16(d.number())
-			s.lengths, r.size = append(s.lengths, length), r.size+int(length)
+		text, passages := id(d.fixed(idBytes)), d.number()
+		if passages > len(s.lengths)-first {
+			return nil, errDamaged
 		}
-		r.end = int32(len(s.lengths))
-		s.texts[i], s.textBytes = r, s.textBytes+r.size
+		size := 0
+		for _, length := range s.lengths[first : first+passages] {
+			size += int(length)
+		}
+		s.texts[i] = row{text, int32(first), int32(first + passages), s.textBytes, size}
+		first, s.textBytes = first+passages, s.textBytes+size
 	}
 	s.shape.Buckets, s.shape.Passages = d.number(), len(s.lengths)
 	s.sheets = make([]sheet, d.count())

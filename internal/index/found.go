@@ -57,17 +57,21 @@ func (f *Found) SpanOf(passage int) Span {
 }
 
 // found gathers what the segments hold for the texts in scope.
-func (s *search) found(entries []entry) *Found {
-	// A text that is listed more than once stands where it came last.
-	places, taken, passages := make([]place, len(entries)), s.perRow(), 0
-	for i, e := range slices.Backward(entries) {
-		at, ok := s.places[e.id]
-		if !ok || taken[at.segment][at.row] {
-			places[i].segment = -1
+func (s *search) found(entries []located) *Found {
+	taken, passages := s.perRow(), 0
+	for i := len(entries) - 1; i >= 0; i-- {
+		e := &entries[i]
+		if e.at == nowhere {
+			// It may have been indexed by this search.
+			e.at = s.placeOf(e.id)
+		}
+		// A text that is listed more than once stands where it came last.
+		if e.at == nowhere || taken[e.at.segment][e.at.row] {
+			e.at = nowhere
 			continue
 		}
-		r := s.segments[at.segment].texts[at.row]
-		places[i], taken[at.segment][at.row], passages = at, true, passages+int(r.end-r.first)
+		r := s.segments[e.at.segment].texts[e.at.row]
+		taken[e.at.segment][e.at.row], passages = true, passages+int(r.end-r.first)
 	}
 
 	f := &Found{Texts: make([]Text, 0, len(entries)), Lengths: make([]uint16, 0, passages)}
@@ -76,8 +80,9 @@ func (s *search) found(entries []entry) *Found {
 	for i, p := range s.segments {
 		numbers[i] = make([]int32, len(p.lengths))
 	}
-	for i, at := range places {
-		if at.segment < 0 {
+	for _, e := range entries {
+		at := e.at
+		if at == nowhere {
 			continue
 		}
 		p := s.segments[at.segment]
@@ -85,11 +90,12 @@ func (s *search) found(entries []entry) *Found {
 		if r.size == 0 {
 			continue
 		}
-		for n := r.first; n < r.end; n++ {
-			f.Lengths = append(f.Lengths, p.lengths[n])
-			numbers[at.segment][n] = int32(len(f.Lengths))
+		f.Lengths = append(f.Lengths, p.lengths[r.first:r.end]...)
+		own := numbers[at.segment][r.first:r.end]
+		for n := range own {
+			own[n] = first + int32(n) + 1
 		}
-		text := Text{entries[i].origin, entries[i].step, first, int32(len(f.Lengths)), r.id}
+		text := Text{e.origin, e.step, first, int32(len(f.Lengths)), r.id}
 		f.Texts = append(f.Texts, text)
 		if spans := spansOf(r, p.blocks); spans != nil {
 			f.Suspects = append(f.Suspects, Suspect{text, spans})

@@ -22,11 +22,11 @@ const (
 )
 
 // cover indexes those of the entries that are in the archive but in no segment.
-func (s *search) cover(ctx context.Context, entries []entry) error {
+func (s *search) cover(ctx context.Context, entries []located) error {
 	b, added := &builder{}, map[id]bool{}
 	read := 0
 	for _, e := range entries {
-		if _, placed := s.places[e.id]; placed || added[e.id] {
+		if e.at != nowhere || added[e.id] {
 			continue
 		}
 		if _, listed := slices.BinarySearch(s.listing.texts, e.id); !listed {

@@ -11,18 +11,15 @@ package index
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/catalog"
-	"github.com/winnow/winnow/internal/storage"
 )
 
-// Archive is one conversation's removed texts and notes.
+// Archive is one conversation's removed texts and notes. It must be safe for concurrent reads.
 type Archive interface {
 	// Get returns a text, or an error that wraps storage.ErrNotFound.
 	Get(ctx context.Context, ref string) (string, error)
@@ -80,14 +77,14 @@ func (x *Index) Find(ctx context.Context, q Query) (*Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.scope(ctx)
+	texts, err := s.scope(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cover(ctx, entries); err != nil {
+	if err := s.cover(ctx, texts); err != nil {
 		return nil, err
 	}
-	found := s.found(entries)
+	found := s.found(texts)
 	s.merge(ctx)
 	x.last.Store(s.remainder())
 	return found, nil
@@ -115,91 +112,17 @@ type search struct {
 	textBytes, spent int
 }
 
+// place says which row of which segment a text has.
 type place struct{ segment, row int32 }
 
-// open reads the saved segments, and looks the query up in each.
-func (x *Index) open(ctx context.Context, q Query) (*search, error) {
-	if l := x.last.Load(); l != nil && l.version == q.Version && (l.page == q.Page || q.Page == catalog.Unknown) {
-		// The kept listing lacks the texts of a segment that has since been lost.
-		if s, err := x.read(ctx, q, l); err != nil || len(s.damaged) == 0 {
-			return s, err
-		}
-	}
-	refs, err := x.archive.Refs(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("list the archive: %w", err)
-	}
-	l := &listing{version: q.Version, page: q.Page}
-	for _, ref := range refs {
-		switch {
-		case archive.IsRef(ref):
-			text, _ := idOf(ref)
-			l.texts = append(l.texts, text)
-		case isDirectory(ref):
-			l.directories = append(l.directories, ref)
-		case archive.Catalog.Owns(ref):
-			l.pages = append(l.pages, ref)
-		}
-	}
-	slices.Sort(l.texts)
-	slices.Reverse(l.directories)
-	return x.read(ctx, q, l)
-}
+// nowhere is the place of a text that no segment has.
+var nowhere = place{-1, -1}
 
-func (x *Index) read(ctx context.Context, q Query, l *listing) (*search, error) {
-	s := &search{archive: x.archive, query: q, listing: l, pages: map[string]*page{}, unsaved: map[id]bool{}}
-	replaced, texts := map[string]bool{}, 0
-	for _, ref := range l.directories {
-		if replaced[ref] {
-			continue
-		}
-		p, err := s.readSegment(ctx, ref)
-		if errors.Is(err, errDamaged) || errors.Is(err, storage.ErrNotFound) {
-			s.damaged = append(s.damaged, ref)
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, old := range p.replaces {
-			replaced[old] = true
-		}
-		s.segments, texts = append(s.segments, p), texts+len(p.texts)
+func (s *search) placeOf(text id) place {
+	if at, ok := s.places[text]; ok {
+		return at
 	}
-	s.places = make(map[id]place, texts)
-	for i, p := range s.segments {
-		s.saved = append(s.saved, p.segment)
-		s.textBytes += s.place(i)
-		s.spent += p.inherited + p.noteBytes
-		for j := range p.pages {
-			s.pages[p.pages[j].ref] = &p.pages[j]
-		}
-	}
-	return s, nil
-}
-
-func (s *search) readSegment(ctx context.Context, ref string) (*probed, error) {
-	text, err := s.get(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	segment, err := decodeSegment(ref, text)
-	if err != nil {
-		return nil, err
-	}
-	return segment.probe(ctx, s.query, s.get)
-}
-
-// place notes where the texts of a segment are, and returns the size of those that were in no other.
-// Two processes that index at the same time may both cover a text.
-func (s *search) place(segment int) (size int) {
-	for i, r := range s.segments[segment].texts {
-		before := len(s.places)
-		if s.places[r.id] = (place{int32(segment), int32(i)}); len(s.places) > before {
-			size += r.size
-		}
-	}
-	return size
+	return nowhere
 }
 
 // get reads from the archive. It checks ctx, which a store in memory does not.

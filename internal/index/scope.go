@@ -29,9 +29,15 @@ type entry struct {
 	step   int
 }
 
+// located is an entry with the place of its text.
+type located struct {
+	entry
+	at place
+}
+
 // scope returns the texts that the query may see, in the order of the history, after those that no
 // page lists. A text is there as often as it is listed, and may have been evicted.
-func (s *search) scope(ctx context.Context) ([]entry, error) {
+func (s *search) scope(ctx context.Context) ([]located, error) {
 	var pages []*page
 	seen, ref := map[string]bool{}, s.query.Page
 	for ref != "" && ref != catalog.Unknown && !seen[ref] {
@@ -42,30 +48,32 @@ func (s *search) scope(ctx context.Context) ([]entry, error) {
 		pages, seen[ref], ref = append(pages, p), true, p.parent
 	}
 	slices.Reverse(pages)
-	entries := entriesOf(pages)
+	entries := s.entriesOf(pages)
 	if ref == catalog.Unknown {
 		others, err := s.otherPages(ctx, seen)
 		if err != nil {
 			return nil, err
 		}
-		listed := append(entriesOf(others), entries...)
+		listed := append(s.entriesOf(others), entries...)
 		entries = append(s.unlisted(listed), listed...)
 	}
-	return slices.DeleteFunc(entries, func(e entry) bool { return slices.Contains(s.query.Skip, e.origin.Source) }), nil
+	return slices.DeleteFunc(entries, func(e located) bool { return slices.Contains(s.query.Skip, e.origin.Source) }), nil
 }
 
 // entriesOf joins pages and sorts their entries by step, because a tool's output is often archived
 // long before the rest of its step.
-func entriesOf(pages []*page) []entry {
+func (s *search) entriesOf(pages []*page) []located {
 	size := 0
 	for _, p := range pages {
 		size += len(p.entries)
 	}
-	entries := make([]entry, 0, size)
+	entries := make([]located, 0, size)
 	for _, p := range pages {
-		entries = append(entries, p.entries...)
+		for _, e := range p.entries {
+			entries = append(entries, located{e, s.placeOf(e.id)})
+		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.step, b.step) })
+	slices.SortStableFunc(entries, func(a, b located) int { return cmp.Compare(a.step, b.step) })
 	return entries
 }
 
@@ -88,34 +96,30 @@ func (s *search) otherPages(ctx context.Context, seen map[string]bool) (pages []
 }
 
 // unlisted returns the archive's texts that are not among those listed, sorted by reference.
-func (s *search) unlisted(listed []entry) []entry {
+func (s *search) unlisted(listed []located) []located {
 	taken := s.perRow()
 	loose := map[id]bool{}
 	for _, e := range listed {
-		if at, ok := s.places[e.id]; ok {
-			taken[at.segment][at.row] = true
-		} else {
+		if e.at == nowhere {
 			loose[e.id] = true
+		} else {
+			taken[e.at.segment][e.at.row] = true
 		}
 	}
-	var ids []id
+	entries, unknown := make([]located, 0, len(s.places)), &Origin{}
 	for i, p := range s.segments {
 		for j, r := range p.texts {
-			if !taken[i][j] && s.places[r.id] == (place{int32(i), int32(j)}) {
-				ids = append(ids, r.id)
+			if at := (place{int32(i), int32(j)}); !taken[i][j] && s.places[r.id] == at {
+				entries = append(entries, located{entry{id: r.id, origin: unknown}, at})
 			}
 		}
 	}
 	for _, text := range s.listing.texts {
-		if _, placed := s.places[text]; !placed && !loose[text] {
-			ids = append(ids, text)
+		if s.placeOf(text) == nowhere && !loose[text] {
+			entries = append(entries, located{entry{id: text, origin: unknown}, nowhere})
 		}
 	}
-	slices.Sort(ids)
-	entries, unknown := make([]entry, len(ids), len(ids)+len(listed)), &Origin{}
-	for i, text := range ids {
-		entries[i] = entry{id: text, origin: unknown}
-	}
+	slices.SortFunc(entries, func(a, b located) int { return cmp.Compare(a.id, b.id) })
 	return entries
 }
 

@@ -1,0 +1,129 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/catalog"
+	"github.com/winnow/winnow/internal/storage"
+)
+
+// segmentsAtOnce is how many segments a search reads at the same time. Each takes several reads, one
+// after another, which add up where the store is across a network.
+const segmentsAtOnce = 4
+
+// open reads the saved segments, and looks the query up in each.
+func (x *Index) open(ctx context.Context, q Query) (*search, error) {
+	if l := x.last.Load(); l != nil && l.version == q.Version && (l.page == q.Page || q.Page == catalog.Unknown) {
+		// The kept listing lacks the texts of a segment that has since been lost.
+		if s, err := x.read(ctx, q, l); err != nil || len(s.damaged) == 0 {
+			return s, err
+		}
+	}
+	refs, err := x.archive.Refs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the archive: %w", err)
+	}
+	l := &listing{version: q.Version, page: q.Page}
+	for _, ref := range refs {
+		switch {
+		case archive.IsRef(ref):
+			text, _ := idOf(ref)
+			l.texts = append(l.texts, text)
+		case isDirectory(ref):
+			l.directories = append(l.directories, ref)
+		case archive.Catalog.Owns(ref):
+			l.pages = append(l.pages, ref)
+		}
+	}
+	slices.Sort(l.texts)
+	slices.Reverse(l.directories)
+	return x.read(ctx, q, l)
+}
+
+// read starts a search from a listing. It reads a generation at a time, because each may replace
+// some of those before it.
+func (x *Index) read(ctx context.Context, q Query, l *listing) (*search, error) {
+	s := &search{archive: x.archive, query: q, listing: l, pages: map[string]*page{}, unsaved: map[id]bool{}}
+	replaced, texts := map[string]bool{}, 0
+	for rest := l.directories; len(rest) > 0; {
+		var refs []string
+		for generation := generationOf(rest[0]); len(rest) > 0 && generationOf(rest[0]) == generation; rest = rest[1:] {
+			if !replaced[rest[0]] {
+				refs = append(refs, rest[0])
+			}
+		}
+		segments, err := s.readSegments(ctx, refs)
+		if err != nil {
+			return nil, err
+		}
+		for i, p := range segments {
+			if p == nil {
+				s.damaged = append(s.damaged, refs[i])
+				continue
+			}
+			for _, old := range p.replaces {
+				replaced[old] = true
+			}
+			s.segments, texts = append(s.segments, p), texts+len(p.texts)
+		}
+	}
+	s.places = make(map[id]place, texts)
+	for i, p := range s.segments {
+		s.saved = append(s.saved, p.segment)
+		s.textBytes += s.place(i)
+		s.spent += p.inherited + p.noteBytes
+		for j := range p.pages {
+			s.pages[p.pages[j].ref] = &p.pages[j]
+		}
+	}
+	return s, nil
+}
+
+// readSegments returns the segment for each directory, or nil where it is missing or damaged.
+func (s *search) readSegments(ctx context.Context, refs []string) ([]*probed, error) {
+	segments := make([]*probed, len(refs))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(segmentsAtOnce)
+	for i, ref := range refs {
+		reads.Go(func() error {
+			p, err := s.readSegment(ctx, ref)
+			if err == nil {
+				segments[i] = p
+			} else if !errors.Is(err, errDamaged) && !errors.Is(err, storage.ErrNotFound) {
+				return err
+			}
+			return nil
+		})
+	}
+	return segments, reads.Wait()
+}
+
+func (s *search) readSegment(ctx context.Context, ref string) (*probed, error) {
+	text, err := s.get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	segment, err := decodeSegment(ref, text)
+	if err != nil {
+		return nil, err
+	}
+	return segment.probe(ctx, s.query, s.get)
+}
+
+// place notes where the texts of a segment are, and returns the size of those that were in no other.
+// Two processes that index at the same time may both cover a text.
+func (s *search) place(segment int) (size int) {
+	for i, r := range s.segments[segment].texts {
+		before := len(s.places)
+		if s.places[r.id] = (place{int32(segment), int32(i)}); len(s.places) > before {
+			size += r.size
+		}
+	}
+	return size
+}
