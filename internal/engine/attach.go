@@ -35,7 +35,8 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 	if err == nil {
 		c.catchUp(ctx)
 	}
-	return c.searcher.Handle(ctx, c.archiveVersion(&s), arguments)
+	version := c.archiveVersion(&s)
+	return storage.Batch(ctx, c.shelf, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
 }
 
 // catchUp archives what the store could not take earlier.

@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"iter"
@@ -32,14 +33,14 @@ func (s *Searcher) searchAll(ctx context.Context, version int, req request) (str
 	if len(found.Texts) == 0 {
 		return "The archive is empty.", nil
 	}
-	page, texts := hitPage{req: req}, newReader(s.archive, found)
+	page, texts, holds := hitPage{req: req}, newReader(s.archive, found), finderOf(req.Search)
 	for _, suspect := range found.Suspects {
 		ref := suspect.Ref()
 		text, err := texts.get(ctx, ref)
 		if err != nil {
 			return "", err
 		}
-		if !holds(text, suspect.Spans, req.Search) {
+		if !holds(text, suspect.Spans) {
 			continue
 		}
 		count := 0
@@ -60,13 +61,20 @@ func (s *Searcher) searchAll(ctx context.Context, version int, req request) (str
 	return page.reply(), nil
 }
 
-// holds reports whether one of the spans of a text has the query in it.
-func holds(text string, spans []index.Span, query string) bool {
-	query = terms.Fold(query)
-	return slices.ContainsFunc(spans, func(s index.Span) bool {
-		// A text that has been evicted is empty.
-		return s.To <= len(text) && strings.Contains(terms.Fold(text[s.From:s.To]), query)
-	})
+// finderOf returns a function that reports whether one of the spans of a text has the query in it.
+func finderOf(query string) func(text string, spans []index.Span) bool {
+	wanted := terms.FoldInto(nil, query)
+	var folded []byte
+	return func(text string, spans []index.Span) bool {
+		return slices.ContainsFunc(spans, func(s index.Span) bool {
+			// A text that has been evicted is empty.
+			if s.To > len(text) {
+				return false
+			}
+			folded = terms.FoldInto(folded, text[s.From:s.To])
+			return bytes.Contains(folded, wanted)
+		})
+	}
 }
 
 // searchOne searches the lines of one text that req asks for.

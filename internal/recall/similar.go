@@ -25,6 +25,7 @@ func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query rank.Que
 		return err
 	}
 	exact, rows, perText := terms.Fold(query.Text), 0, map[int]int{}
+	var splitter terms.Splitter
 	for _, n := range best[:min(len(best), similarReads)] {
 		p, err := texts.piece(ctx, n)
 		if err != nil {
@@ -33,7 +34,7 @@ func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query rank.Que
 		if strings.TrimSpace(p.raw()) == "" || strings.Contains(terms.Fold(p.raw()), exact) {
 			continue
 		}
-		h, matched := bestLine(p, query, first)
+		h, matched := bestLine(p, query, &splitter, first)
 		// The built-in ranking also gives the neighbours of a match, which the model can read for itself.
 		if !matched && s.ranker == nil {
 			continue
@@ -51,15 +52,14 @@ func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query rank.Que
 
 // bestLine returns the part of a line in a passage that has the most terms of the query, and reports
 // whether it has any.
-func bestLine(p piece, query rank.Query, first int) (h hit, matched bool) {
-	var splitter terms.Splitter
+func bestLine(p piece, query rank.Query, splitter *terms.Splitter, first int) (h hit, matched bool) {
 	text, most, from, to := p.whole.Raw, -1, 0, 0
 	start := p.From
 	for line := range strings.Lines(p.raw()) {
 		end := start + len(strings.TrimSuffix(line, "\n"))
 		for at := start; at < end && strings.TrimSpace(line) != ""; at += similarBytes / 4 {
 			a, b := runeStart(text, at), runeStart(text, min(at+similarBytes, end))
-			if count := query.Matches(&splitter, p.whole.Readable(text[a:b])); count > most {
+			if count := query.Matches(splitter, p.whole.Readable(text[a:b])); count > most {
 				most, from, to = count, a, b
 			}
 			if b == end {

@@ -36,21 +36,34 @@ func share(ctx context.Context, size int) time.Duration {
 	return wait
 }
 
+type batchKey struct{}
+
+// Batch runs work that makes many calls to a shelf, and stops waiting for it when ctx ends. The calls
+// share one goroutine, because starting one for each takes longer than reading from a quick store.
+// [Shelf.Interrupt] does not reach them, so work must hold nothing that a model request waits for.
+func Batch[T any](ctx context.Context, s *Shelf, work func(context.Context) (T, error)) (T, error) {
+	return contain.Within(context.WithValue(ctx, batchKey{}, s), "reading the store", math.MaxInt64, ErrSlow, work)
+}
+
 // ask makes one call to the store, which writes size bytes.
 func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
 	if s.Deleted() {
 		return value, ErrDeleted
 	}
 	started, wait := time.Now(), time.Duration(math.MaxInt64)
-	if ctx.Value(hurryKey{}) != nil {
+	hurried := ctx.Value(hurryKey{}) != nil
+	if hurried {
 		if err = s.health.paused(); err != nil {
 			return value, err
 		}
 		wait = share(ctx, size)
 	}
-	if s.private {
+	switch {
+	case s.private:
 		value, err = call(ctx)
-	} else {
+	case !hurried && ctx.Value(batchKey{}) == s:
+		value, err = contain.Get("the store", func() (T, error) { return call(ctx) })
+	default:
 		asking, done := s.calls.add(ctx)
 		if value, err = contain.Within(asking, "the store", wait, ErrSlow, call); err != nil && errors.Is(context.Cause(asking), ErrSlow) {
 			err = ErrSlow

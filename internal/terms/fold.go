@@ -8,9 +8,12 @@ import (
 
 // Fold removes case without moving any byte, so that an offset in the result is one in text. The
 // few letters whose other case has another length stay as they are.
-func Fold(text string) string {
+func Fold(text string) string { return string(FoldInto(nil, text)) }
+
+// FoldInto is [Fold] into a buffer, whose contents it replaces.
+func FoldInto(buffer []byte, text string) []byte {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	folded := []byte(text)
+	folded := append(buffer[:0], text...)
 	for i := 0; i < len(folded); {
 		// ASCII goes eight bytes at a time. The sums set the high bit of each byte from A to Z.
 		if i+8 <= len(folded) {
@@ -27,5 +30,5 @@ func Fold(text string) string {
 		}
 		i += size
 	}
-	return string(folded)
+	return folded
 }

@@ -1,0 +1,39 @@
+package storage
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// getter is a store that can only be read.
+type getter struct {
+	Store
+	get func(ref string) string
+}
+
+func (g getter) Get(_ context.Context, _, ref string) (string, error) { return g.get(ref), nil }
+
+func TestABatchEndsWithItsContextEvenIfTheStoreHangs(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	shelf := NewShelf(getter{get: func(string) string {
+		cancel()
+		<-t.Context().Done()
+		return ""
+	}}, "id")
+	_, err := Batch(ctx, shelf, func(ctx context.Context) (string, error) { return shelf.Get(ctx, "ref") })
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAPanicInTheStoreFailsOnlyOneCallOfABatch(t *testing.T) {
+	shelf := NewShelf(getter{get: func(ref string) string { return ref[3:] }}, "id")
+	text, err := Batch(t.Context(), shelf, func(ctx context.Context) (string, error) {
+		_, err := shelf.Get(ctx, "")
+		assert.ErrorContains(t, err, "the store panicked")
+		return shelf.Get(ctx, "refText")
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "Text", text)
+}
