@@ -7,24 +7,29 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// memo remembers token counts, so that no pass counts a long text twice. It is
-// keyed by hash, and so keeps no text alive.
+// memo remembers token counts, so that no pass counts a text twice. It is keyed by hash, and so
+// keeps no text alive.
 type memo struct {
 	// The seeds differ because the same base64 costs one thing as text and another as a document.
 	textSeed, documentSeed maphash.Seed
 
-	mu            sync.Mutex
-	recent, older map[uint64]int
-	// room is the number of counts in a generation. When the recent generation is full,
-	// it becomes the older one. The room grows with the history.
+	mu sync.Mutex
+	// Short texts are kept apart. A pass measures thousands of names and lines once each, and those must
+	// not push out the counts that are dear to make again.
+	short, long generations
+	// room is the number of counts in a generation. It grows with the history.
 	room int
 }
 
-// memoMinBytes is the length below which counting is as cheap as looking up.
-const memoMinBytes = 48
+// generations holds counts by the hash of their text. When the recent generation is full, it becomes
+// the older one.
+type generations struct{ recent, older map[uint64]int }
+
+// A text of fewer than shortBytes is short.
+const shortBytes = 48
 
 func newMemo() *memo {
-	return &memo{textSeed: maphash.MakeSeed(), documentSeed: maphash.MakeSeed(), recent: map[uint64]int{}, room: 512}
+	return &memo{textSeed: maphash.MakeSeed(), documentSeed: maphash.MakeSeed(), room: 512}
 }
 
 // reserve makes room for the counts of that many texts.
@@ -38,9 +43,6 @@ func (m *memo) count(counter tokens.Counter, text string) int {
 	if text == "" {
 		return 0
 	}
-	if len(text) < memoMinBytes {
-		return counter.Count(text)
-	}
 	return m.lookUp(m.textSeed, text, counter.Count)
 }
 
@@ -50,23 +52,26 @@ func (m *memo) document(data string, price func(string) int) int {
 }
 
 func (m *memo) lookUp(seed maphash.Seed, text string, count func(string) int) int {
-	key := maphash.String(seed, text)
+	key, g := maphash.String(seed, text), &m.long
+	if len(text) < shortBytes {
+		g = &m.short
+	}
 	m.mu.Lock()
-	n, known := m.recent[key]
+	n, known := g.recent[key]
 	if known {
 		m.mu.Unlock()
 		return n
 	}
-	n, known = m.older[key]
+	n, known = g.older[key]
 	m.mu.Unlock()
 	if !known {
 		n = count(text)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.recent) >= m.room {
-		m.older, m.recent = m.recent, map[uint64]int{}
+	if g.recent == nil || len(g.recent) >= m.room {
+		g.older, g.recent = g.recent, map[uint64]int{}
 	}
-	m.recent[key] = n
+	g.recent[key] = n
 	return n
 }
