@@ -2,7 +2,6 @@ package guard
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -58,16 +57,16 @@ func (c *comparison) reasoning() string {
 	}
 	// A part that is only ever seen in a reply with reasoning must come with that whole reply.
 	var hasher identity.Hasher
-	plain, reasoned := history.Census{}, map[identity.Hash]bool{}
+	plain, reasoned := make(history.Census, len(c.before.Steps)), map[identity.Hash]bool{}
 	for _, s := range c.before.Steps {
 		if reply := c.before.messages[s.Start:s.Reply]; history.Reasoned(reply) {
 			reasoned[hasher.Run(reply)] = true
 		} else {
-			maps.Copy(plain, history.CensusOf(reply))
+			plain.Add(reply)
 		}
 	}
 	bound := func(m llm.Message) bool {
-		return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return c.before.parts.Count(&p) > 0 && plain.Count(&p) == 0 })
+		return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return plain.Count(&p) == 0 && c.before.parts.Count(&p) > 0 })
 	}
 	for _, s := range c.after.Steps {
 		if reply := c.after.messages[s.Start:s.Reply]; slices.ContainsFunc(reply, bound) && !reasoned[hasher.Run(reply)] {

@@ -49,12 +49,17 @@ type Census map[PartKey]int
 // CensusOf counts the parts of messages.
 func CensusOf(messages []llm.Message) Census {
 	c := make(Census, len(messages))
+	c.Add(messages)
+	return c
+}
+
+// Add counts the parts of more messages.
+func (c Census) Add(messages []llm.Message) {
 	for i := range messages {
 		for j := range messages[i].Parts {
 			c[KeyOf(&messages[i].Parts[j])]++
 		}
 	}
-	return c
 }
 
 // Count returns the number of parts that say the same as p.

@@ -2,7 +2,6 @@ package history
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/winnow/winnow/internal/digest"
 	"github.com/winnow/winnow/internal/llm"
@@ -118,12 +117,8 @@ func StepAt(messages []llm.Message, start int) Step {
 func outputsOf(messages []llm.Message, s Step) []Output {
 	var outputs []Output
 	calls := CallsIn(messages[s.Start:s.Reply])
-	written := sync.OnceValue(func() llm.Part {
-		if a, ok := ActionOf(messages[s.Start:s.Reply]); ok {
-			return llm.Part{Kind: llm.KindCall, Name: a.Tool, Text: a.Arguments}
-		}
-		return llm.Part{}
-	})
+	// written is the call that the reply makes in plain text. It is looked for only if an output needs it.
+	var written *llm.Part
 	for i := s.Reply; i < s.End; i++ {
 		for j, p := range messages[i].Parts {
 			if !messages[i].IsOutput(p) {
@@ -131,7 +126,10 @@ func outputsOf(messages []llm.Message, s Step) []Output {
 			}
 			out := Output{Message: i, Part: j}
 			if p.Kind != llm.KindResult {
-				out.Call = written()
+				if written == nil {
+					written = writtenCall(messages[s.Start:s.Reply])
+				}
+				out.Call = *written
 			} else if at, _ := calls.Answer(&p); at >= 0 {
 				out.Call = *calls.Parts[at]
 			}
@@ -139,6 +137,14 @@ func outputsOf(messages []llm.Message, s Step) []Output {
 		}
 	}
 	return outputs
+}
+
+// writtenCall returns the call that a reply makes in plain text, or an empty part.
+func writtenCall(reply []llm.Message) *llm.Part {
+	if a, ok := ActionOf(reply); ok {
+		return &llm.Part{Kind: llm.KindCall, Name: a.Tool, Text: a.Arguments}
+	}
+	return &llm.Part{}
 }
 
 // PinOutputs pins the outputs of the named tools. It modifies messages.
