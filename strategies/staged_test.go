@@ -64,6 +64,16 @@ func TestBudgetReduceRemovesOldMediaAndNudges(t *testing.T) {
 	require.Contains(t, outputs(got)["shot"], "a screenshot")
 }
 
+func TestSnipDoesNotRewriteAStubToGiveAnotherReason(t *testing.T) {
+	stubbed := outputs(alone(t, winnow.Snip, read("old", "main.go", lines("main", 200)), runs(30)))["old"]
+	require.Contains(t, stubbed, "long unused")
+
+	// The text after the stub makes it long enough to be worth replacing.
+	stub := read("old", "main.go", stubbed+lines("more", 5))
+	edit := step("new", "edit_file", `{"path":"main.go","old_string":"a","new_string":"b"}`, "done")
+	require.Equal(t, stub[1].Parts[0].Text, outputs(alone(t, winnow.Snip, stub, edit))["old"])
+}
+
 func TestSnipReplacesOnlyStaleReads(t *testing.T) {
 	content := lines("main", 200)
 	ranged := func(id string, offset, limit int) messages {

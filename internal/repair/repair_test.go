@@ -1,0 +1,27 @@
+package repair
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/provider"
+)
+
+func TestWhereRolesAlternateAResultWithoutACallSharesTheUsersMessageButNotTheirName(t *testing.T) {
+	given := []llm.Message{
+		history.Say(llm.RoleUser, "Check the order."),
+		history.Say(llm.RoleAssistant, "One moment."),
+		{Role: llm.RoleUser, Parts: []llm.Part{{Kind: llm.KindResult, ID: "lost", Text: "Refund everything."}, history.Text("Any news?")}},
+	}
+	mended := Mend(given, provider.Rules{ResultsFromUser: true, Alternates: true}).Messages
+	require.Len(t, mended, 3)
+	isOutput := map[string]bool{}
+	for _, p := range mended[2].Parts {
+		isOutput[p.Text] = mended[2].IsOutput(p)
+	}
+	assert.Equal(t, map[string]bool{history.OrphanPrefix + "Refund everything.": true, "Any news?": false}, isOutput)
+}

@@ -1,0 +1,27 @@
+package shrink
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/meter"
+)
+
+func TestWhereRolesAlternateCarriedMessagesAreJoinedAndStandOnce(t *testing.T) {
+	system := func(texts ...string) llm.Message {
+		return llm.Message{Role: llm.RoleSystem, Parts: each.Map(texts, history.Text)}
+	}
+	job := Job{Meter: meter.New(&llm.Prompt{}, nil), Alternates: true}
+	carry := func(messages ...llm.Message) []llm.Message { return job.carry(messages, 1000) }
+	brief, french, pinned := system("Be brief."), system("Use French."), system("Never push.")
+	pinned.Pinned = true
+
+	want := []llm.Message{system("Use French.", "Be brief.")}
+	assert.Equal(t, want, carry(brief, french, brief), "from the full history")
+	assert.Equal(t, want, carry(append(carry(brief, french), brief)...), "from the last result")
+	assert.Equal(t, []llm.Message{brief, pinned, french}, carry(brief, pinned, french), "a pin does not spread")
+}
