@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +22,6 @@ import (
 type shelf struct {
 	all              map[string]string
 	readOnly         bool
-	counting         sync.Mutex
 	reads, textReads int
 	// page is the newest catalog page, and steps counts the texts.
 	page  string
@@ -31,8 +29,6 @@ type shelf struct {
 }
 
 func (s *shelf) Get(_ context.Context, ref string) (string, error) {
-	s.counting.Lock()
-	defer s.counting.Unlock()
 	if s.reads++; archive.IsRef(ref) {
 		s.textReads++
 	}

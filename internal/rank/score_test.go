@@ -32,3 +32,19 @@ func TestTermsAddUpAndAShortPassageScoresMore(t *testing.T) {
 	assert.Greater(t, one[0], one[7])
 	assert.InDeltaSlice(t, one, two, 0.001)
 }
+
+// A term that is in nearly every passage of a large archive has such a weight.
+func TestATinyWeightStillTellsPassagesApart(t *testing.T) {
+	list := []postings.Posting{{Passage: 0, Count: 8}, {Passage: 7, Count: 9}}
+	scores, _ := score([]float64{1e-6}, [][]postings.Posting{list}, slices.Repeat([]uint16{300}, 8))
+	assert.Greater(t, scores[7], scores[0])
+	assert.Positive(t, scores[0])
+}
+
+// A speaker's name that repeats a word gives such a list.
+func TestAPassageThatIsListedThousandsOfTimesScoresMost(t *testing.T) {
+	list := slices.Repeat([]postings.Posting{{Passage: 3, Count: 1}}, 3000)
+	scores, top := score([]float64{5}, [][]postings.Posting{list}, slices.Repeat([]uint16{300}, 8))
+	assert.Positive(t, top)
+	assert.Equal(t, 3, slices.Index(scores, top))
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/winnow/winnow"
@@ -47,7 +46,6 @@ func longRun(_ string, figures map[string]float64) error {
 // countingStore counts the bytes that go to a store and come from it.
 type countingStore struct {
 	winnow.Store
-	mu         sync.Mutex
 	moved, put int
 }
 
@@ -71,9 +69,6 @@ func (s *countingStore) Put(ctx context.Context, id string, texts map[string]str
 
 func (s *countingStore) Get(ctx context.Context, id, ref string) (string, error) {
 	text, err := s.Store.Get(ctx, id, ref)
-	// A search reads from several goroutines.
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.moved += len(text)
 	return text, err
 }
