@@ -38,11 +38,12 @@ func share(ctx context.Context, size int) time.Duration {
 
 type batchKey struct{}
 
-// Batch runs work that makes many calls to a shelf, and stops waiting for it when ctx ends. The calls
-// share one goroutine, because starting one for each takes longer than reading from a quick store.
+// Batch runs work that makes many calls to a shelf, and stops waiting for it when ctx ends. Calls
+// that are in no hurry run on the goroutine of work, because starting one for each takes longer than
+// reading from a quick store.
 // [Shelf.Interrupt] does not reach them, so work must hold nothing that a model request waits for.
 func Batch[T any](ctx context.Context, s *Shelf, work func(context.Context) (T, error)) (T, error) {
-	return contain.Within(context.WithValue(ctx, batchKey{}, s), "reading the store", math.MaxInt64, ErrSlow, work)
+	return contain.Within(context.WithValue(ctx, batchKey{}, s), "work on the archive", math.MaxInt64, ErrSlow, work)
 }
 
 // ask makes one call to the store, which writes size bytes.
@@ -62,7 +63,10 @@ func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Conte
 	case s.private:
 		value, err = call(ctx)
 	case !hurried && ctx.Value(batchKey{}) == s:
-		value, err = contain.Get("the store", func() (T, error) { return call(ctx) })
+		if value, err = contain.Get("the store", func() (T, error) { return call(ctx) }); ctx.Err() != nil {
+			// Nobody waits for the batch any more, so it must not go on to its next step.
+			err = ctx.Err()
+		}
 	default:
 		asking, done := s.calls.add(ctx)
 		if value, err = contain.Within(asking, "the store", wait, ErrSlow, call); err != nil && errors.Is(context.Cause(asking), ErrSlow) {

@@ -16,15 +16,21 @@ type getter struct {
 
 func (g getter) Get(_ context.Context, _, ref string) (string, error) { return g.get(ref), nil }
 
-func TestABatchEndsWithItsContextEvenIfTheStoreHangs(t *testing.T) {
+func TestABatchEndsWithItsContextAndTakesNoLateAnswer(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
+	answer, late := make(chan string), make(chan error)
 	shelf := NewShelf(getter{get: func(string) string {
 		cancel()
-		<-t.Context().Done()
-		return ""
+		return <-answer
 	}}, "id")
-	_, err := Batch(ctx, shelf, func(ctx context.Context) (string, error) { return shelf.Get(ctx, "ref") })
-	assert.ErrorIs(t, err, context.Canceled)
+	_, err := Batch(ctx, shelf, func(ctx context.Context) (string, error) {
+		text, err := shelf.Get(ctx, "ref")
+		late <- err
+		return text, err
+	})
+	require.ErrorIs(t, err, context.Canceled)
+	answer <- "text"
+	assert.ErrorIs(t, <-late, context.Canceled)
 }
 
 func TestAPanicInTheStoreFailsOnlyOneCallOfABatch(t *testing.T) {
