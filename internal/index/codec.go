@@ -20,7 +20,7 @@ func (e *encoder) text(s string) {
 	e.data = append(e.data, s...)
 }
 
-// lengths writes two bytes for each length. They are most of a directory, and are quickest to read so.
+// lengths writes two bytes for each length. Lengths are most of a directory, and a fixed size is quick to read.
 func (e *encoder) lengths(lengths []uint16) {
 	e.number(2 * len(lengths))
 	for _, length := range lengths {

@@ -25,15 +25,11 @@ func isDirectory(ref string) bool {
 	return archive.Directory.Owns(ref) && strings.HasPrefix(ref, directoryPrefix)
 }
 
-func generationOf(directory string) uint64 {
-	generation, _ := strconv.ParseUint(directory[len(directoryPrefix):][:2], 16, 8)
-	return generation
-}
-
 func directoryRef(text string, replaces []string) string {
 	generation := uint64(0)
 	for _, ref := range replaces {
-		generation = max(generation, min(generationOf(ref)+1, math.MaxUint8))
+		earlier, _ := strconv.ParseUint(ref[len(directoryPrefix):][:2], 16, 8)
+		generation = max(generation, min(earlier+1, math.MaxUint8))
 	}
 	head := fmt.Sprintf("%s%02x", directoryPrefix, generation)
 	return head + archive.Directory.Ref(text)[len(head):]

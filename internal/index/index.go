@@ -19,7 +19,7 @@ import (
 	"github.com/winnow/winnow/internal/catalog"
 )
 
-// Archive is one conversation's removed texts and notes. It must be safe for concurrent reads.
+// Archive is one conversation's removed texts and notes.
 type Archive interface {
 	// Get returns a text, or an error that wraps storage.ErrNotFound.
 	Get(ctx context.Context, ref string) (string, error)

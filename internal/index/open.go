@@ -6,16 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/catalog"
 	"github.com/winnow/winnow/internal/storage"
 )
-
-// segmentsAtOnce is how many segments a search reads at the same time. Each takes several reads, one
-// after another, which add up where the store is across a network.
-const segmentsAtOnce = 4
 
 // open reads the saved segments, and looks the query up in each.
 func (x *Index) open(ctx context.Context, q Query) (*search, error) {
@@ -46,32 +40,28 @@ func (x *Index) open(ctx context.Context, q Query) (*search, error) {
 	return x.read(ctx, q, l)
 }
 
-// read starts a search from a listing. It reads a generation at a time, because each may replace
-// some of those before it.
+// read starts a search from a listing. It takes the newest directory first, because that may replace
+// older ones. The segments are read one by one: a folder store locks for each read, and time that a
+// read spends behind another would count against the store's health.
 func (x *Index) read(ctx context.Context, q Query, l *listing) (*search, error) {
 	s := &search{archive: x.archive, query: q, listing: l, pages: map[string]*page{}, unsaved: map[id]bool{}}
 	replaced, texts := map[string]bool{}, 0
-	for rest := l.directories; len(rest) > 0; {
-		var refs []string
-		for generation := generationOf(rest[0]); len(rest) > 0 && generationOf(rest[0]) == generation; rest = rest[1:] {
-			if !replaced[rest[0]] {
-				refs = append(refs, rest[0])
-			}
+	for _, ref := range l.directories {
+		if replaced[ref] {
+			continue
 		}
-		segments, err := s.readSegments(ctx, refs)
+		p, err := s.readSegment(ctx, ref)
+		if errors.Is(err, errDamaged) || errors.Is(err, storage.ErrNotFound) {
+			s.damaged = append(s.damaged, ref)
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
-		for i, p := range segments {
-			if p == nil {
-				s.damaged = append(s.damaged, refs[i])
-				continue
-			}
-			for _, old := range p.replaces {
-				replaced[old] = true
-			}
-			s.segments, texts = append(s.segments, p), texts+len(p.texts)
+		for _, old := range p.replaces {
+			replaced[old] = true
 		}
+		s.segments, texts = append(s.segments, p), texts+len(p.texts)
 	}
 	s.places = make(map[id]place, texts)
 	for i, p := range s.segments {
@@ -83,25 +73,6 @@ func (x *Index) read(ctx context.Context, q Query, l *listing) (*search, error) 
 		}
 	}
 	return s, nil
-}
-
-// readSegments returns the segment for each directory, or nil where it is missing or damaged.
-func (s *search) readSegments(ctx context.Context, refs []string) ([]*probed, error) {
-	segments := make([]*probed, len(refs))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(segmentsAtOnce)
-	for i, ref := range refs {
-		reads.Go(func() error {
-			p, err := s.readSegment(ctx, ref)
-			if err == nil {
-				segments[i] = p
-			} else if !errors.Is(err, errDamaged) && !errors.Is(err, storage.ErrNotFound) {
-				return err
-			}
-			return nil
-		})
-	}
-	return segments, reads.Wait()
 }
 
 func (s *search) readSegment(ctx context.Context, ref string) (*probed, error) {

@@ -15,7 +15,7 @@ type memo struct {
 
 	mu sync.Mutex
 	// Short texts are kept apart. A pass measures thousands of names and lines once each, and those must
-	// not push out the counts that are dear to make again.
+	// not push out the counts of long texts, which take much longer to make.
 	short, long generations
 	// room is the number of counts in a generation. It grows with the history.
 	room int
