@@ -108,7 +108,7 @@ func TestAnOutageCostsNoRequestItsCompaction(t *testing.T) {
 	assert.Equal(t, first.Body, fitAs(ctx, t, tr, "ann", c).Body)
 }
 
-func TestTheHeapStaysWithinMaxBytesWhateverTheMessagesAndTools(t *testing.T) {
+func TestTheHeapStaysWithinMaxBytesWhateverTheShapeOfTheBodies(t *testing.T) {
 	const maxBytes = 4 << 20
 	list := func(item string, n int) string { return strings.Repeat(item+",", n) + item }
 	content := func(part string) string { return `"messages":[{"role":"user","content":[` + list(part, 200) + `]}` }
@@ -119,6 +119,9 @@ func TestTheHeapStaysWithinMaxBytesWhateverTheMessagesAndTools(t *testing.T) {
 		"many messages": `"messages":[` + list(`{"role":"user","content":"a"},{"role":"assistant","content":"b"}`, 60),
 		"broken calls":  `"messages":[` + list(`{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"b"}}]}`, 60),
 		"many tools":    `"tools":[` + list(`{}`, 1000) + `],"messages":[{"role":"user","content":"a"}`,
+		"many fields":   list(`"a":0`, 3000) + `,"messages":[{"role":"user","content":"a"}`,
+		"many numbers":  `"messages":[{"role":"user","content":"a","scores":[` + list(`0`, 10_000) + `]}`,
+		"many levels":   `"messages":[{"role":"user","content":"a","tree":[` + list(strings.Repeat("[", 100)+strings.Repeat("]", 100), 100) + `]}`,
 	} {
 		tr := newTransport(t, transport.Options{Window: 1_000_000, MaxBytes: maxBytes})
 		send := func(n int) {

@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"bytes"
 	"hash/maphash"
 	"slices"
 
@@ -14,8 +15,9 @@ type Request struct {
 	Body *wire.Body
 
 	// format and model are those that the request was decoded for.
-	format  winnow.Provider
-	model   string
+	format winnow.Provider
+	model  string
+	// bytes is the weight of the body's text and of its JSON values.
 	bytes   int
 	history *lineage.History
 	samples []sample
@@ -24,7 +26,7 @@ type Request struct {
 // Read decodes a body. What it has in common with the last request of its conversation is not
 // decoded again. The table's requests must all have the same Classify in their options.
 func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Request, err error) {
-	r = &Request{format: opts.Format, model: opts.Model, bytes: len(data), samples: samplesOf(at.Scope, data)}
+	r = &Request{format: opts.Format, model: opts.Model, bytes: weightOf(data), samples: samplesOf(at.Scope, data)}
 	if last := t.previous(at, r.samples); last != nil && last.format == r.format && last.model == r.model {
 		r.Body, err = last.Body.Next(data)
 	} else {
@@ -55,6 +57,20 @@ func (t *Table) previous(at Address, samples []sample) *Request {
 // message, part and tool then has records in the body and in the conversation's caches.
 const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1280, 1024, 256
 
+// valueBytes is about what it takes to keep one JSON value or key, however short that is.
+const valueBytes = 48
+
+// weightOf estimates the bytes that it takes to keep a body. For most bodies the text decides that,
+// but for one made of many tiny values, such as a list of numbers, their count does. The count of
+// separators is close enough, and needs no parsing.
+func weightOf(data []byte) int {
+	values := 0
+	for _, separator := range []byte(",:[") {
+		values += bytes.Count(data, []byte{separator})
+	}
+	return max(bodyCopies*len(data), valueBytes*values)
+}
+
 // weight estimates the bytes that it takes to keep r, together with a conversation's caches for it.
 func (r *Request) weight() int {
 	if r == nil {
@@ -67,7 +83,7 @@ func (r *Request) weight() int {
 			parts += 1 + len(p.Messages[i].Parts[j].Media)
 		}
 	}
-	return bodyCopies*r.bytes + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools) + r.history.Bytes()
+	return r.bytes + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools) + r.history.Bytes()
 }
 
 // sample identifies a few bytes at one offset of a raw body.
