@@ -15,18 +15,18 @@ type Request struct {
 	Body *wire.Body
 
 	// format and model are those that the request was decoded for.
-	format winnow.Provider
-	model  string
-	// bytes is the weight of the body's text and of its JSON values.
-	bytes   int
+	format  winnow.Provider
+	model   string
 	history *lineage.History
 	samples []sample
+	// weight is about how many bytes it takes to keep the request.
+	weight int
 }
 
 // Read decodes a body. What it has in common with the last request of its conversation is not
 // decoded again. The table's requests must all have the same Classify in their options.
 func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Request, err error) {
-	r = &Request{format: opts.Format, model: opts.Model, bytes: weightOf(data), samples: samplesOf(at.Scope, data)}
+	r = &Request{format: opts.Format, model: opts.Model, samples: samplesOf(at.Scope, data)}
 	if last := t.previous(at, r.samples); last != nil && last.format == r.format && last.model == r.model {
 		r.Body, err = last.Body.Next(data)
 	} else {
@@ -36,6 +36,7 @@ func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Request, e
 		return nil, err
 	}
 	r.history = lineage.Read(&r.Body.Prompt)
+	r.weight = weightOf(data, &r.Body.Prompt) + r.history.Bytes()
 	return r, nil
 }
 
@@ -60,30 +61,22 @@ const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1280, 1024, 256
 // valueBytes is about what it takes to keep one JSON value or key, however short that is.
 const valueBytes = 48
 
-// weightOf estimates the bytes that it takes to keep a body. For most bodies the text decides that,
-// but for one made of many tiny values, such as a list of numbers, their count does. The count of
-// separators is close enough, and needs no parsing.
-func weightOf(data []byte) int {
+// weightOf estimates the bytes that it takes to keep a body and the prompt that was decoded from it,
+// together with a conversation's caches for them.
+func weightOf(data []byte, p *winnow.Prompt) int {
+	// Most bodies weigh as their text does. For one made of many tiny values, such as a list of numbers,
+	// their count decides. The count of separators is close enough, and needs no parsing.
 	values := 0
 	for _, separator := range []byte(",:[") {
 		values += bytes.Count(data, []byte{separator})
 	}
-	return max(bodyCopies*len(data), valueBytes*values)
-}
-
-// weight estimates the bytes that it takes to keep r, together with a conversation's caches for it.
-func (r *Request) weight() int {
-	if r == nil {
-		return 0
-	}
-	p := &r.Body.Prompt
 	parts := 0
 	for i := range p.Messages {
 		for j := range p.Messages[i].Parts {
 			parts += 1 + len(p.Messages[i].Parts[j].Media)
 		}
 	}
-	return r.bytes + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools) + r.history.Bytes()
+	return max(bodyCopies*len(data), valueBytes*values) + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools)
 }
 
 // sample identifies a few bytes at one offset of a raw body.

@@ -198,7 +198,10 @@ func (t *Table) warmUp(s *session) {
 	}
 	t.warm.MoveToBack(s.warm)
 	saved := s.memory.get()
-	cached := conversationBytes + 2*saved.weight() + s.last.weight()
+	cached := conversationBytes + 2*saved.weight()
+	if s.last != nil {
+		cached += s.last.weight
+	}
 	if len(saved.notes) > 0 {
 		cached += index.MaxHeldBytes // It has compacted, and so it may have searched.
 	}
