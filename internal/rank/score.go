@@ -61,6 +61,7 @@ func score(weights []float64, lists [][]postings.Posting, lengths []uint16) (sco
 		clear(own)
 		clear(reached)
 	}
+	// slices.Max takes three times as long, because it has to allow for NaN.
 	for _, s := range scores {
 		if s > top {
 			top = s
