@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -46,9 +47,16 @@ func TestAPanicInACallbackIsAWarning(t *testing.T) {
 
 func TestAPanicInABackgroundRunReachesTheNextReport(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := newConversation(t, &folding{}, winnow.Options{Files: func(winnow.Part) []winnow.FileAccess { panic("boom") }})
-		c.endTurn(winnow.Started, promptOf(95), winnow.TurnEnd{})
-		synctest.Wait()
+		// EndTurn's last save is slow, so a run that did not wait for EndTurn would panic before it reports.
+		slow := &hangingStore{}
+		slow.delay.Store(int64(time.Millisecond))
+		c := newConversation(t, &folding{}, winnow.Options{Store: slow, Files: func(winnow.Part) []winnow.FileAccess { panic("boom") }})
+		report, err := c.EndTurn(t.Context(), promptOf(95), winnow.TurnEnd{})
+		require.NoError(t, err)
+		require.Equal(t, winnow.Started, report.Decision)
+		assert.Empty(t, report.Warnings)
+
+		time.Sleep(time.Second)
 		res := c.expect(winnow.Compacted, promptOf(95))
 		assert.ErrorContains(t, errors.Join(res.Report.Warnings...), "Options.Files panicked")
 	})

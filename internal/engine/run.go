@@ -17,6 +17,9 @@ type run struct {
 	conv  *Conversation
 	plan  *plan
 	entry report.Entry
+	// after is closed when the EndTurn that started the run has made its report. The run waits for
+	// that, because otherwise its warnings would go to that report or to the next one by chance.
+	after <-chan struct{}
 	// commits is the state's count of checkpoints when the run began.
 	commits int
 	// given is the caller's messages, which start with the view of base.
@@ -28,6 +31,7 @@ var errOvertaken = errors.New("winnow: another compaction came first")
 
 // do makes the compaction without the gate, and takes the gate only to commit it.
 func (r *run) do(ctx context.Context) {
+	<-r.after
 	c := r.conv
 	out, err := c.finish(ctx, r.plan)
 	c.gate <- struct{}{}

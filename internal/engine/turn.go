@@ -22,12 +22,14 @@ func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (
 	if !end.Subagent {
 		c.background.endTurn()
 	}
+	returned := make(chan struct{})
+	defer close(returned)
 	res, err := c.do(ctx, p, Order{}, func(k *call, ctx context.Context) error {
 		if v := k.mayStartRun(end); v.Refused() {
 			k.report.Decide(v.Refusal, v.Reason)
 			return nil
 		}
-		return k.startRun(ctx)
+		return k.startRun(ctx, returned)
 	})
 	return res.Report, err
 }
@@ -60,8 +62,9 @@ func (k *call) mayStartRun(end TurnEnd) decide.Verdict {
 	return decide.Verdict{}
 }
 
-// startRun begins in the background the compaction that is due, if there is one.
-func (k *call) startRun(ctx context.Context) error {
+// startRun begins in the background the compaction that is due, if there is one. The run
+// does nothing until after is closed.
+func (k *call) startRun(ctx context.Context, after <-chan struct{}) error {
 	p, _ := k.choose(ctx)
 	if p == nil || ctx.Err() != nil {
 		return ctx.Err()
@@ -76,7 +79,10 @@ func (k *call) startRun(ctx context.Context) error {
 	}
 	k.conv.watch(p)
 	// The messages are copied because the caller may reuse its slice once EndTurn returns.
-	r := &run{conv: k.conv, plan: p, entry: k.announced, commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base}
+	r := &run{
+		conv: k.conv, plan: p, entry: k.announced, after: after,
+		commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base,
+	}
 	k.announced = report.Entry{} // From here on, the run's end is recorded below or by the run.
 	if v := k.conv.background.start(ctx, r.do); v.Refused() {
 		k.pending.Record(r.entry.Stopped(context.Canceled, state.Now()))
