@@ -140,6 +140,33 @@ func TestAStatusThatWaitsForAHungStoreDoesNotHoldUpARequest(t *testing.T) {
 	})
 }
 
+// meddlingRanker finds no passage good, after it has run with the context that it was given.
+type meddlingRanker func(context.Context)
+
+func (r meddlingRanker) Rank(ctx context.Context, _ string, passages []string) ([]float64, error) {
+	r(ctx)
+	return make([]float64, len(passages)), nil
+}
+
+func TestARankerThatWaitsForAHungStoreDoesNotHoldUpARequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &hangingStore{}
+		var c conversation
+		c = newConversation(t, &folding{}, winnow.Options{Store: s, Ranker: meddlingRanker(func(ctx context.Context) {
+			s.delay.Store(int64(time.Hour))
+			_, _ = c.Status(ctx)
+		})})
+		c.expect(winnow.Compacted, promptOf(80))
+		go func() { _, _ = c.Recall(t.Context(), `{"search":"0003 step"}`) }()
+		synctest.Wait()
+		require.NotZero(t, s.delay.Load(), "the ranker is at work")
+		defer time.Sleep(2 * time.Hour)
+
+		_, took := c.fitWithin(8*time.Second, promptOf(81))
+		assert.LessOrEqual(t, took, 4*time.Second)
+	})
+}
+
 // lateStore saves at once and answers late.
 type lateStore struct {
 	flakyStore

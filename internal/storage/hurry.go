@@ -46,6 +46,10 @@ func Batch[T any](ctx context.Context, s *Shelf, work func(context.Context) (T, 
 	return contain.Within(context.WithValue(ctx, batchKey{}, s), "work on the archive", math.MaxInt64, ErrSlow, work)
 }
 
+// Unbatch returns the context for the caller's code that a [Batch] runs. Such code may use the
+// conversation, and so hold what a model request waits for.
+func Unbatch(ctx context.Context) context.Context { return context.WithValue(ctx, batchKey{}, nil) }
+
 // ask makes one call to the store, which writes size bytes.
 func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
 	if s.Deleted() {
