@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime/types"
 	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -216,6 +217,24 @@ func TestTheSDKStillRetries(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, attempts.Load())
 	assert.Equal(t, talk(), input)
+}
+
+// Once net/http has sent a body, it drains it to check its length, and drops the connection if that
+// fails. If the server answers quickly, the SDK has closed the body by then.
+func TestABodyThatTheSDKHasClosedCanStillBeDrained(t *testing.T) {
+	r := newRig(t, transport.Options{Window: window}, strict.New(strict.Script{Window: window}))
+	var body io.Reader
+	_, err := r.client.Converse(t.Context(), talk(), func(o *bedrockruntime.Options) {
+		client := o.HTTPClient
+		o.HTTPClient = smithyhttp.ClientDoFunc(func(req *http.Request) (*http.Response, error) {
+			body = req.Body
+			return client.Do(req)
+		})
+	})
+	require.NoError(t, err)
+	extra, err := io.Copy(io.Discard, body)
+	require.NoError(t, err)
+	assert.Zero(t, extra)
 }
 
 func TestAnotherVendorsBodyGoesOutUnchanged(t *testing.T) {

@@ -93,7 +93,11 @@ func smithyRequest(req *http.Request) (*smithyhttp.Request, error) {
 	}
 	bare := req.Clone(req.Context())
 	bare.Body, bare.GetBody = nil, nil
-	return (&smithyhttp.Request{Request: bare}).SetStream(bytes.NewReader(body))
+	// The section hides the reader's WriteTo. The SDK closes the body when the response starts, and
+	// makes WriteTo fail from then on. If net/http is still checking the body's length at that moment,
+	// it drops the connection in the middle of the reply.
+	stream := io.NewSectionReader(bytes.NewReader(body), 0, int64(len(body)))
+	return (&smithyhttp.Request{Request: bare}).SetStream(stream)
 }
 
 // pause is the innermost middleware. It sends the request, and hands the response to the relay.
