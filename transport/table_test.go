@@ -115,12 +115,30 @@ func TestTheHeapStaysWithinMaxBytes(t *testing.T) {
 	assert.Less(t, grown, maxBytes)
 }
 
+// lastMoment is a context that has not ended, but has no time left to share with a store.
+type lastMoment struct{ context.Context }
+
+func (lastMoment) Deadline() (time.Time, bool) { return time.Now(), true }
+
+// On a busy machine, any wait can seem long.
+func TestTheTransportsOwnMemoryIsNeverTakenForASlowStore(t *testing.T) {
+	for name, ctx := range map[string]context.Context{"no id": t.Context(), "an id": transport.WithID(t.Context(), "chat")} {
+		t.Run(name, func(t *testing.T) {
+			tr := newTransport(t, transport.Options{Window: window})
+			call, err := tr.Fit(lastMoment{ctx}, transport.Request{Format: winnow.OpenAIChat, Body: newChat().steps("alpha", 30).body()})
+			require.NoError(t, err)
+			assert.Equal(t, winnow.Compacted, call.Event.Report.Decision)
+			assert.Empty(t, call.Event.Report.Warnings)
+		})
+	}
+}
+
 // All have one opening. Half have ids, and they share seven keys.
 func TestManyConversationsAtOnce(t *testing.T) {
 	const turns = 4
 	conversations := soak.Size(100, 1000)
 	tag := regexp.MustCompile(`agent(\d+)x`)
-	var crossed, compacted, unfitted atomic.Int64
+	var crossed, compacted atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		for _, match := range tag.FindAllSubmatch(body, -1) {
@@ -136,9 +154,7 @@ func TestManyConversationsAtOnce(t *testing.T) {
 		if e.Report.Decision == winnow.Compacted {
 			compacted.Add(1)
 		}
-		if e.Err != nil {
-			unfitted.Add(1)
-		}
+		assert.NoError(t, e.Err, "in a %s event", e.Kind)
 	}})
 	play := func(agent int) {
 		ctx, c := t.Context(), newChat()
@@ -167,7 +183,6 @@ func TestManyConversationsAtOnce(t *testing.T) {
 	}
 	group.Wait()
 	assert.Zero(t, crossed.Load())
-	assert.Zero(t, unfitted.Load())
 	assert.GreaterOrEqual(t, compacted.Load(), int64(conversations))
 	held, during := tr.Held(), heap()
 

@@ -95,7 +95,7 @@ func New(config Config) *Conversation {
 	c.config = config.contained(&c.faults)
 	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
-		c.shelf, c.keeper = storage.NewPrivateShelf(memstore.New(0), config.ID), persist.NewKeeper(nil, 0)
+		c.shelf, c.keeper = storage.NewShelf(storage.Private{Store: memstore.New(0)}, config.ID), persist.NewKeeper(nil, 0)
 	} else {
 		c.shelf = storage.NewShelf(config.Store, config.ID)
 		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())

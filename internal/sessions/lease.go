@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/storage"
 )
 
 // ErrClosed says that the table has been closed.
@@ -137,13 +138,14 @@ func (t *Table) acquire(p Place, r *Request, settings Settings) (l *Lease, opene
 
 func (t *Table) open(s *session, settings Settings) (*winnow.Conversation, error) {
 	if s.kind != namedKind {
-		return t.config.New(key{scope: s.group.scope}.String(), s.memory, settings)
+		return t.config.New(key{scope: s.group.scope}.String(), storage.Private{Store: s.memory}, settings)
 	}
 	n := s.group.name
 	g := &guarded{Store: s.memory, table: t, session: s}
-	if n.home != nil {
-		g.Store = &mirrored{home: n.home, mirror: s.memory}
+	if n.home == nil {
+		return t.config.New(n.key.String(), storage.Private{Store: g}, settings)
 	}
+	g.Store = &mirrored{home: n.home, mirror: s.memory}
 	return t.config.New(n.key.String(), g, settings)
 }
 

@@ -14,7 +14,7 @@ import (
 type Shelf struct {
 	store Store
 	id    string
-	// private says that the store is the library's own in memory, which can neither hang nor panic.
+	// private says that the store is a [Private].
 	private bool
 
 	deleted atomic.Bool
@@ -28,12 +28,14 @@ type Shelf struct {
 	backlog backlog
 }
 
-// NewShelf returns the shelf of the conversation with that id.
-func NewShelf(store Store, id string) *Shelf { return &Shelf{store: store, id: id} }
+// Private marks a store as the library's own in memory, which can neither hang nor panic. Its calls
+// are not timed, because a busy machine would then pass for a slow store.
+type Private struct{ Store }
 
-// NewPrivateShelf is [NewShelf] for the library's own store in memory. Its calls are not timed.
-func NewPrivateShelf(store Store, id string) *Shelf {
-	return &Shelf{store: store, id: id, private: true}
+// NewShelf returns the shelf of the conversation with that id.
+func NewShelf(store Store, id string) *Shelf {
+	_, private := store.(Private)
+	return &Shelf{store: store, id: id, private: private}
 }
 
 // Load returns the state that was last saved, or nil if there is none.
