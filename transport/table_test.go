@@ -125,8 +125,7 @@ func TestTheTransportsOwnMemoryIsNeverTakenForASlowStore(t *testing.T) {
 	for name, ctx := range map[string]context.Context{"no id": t.Context(), "an id": transport.WithID(t.Context(), "chat")} {
 		t.Run(name, func(t *testing.T) {
 			tr := newTransport(t, transport.Options{Window: window})
-			call, err := tr.Fit(lastMoment{ctx}, transport.Request{Format: winnow.OpenAIChat, Body: newChat().steps("alpha", 30).body()})
-			require.NoError(t, err)
+			call := fitAs(lastMoment{ctx}, t, tr, "", newChat().steps("alpha", 30))
 			assert.Equal(t, winnow.Compacted, call.Event.Report.Decision)
 			assert.Empty(t, call.Event.Report.Warnings)
 		})
