@@ -52,7 +52,7 @@ func BenchmarkBesideFirstRelease(b *testing.B) {
 	run(b, checkout, "tar", "-xf", "release.tar")
 	require.NoError(b, os.CopyFS(filepath.Join(checkout, source), os.DirFS(source)))
 	first, current := build(checkout), build(".")
-	for _, work := range []string{"long", "folder", "search"} {
+	for _, work := range []string{"long", "folder", "search-memory", "search-folder"} {
 		b.Run("work="+work+"/impl="+release, measure(first, work))
 		b.Run("work="+work+"/impl=winnow", measure(current, work))
 	}

@@ -24,7 +24,9 @@ const (
 	id          = "bench"
 )
 
-var workloads = map[string]func(dir string, figures map[string]float64) error{"folder": folderLoop, "long": longRun, "search": search}
+var workloads = map[string]func(dir string, figures map[string]float64) error{
+	"folder": folderLoop, "long": longRun, "search-memory": searchMemory, "search-folder": searchFolder,
+}
 
 func main() {
 	figures := map[string]float64{}

@@ -19,11 +19,23 @@ const (
 	searches         = 10
 )
 
+func searchMemory(_ string, figures map[string]float64) error {
+	return search(store.NewMemory(1<<30), figures)
+}
+
+func searchFolder(dir string, figures map[string]float64) error {
+	folder, err := store.NewFolder(dir)
+	if err != nil {
+		return err
+	}
+	return search(folder, figures)
+}
+
 // search times the recall tool's search for phrases that occur once in a large archive. The first search
 // builds the index. Those after it are made by the same Conversation, for phrases and for single words, and
 // then each by a new one.
-func search(_ string, figures map[string]float64) error {
-	ctx, counted := context.Background(), &countingStore{Store: store.NewMemory(1 << 30)}
+func search(s winnow.Store, figures map[string]float64) error {
+	ctx, counted := context.Background(), &countingStore{Store: s}
 	archive, phrases, rare := madeUpArchive()
 	if err := counted.Store.Put(ctx, id, archive); err != nil {
 		return err
