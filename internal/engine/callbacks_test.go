@@ -51,9 +51,7 @@ func TestAPanicInABackgroundRunReachesTheNextReport(t *testing.T) {
 		slow := &hangingStore{}
 		slow.delay.Store(int64(time.Millisecond))
 		c := newConversation(t, &folding{}, winnow.Options{Store: slow, Files: func(winnow.Part) []winnow.FileAccess { panic("boom") }})
-		report, err := c.EndTurn(t.Context(), promptOf(95), winnow.TurnEnd{})
-		require.NoError(t, err)
-		require.Equal(t, winnow.Started, report.Decision)
+		report := c.endTurn(winnow.Started, promptOf(95), winnow.TurnEnd{})
 		assert.Empty(t, report.Warnings)
 
 		time.Sleep(time.Second)

@@ -226,11 +226,12 @@ func (c conversation) expect(want winnow.Decision, p winnow.Prompt) winnow.Resul
 	return res
 }
 
-func (c conversation) endTurn(want winnow.Decision, p winnow.Prompt, end winnow.TurnEnd) {
+func (c conversation) endTurn(want winnow.Decision, p winnow.Prompt, end winnow.TurnEnd) winnow.Report {
 	c.t.Helper()
 	report, err := c.EndTurn(c.t.Context(), p, end)
 	require.NoError(c.t, err)
 	require.Equal(c.t, want, report.Decision, report.String())
+	return report
 }
 
 func (c conversation) set(edit func(*winnow.Policy)) {
