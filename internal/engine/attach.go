@@ -36,7 +36,7 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 		c.catchUp(ctx)
 	}
 	version := c.archiveVersion(&s)
-	return storage.Batch(ctx, c.shelf, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
+	return storage.Batch(ctx, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
 }
 
 // catchUp archives what the store could not take earlier.

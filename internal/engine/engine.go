@@ -100,7 +100,8 @@ func New(config Config) *Conversation {
 		c.shelf = storage.NewShelf(config.Store, config.ID)
 		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())
 	}
-	c.searcher = recall.New(c.shelf, config.Ranker)
+	// A search is either in a hurry, for automatic recall, or within the batch of [Conversation.Recall].
+	c.searcher = recall.New(c.shelf.ForBatch(), config.Ranker)
 	c.alive, c.end = context.WithCancel(context.Background())
 	return c
 }

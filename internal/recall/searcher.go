@@ -50,7 +50,7 @@ func (s *Searcher) best(ctx context.Context, query rank.Query, texts *reader) (p
 			offered, shown = append(offered, n), append(shown, p.redacted())
 		}
 	}
-	order, warning := s.ranker.Order(storage.Unbatch(ctx), secret.Redact(query.Text), shown)
+	order, warning := s.ranker.Order(ctx, secret.Redact(query.Text), shown)
 	if warning != nil {
 		return passages, warning, ctx.Err()
 	}

@@ -36,19 +36,16 @@ func share(ctx context.Context, size int) time.Duration {
 	return wait
 }
 
-type batchKey struct{}
+// ForBatch returns a second handle on the shelf, for work that makes many calls. Those that are in no
+// hurry run on the caller's goroutine, because starting one for each takes longer than reading from a
+// quick store. Neither their context nor [Shelf.Interrupt] can cut them short, so they must be made
+// within a [Batch], and by work that holds nothing that a model request waits for.
+func (s *Shelf) ForBatch() *Shelf { return &Shelf{shared: s.shared, batch: true} }
 
-// Batch runs work that makes many calls to a shelf, and stops waiting for it when ctx ends. Calls
-// that are in no hurry run on the goroutine of work, because starting one for each takes longer than
-// reading from a quick store.
-// [Shelf.Interrupt] does not reach them, so work must hold nothing that a model request waits for.
-func Batch[T any](ctx context.Context, s *Shelf, work func(context.Context) (T, error)) (T, error) {
-	return contain.Within(context.WithValue(ctx, batchKey{}, s), "work on the archive", math.MaxInt64, ErrSlow, work)
+// Batch runs work that uses the handle from [Shelf.ForBatch], and stops waiting for it when ctx ends.
+func Batch[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
+	return contain.Within(ctx, "work on the archive", math.MaxInt64, ErrSlow, work)
 }
-
-// Unbatch returns the context for the caller's code that a [Batch] runs. Such code may use the
-// conversation, and so hold what a model request waits for.
-func Unbatch(ctx context.Context) context.Context { return context.WithValue(ctx, batchKey{}, nil) }
 
 // ask makes one call to the store, which writes size bytes.
 func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
@@ -66,7 +63,7 @@ func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Conte
 	switch {
 	case s.private:
 		value, err = call(ctx)
-	case !hurried && ctx.Value(batchKey{}) == s:
+	case !hurried && s.batch:
 		if value, err = contain.Get("the store", func() (T, error) { return call(ctx) }); ctx.Err() != nil {
 			// Nobody waits for the batch any more, so it must not go on to its next step.
 			err = ctx.Err()

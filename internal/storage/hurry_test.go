@@ -22,8 +22,8 @@ func TestABatchEndsWithItsContextAndTakesNoLateAnswer(t *testing.T) {
 	shelf := NewShelf(getter{get: func(string) string {
 		cancel()
 		return <-answer
-	}}, "id")
-	_, err := Batch(ctx, shelf, func(ctx context.Context) (string, error) {
+	}}, "id").ForBatch()
+	_, err := Batch(ctx, func(ctx context.Context) (string, error) {
 		text, err := shelf.Get(ctx, "ref")
 		late <- err
 		return text, err
@@ -34,8 +34,8 @@ func TestABatchEndsWithItsContextAndTakesNoLateAnswer(t *testing.T) {
 }
 
 func TestAPanicInTheStoreFailsOnlyOneCallOfABatch(t *testing.T) {
-	shelf := NewShelf(getter{get: func(ref string) string { return ref[3:] }}, "id")
-	text, err := Batch(t.Context(), shelf, func(ctx context.Context) (string, error) {
+	shelf := NewShelf(getter{get: func(ref string) string { return ref[3:] }}, "id").ForBatch()
+	text, err := Batch(t.Context(), func(ctx context.Context) (string, error) {
 		_, err := shelf.Get(ctx, "")
 		assert.ErrorContains(t, err, "the store panicked")
 		return shelf.Get(ctx, "refText")

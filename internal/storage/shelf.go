@@ -12,6 +12,13 @@ import (
 // a Shelf cannot reach any other conversation. A panic in the store becomes an error.
 // A Shelf is safe for concurrent use.
 type Shelf struct {
+	*shared
+	// batch says that this handle came from [Shelf.ForBatch].
+	batch bool
+}
+
+// shared is what the handles on one shelf have in common.
+type shared struct {
 	store Store
 	id    string
 	// private says that the store is a [Private].
@@ -35,7 +42,7 @@ type Private struct{ Store }
 // NewShelf returns the shelf of the conversation with that id.
 func NewShelf(store Store, id string) *Shelf {
 	_, private := store.(Private)
-	return &Shelf{store: store, id: id, private: private}
+	return &Shelf{shared: &shared{store: store, id: id, private: private}}
 }
 
 // Load returns the state that was last saved, or nil if there is none.
