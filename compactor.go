@@ -2,11 +2,13 @@ package winnow
 
 import (
 	"context"
+	"slices"
 
-	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/shrink"
 )
 
 // Compactor is a strategy for making a history smaller.
@@ -63,9 +65,9 @@ type Request struct {
 	// RecallTool is the name of [RecallTool] if the prompt offers it, and otherwise "".
 	RecallTool string
 
-	// pass connects the methods below to the compaction in progress. It is nil when a
+	// pass connects the methods below to the compaction in progress. It is zero when a
 	// strategy is used alone.
-	pass *shrink.Job
+	pass compact.Job
 }
 
 // WithDefaults returns the request with Meter, Budget.Used, Target and Files set. A strategy
@@ -73,7 +75,7 @@ type Request struct {
 func (r Request) WithDefaults() Request {
 	if r.Meter == nil {
 		m := r.Meter.orDefault()
-		r.Meter = &Meter{m.WithOverhead(max(r.Budget.Used-m.Messages(importMessages(r.Messages)...), 0))}
+		r.Meter = &Meter{m.WithOverhead(max(r.Budget.Used-m.Messages(r.Messages...), 0))}
 	}
 	if r.Budget.Used == 0 {
 		r.Budget.Used = r.job().Used()
@@ -82,7 +84,7 @@ func (r Request) WithDefaults() Request {
 		r.Target = policy.DefaultTarget(r.job().Fixed(), r.Budget.Window)
 	}
 	if r.Files == nil {
-		r.Files = exportFiles(usualFiles)
+		r.Files = usualFiles
 	}
 	return r
 }
@@ -98,14 +100,13 @@ func (r Request) Fixed() int { return r.WithDefaults().job().Fixed() }
 // move to the end of the opening. The user's messages move into the digest, where the
 // newest and the pinned ones stay whole, and the others share room tokens.
 func (r Request) Drop(room int, drop func(step int) bool) (messages []Message, dropped []bool) {
-	kept, dropped := r.WithDefaults().job().Drop(room, drop)
-	return exportMessages(kept), dropped
+	return r.WithDefaults().job().Drop(room, drop)
 }
 
 // Cut returns p as a stub, whose text is head, then the note in brackets, then tail. The
 // note should say what went. Cut archives the original, and adds how to get it back.
 func (r Request) Cut(p Part, head, note, tail string) Part {
-	return exportPart(shrink.Job{Archive: r.archive(), RecallTool: r.RecallTool}.Cut(importPart(p), head, note, tail))
+	return compact.Job{Archive: r.pass.Archive, RecallTool: r.RecallTool}.Cut(p, head, note, tail)
 }
 
 // Shorten cuts the output of a call to about maxBytes, and returns the pieces for [Request.Cut]. It
@@ -113,25 +114,42 @@ func (r Request) Cut(p Part, head, note, tail string) Part {
 // values, and other text loses its middle, between lines or sentences. If the output is short enough
 // already, it is returned as head, and note is empty.
 func (r Request) Shorten(call Part, output string, maxBytes int) (head, note, tail string) {
-	var j shrink.Job
-	if r.pass != nil {
-		j = *r.pass
-	}
-	cut := j.Shorten(importPart(call), output, maxBytes)
+	cut := r.pass.Shorten(call, output, maxBytes)
 	return cut.Head, cut.Note, cut.Tail
 }
 
 // Original returns the text that p had before any compaction, if the archive still has it.
 // Otherwise it returns the text that p has now.
 func (r Request) Original(p Part) string {
-	text, _ := r.archive().Original(importPart(p))
+	text, _ := r.pass.Archive.Original(p)
 	return text
 }
 
 // Keep archives the original text of p, and returns the reference to cite for it. It returns
 // "" if the text could not be read back, as when a strategy is used alone. What a strategy
 // removes is archived whether or not it calls Keep.
-func (r Request) Keep(p Part) string { return r.archive().KeepPart(importPart(p)) }
+func (r Request) Keep(p Part) string { return r.pass.Archive.KeepPart(p) }
+
+// asStrategy returns a compactor in the form in which the engine calls it.
+func asStrategy(strategy Compactor) compact.Strategy {
+	return func(ctx context.Context, r compact.Request) ([]Message, Report, error) {
+		res, err := strategy.Compact(ctx, Request{
+			Messages: r.Messages, Budget: Budget{Used: r.Tokens, Window: r.Window}, Target: r.Target, Force: r.Force, MinBatch: r.MinBatch,
+			Hint: r.Hint, Summarizers: r.Models, Meter: &Meter{r.Meter}, Files: r.Files, RecallTool: r.RecallTool, pass: r.Job,
+		})
+		done := res.Report
+		return res.Messages, Report{Stages: slices.Clone(done.Stages), Phase: done.Phase, Summarized: done.Summarized, Warnings: done.Warnings}, err
+	}
+}
+
+// job returns the request, which a strategy may have changed, as package compact takes it.
+func (r Request) job() compact.Job {
+	j := r.pass
+	j.Messages, j.Window, j.Target, j.Meter, j.RecallTool = r.Messages, r.Budget.Window, r.Target, r.Meter.orDefault(), r.RecallTool
+	return j
+}
+
+func usualFiles(call Part) []FileAccess { return tooluse.Files(call.Name, call.Text) }
 
 // Result is a history to send, and how it came about.
 type Result struct {
@@ -146,27 +164,15 @@ type Result struct {
 	receipt engine.Receipt
 }
 
+// FileAccess is one use of a file by a tool call. See [compaction.FileAccess].
+type FileAccess = compaction.FileAccess
+
 // FileOp is what a tool call does to a file.
-type FileOp string
+type FileOp = compaction.FileOp
 
 // The file operations.
 const (
-	// FileRead reads a file, or a part of it.
-	FileRead = FileOp(access.Read)
-	// FileEdit changes part of a file.
-	FileEdit = FileOp(access.Edit)
-	// FileWrite creates, replaces or deletes a file.
-	FileWrite = FileOp(access.Write)
+	FileRead  = compaction.FileRead
+	FileEdit  = compaction.FileEdit
+	FileWrite = compaction.FileWrite
 )
-
-// FileAccess is one use of a file by a tool call.
-type FileAccess struct {
-	Path string
-	Op   FileOp
-	// From and To are the first and the last line that were read, counted from 1. Zero means
-	// the start of the file for From, and its end for To.
-	From, To int
-	// Partial marks a read whose lines are unknown or filtered. Such a read never makes an
-	// earlier one out of date.
-	Partial bool
-}

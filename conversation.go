@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/report"
 )
 
 // Conversation keeps one history within its window. It is safe for concurrent use, and runs
@@ -24,7 +24,7 @@ func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if opts == nil {
 		opts = &Options{}
 	}
-	if err := errors.Join(policy.Default(window).Validate(), opts.validate()); err != nil {
+	if err := errors.Join(policy.Validate(policy.Default(window)), opts.validate()); err != nil {
 		return nil, err
 	}
 	if strategy == nil || contain.IsNil(strategy) {
@@ -38,7 +38,7 @@ func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if !(from >= 0 && from <= 1) && !math.IsInf(from, 1) {
 		return nil, fmt.Errorf("winnow: the strategy's threshold is %v; it must be a ratio from 0 to 1", from)
 	}
-	if err := config.Policy.Validate(); err != nil {
+	if err := policy.Validate(config.Policy); err != nil {
 		return nil, err
 	}
 	return &Conversation{engine.New(config)}, nil
@@ -60,15 +60,15 @@ func (c *Conversation) Fit(ctx context.Context, p Prompt) (Result, error) {
 // Compact is [Conversation.Fit] with a compaction now. It works in any mode, and whatever
 // the usage, the cooldown or the cache. The instructions, if there are any, steer the summary.
 func (c *Conversation) Compact(ctx context.Context, p Prompt, instructions string) (Result, error) {
-	return c.fit(ctx, p, engine.Order{Origin: report.FromManual, Instructions: instructions})
+	return c.fit(ctx, p, engine.Order{Origin: compaction.FromManual, Instructions: instructions})
 }
 
 func (c *Conversation) fit(ctx context.Context, p Prompt, order engine.Order) (Result, error) {
 	if c.engine == nil {
 		return Result{}, errNotMade
 	}
-	res, err := c.engine.Fit(ctx, importPrompt(p), order)
-	return Result{Messages: exportMessages(res.Messages), Report: exportReport(res.Report), receipt: res.Receipt}, exportError(err)
+	res, err := c.engine.Fit(ctx, p, order)
+	return Result{Messages: res.Messages, Report: res.Report, receipt: res.Receipt}, err
 }
 
 // Pin puts a note in the digest, word for word, from the next request until
@@ -117,8 +117,7 @@ func (c *Conversation) EndTurn(ctx context.Context, p Prompt, end TurnEnd) (Repo
 	if c.engine == nil {
 		return Report{}, errNotMade
 	}
-	r, err := c.engine.EndTurn(ctx, importPrompt(p), engine.TurnEnd(end))
-	return exportReport(r), exportError(err)
+	return c.engine.EndTurn(ctx, p, engine.TurnEnd(end))
 }
 
 // Close cancels any run in the background and waits for it to end. No other run starts

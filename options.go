@@ -1,14 +1,17 @@
 package winnow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -76,17 +79,6 @@ type Options struct {
 // concurrent use.
 type Reducer func(call Part, output string, maxBytes int) string
 
-// Cache describes a provider's prompt cache. An edit forfeits the cache from that point on,
-// so these terms decide whether a compaction that could wait is worth making.
-type Cache struct {
-	// ReadPrice and WritePrice are multiples of the plain input price. The defaults are 0.1
-	// and 1.25. For a server with no cache, set both to 1.
-	ReadPrice, WritePrice float64
-	// Lifetime is how long the cache outlives a request. After that, an edit costs nothing.
-	// The default is 5 minutes.
-	Lifetime time.Duration
-}
-
 func (o *Options) validate() error {
 	s := o.Summarizers
 	switch {
@@ -100,12 +92,43 @@ func (o *Options) validate() error {
 		return errors.New("winnow: Options.Store needs Options.ID")
 	case o.MinGain != nil && !(*o.MinGain >= 0 && *o.MinGain <= 1):
 		return fmt.Errorf("winnow: Options.MinGain is %v; it must be from 0 to 1", *o.MinGain)
-	case !llm.Cache(o.Cache).Valid():
+	case !o.Cache.Valid():
 		return errors.New("winnow: Options.Cache has a value that is negative or not a number")
 	case o.MaxBytes < 0 || o.MaxImages < 0:
 		return errors.New("winnow: Options.MaxBytes or MaxImages is negative")
-	case s.Window < 0 || s.Parallel < 0 || s.Timeout < 0:
+	case s.Window < 0 || s.Timeout < 0:
 		return errors.New("winnow: Options.Summarizers has a negative value")
 	}
 	return nil
+}
+
+// config returns the engine's settings. It copies what the caller could change later.
+func (o *Options) config(window int, strategy Compactor) engine.Config {
+	reducers := maps.Clone(o.Reducers)
+	c := engine.Config{
+		ID: o.ID, Store: o.Store, Policy: policy.Over(o.Policy, policy.Default(window)), UsualSpan: o.Policy.MinSpan == 0,
+		Strategy: asStrategy(strategy), Threshold: func() float64 { return 0 },
+		Counter: o.Counter, Models: o.Summarizers, PinnedTools: slices.Clone(o.PinnedTools), Files: o.Files,
+		Ranker: o.Ranker, Cache: o.Cache, MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
+		BeforeCompact: o.BeforeCompact, AfterCompact: o.AfterCompact, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+		Reduce: func(call Part, output string, n int) string {
+			if reducer := reducers[call.Name]; reducer != nil {
+				return reducer(call, output, n)
+			}
+			return ""
+		},
+	}
+	if s, ok := strategy.(Thresholder); ok {
+		c.Threshold = s.Threshold
+	}
+	if o.Files == nil {
+		c.Files = usualFiles
+	}
+	if o.AutoRecall != nil {
+		c.AutoRecall = new(engine.AutoRecall(*o.AutoRecall))
+	}
+	if o.MinGain != nil {
+		c.MinGain = new(*o.MinGain)
+	}
+	return c
 }

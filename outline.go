@@ -1,7 +1,6 @@
 package winnow
 
 import (
-	"github.com/winnow/winnow/internal/each"
 	"github.com/winnow/winnow/internal/history"
 )
 
@@ -37,17 +36,21 @@ type Output struct {
 
 // OutlineOf finds the opening, the digest and the steps of a history.
 func OutlineOf(messages []Message) Outline {
-	o := history.OutlineOf(importMessages(messages))
-	return Outline{Opening: o.Opening, Digest: o.Digest, Steps: each.Map(o.Steps, func(s history.Step) Step {
-		return Step{s.Start, s.Reply, s.End, each.Map(s.Outputs, func(out history.Output) Output {
-			return Output{out.Message, out.Part, exportPart(out.Call)}
-		})}
-	})}
+	o := history.OutlineOf(messages)
+	out := Outline{Opening: o.Opening, Digest: o.Digest}
+	for _, s := range o.Steps {
+		step := Step{Start: s.Start, Reply: s.Reply, End: s.End}
+		for _, output := range s.Outputs {
+			step.Outputs = append(step.Outputs, Output(output))
+		}
+		out.Steps = append(out.Steps, step)
+	}
+	return out
 }
 
 // WithDigest returns messages with text as their digest, in place of any other. Empty text
 // removes the digest. Text that did not come from [Outline.Digest] is taken for a summary:
 // it replaces the summary in the digest, and the rest of the digest stays.
 func WithDigest(messages []Message, text string) []Message {
-	return exportMessages(history.WithDigest(importMessages(messages), text))
+	return history.WithDigest(messages, text)
 }

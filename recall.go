@@ -41,16 +41,3 @@ type Ranker interface {
 	// Rank returns one score for each passage, in their order. A higher score is a better match.
 	Rank(ctx context.Context, query string, passages []string) ([]float64, error)
 }
-
-// Passage describes one piece of removed text that [AutoRecall] attached.
-type Passage struct {
-	// Ref finds the whole text in the archive.
-	Ref string `json:"ref"`
-	// Source is "user", "assistant", "reasoning", "call", "output" or "harness". It is "" if that is not known.
-	Source string `json:"source,omitempty"`
-	// Name is the speaker's own name, or the tool of a call or of its output.
-	Name string `json:"name,omitempty"`
-	// Step is the number of the text's step, counted from 1. It is 0 if that is not known.
-	Step   int `json:"step,omitempty"`
-	Tokens int `json:"tokens"`
-}

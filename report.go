@@ -1,133 +1,71 @@
 package winnow
 
-import (
-	"fmt"
-	"strings"
-	"time"
+import "github.com/winnow/winnow/compaction"
 
-	"github.com/winnow/winnow/internal/each"
-	"github.com/winnow/winnow/internal/report"
+// These are the types of package compaction, which documents their fields.
+type (
+	// Report says what one call decided and did.
+	Report = compaction.Report
+	// Decision is what a [Conversation] made of a prompt.
+	Decision = compaction.Decision
+	// Removal is one part that a compaction cut down or took out.
+	Removal = compaction.Removal
+	// Passage describes one piece of removed text that was attached to a message.
+	Passage = compaction.Passage
+	// SummaryUsage counts the calls of summarizers.
+	SummaryUsage = compaction.SummaryUsage
+	// Status is where a conversation stands.
+	Status = compaction.Status
+	// Limits are what a provider has shown that it accepts.
+	Limits = compaction.Limits
+	// Entry is a line of the ledger.
+	Entry = compaction.Entry
+	// Origin is what caused an [Entry].
+	Origin = compaction.Origin
+	// RunStatus is how far an [Entry] got.
+	RunStatus = compaction.RunStatus
+	// TooLargeError says that a request cannot be made to fit.
+	TooLargeError = compaction.TooLargeError
+	// Rule is a part of the promise that a strategy's result must keep.
+	Rule = compaction.Rule
+	// RuleError is the warning for a result that broke a [Rule].
+	RuleError = compaction.RuleError
 )
 
-// Decision is what a [Conversation] made of a prompt. Its value is the constant's name in
-// lower case, as in "wait" or "would-compact".
-type Decision string
-
-// The decisions.
+// The decisions. See [compaction.Decision].
 const (
-	// Off means that the policy or the strategy never compacts.
-	Off = Decision(report.Off)
-	// Wait means that there is nothing to do yet.
-	Wait = Decision(report.Wait)
-	// WouldCompact is what [ModeObserve] reports in place of Compacted.
-	WouldCompact = Decision(report.WouldCompact)
-	// Started means that a compaction is being prepared in the background.
-	Started = Decision(report.Started)
-	// Compacted means that the history was made smaller.
-	Compacted = Decision(report.Compacted)
-	// Skipped means that a compaction was considered and was not worth making.
-	Skipped = Decision(report.Skipped)
-	// Deferred means that a compaction is due but must wait for a better moment.
-	Deferred = Decision(report.Deferred)
-	// Blocked means that a hook vetoed the compaction, or that none can make the request fit.
-	Blocked = Decision(report.Blocked)
+	Off          = compaction.Off
+	Wait         = compaction.Wait
+	WouldCompact = compaction.WouldCompact
+	Started      = compaction.Started
+	Compacted    = compaction.Compacted
+	Skipped      = compaction.Skipped
+	Deferred     = compaction.Deferred
+	Blocked      = compaction.Blocked
 )
 
-// Report says what was decided and done. It holds no message text, although a warning may
-// quote the error of a store, a hook or a summarizer.
-type Report struct {
-	Decision Decision `json:"decision"`
-	// Reason explains the decision to a person. Its wording may change.
-	Reason string `json:"reason,omitempty"`
+// The origins and the statuses of an entry. See [compaction.Origin] and [compaction.RunStatus].
+const (
+	FromSettings   = compaction.FromSettings
+	FromThreshold  = compaction.FromThreshold
+	FromOverflow   = compaction.FromOverflow
+	FromManual     = compaction.FromManual
+	FromBackground = compaction.FromBackground
+	FromRecovery   = compaction.FromRecovery
+	Running        = compaction.Running
+	Completed      = compaction.Completed
+	Failed         = compaction.Failed
+	Cancelled      = compaction.Cancelled
+)
 
-	// Stages lists the stages that changed something.
-	Stages []Stage `json:"stages,omitempty"`
-	// Phase is how far the strategy went, by its own numbering. It is 0 if it did nothing.
-	Phase int `json:"phase,omitempty"`
-	// Summarized says that a model's summary was used.
-	Summarized bool `json:"summarized,omitempty"`
-	// LastResort says that the strategy did not make the request fit, so that the
-	// conversation had to cut further by itself.
-	LastResort bool `json:"last_resort,omitempty"`
-
-	// Before and After are the tokens in the whole request. For [WouldCompact], After is what
-	// it would have been. Window is the model's window less the reserve.
-	Before int `json:"before"`
-	After  int `json:"after"`
-	Window int `json:"window"`
-
-	// Duration is how long a call that compacted took, and zero for any other call. For a compaction
-	// that was prepared in the background, it does not include that run.
-	Duration time.Duration `json:"duration_ns,omitempty"`
-	// Summaries is what the summarizers were asked for this compaction.
-	Summaries SummaryUsage `json:"summaries,omitzero"`
-
-	// Removed lists the parts that were cut down or taken out.
-	Removed []Removal `json:"removed,omitempty"`
-	// Recalled lists the passages that [AutoRecall] attached to the user's new message.
-	Recalled []Passage `json:"recalled,omitempty"`
-	// Files lists the paths of the files for which a read was cut or removed. A tool that
-	// answers "unchanged since last read" should forget that it has read them.
-	Files []string `json:"files,omitempty"`
-	// Repairs describes what was broken in the history that was given, by message index.
-	Repairs []string `json:"repairs,omitempty"`
-	// Warnings are failures that the request survived.
-	Warnings []error `json:"-"`
-	// WarningTexts holds the text of each warning, for JSON, which cannot carry an error.
-	WarningTexts []string `json:"warnings,omitempty"`
-}
-
-// String returns the report on one line.
-func (r Report) String() string {
-	if r.Decision == "" {
-		return "no decision"
-	}
-	if r.Decision != Compacted && r.Decision != WouldCompact {
-		return fmt.Sprintf("%s: %d of %d tokens (%s)", r.Decision, r.After, r.Window, r.Reason)
-	}
-	how := each.Map(r.Stages, Stage.String)
-	if len(how) == 0 && r.Phase > 0 {
-		how = append(how, fmt.Sprint("phase ", r.Phase))
-	}
-	if r.LastResort {
-		how = append(how, "last resort")
-	}
-	how = append(how, r.Reason)
-	return fmt.Sprintf("%s: %d → %d of %d tokens (%s)", r.Decision, r.Before, r.After, r.Window, strings.Join(how, ", "))
-}
-
-// SummaryUsage counts the calls of summarizers, those that failed included. The tokens are Winnow's
-// own estimate of the prompts and of the replies.
-type SummaryUsage struct {
-	Calls  int `json:"calls"`
-	Input  int `json:"input"`
-	Output int `json:"output"`
-}
-
-// Removal is one part that a compaction cut down or took out.
-type Removal struct {
-	Kind Kind `json:"kind"`
-	// Tool names the tool, if the part was a call or a tool's output.
-	Tool string `json:"tool,omitempty"`
-	// Ref finds the original in the archive. It is empty if the part had no text, or if the
-	// text could not be archived.
-	Ref string `json:"ref,omitempty"`
-	// Tokens is the number of tokens that were freed.
-	Tokens int `json:"tokens"`
-	// Cut says that a shorter form of the part stays.
-	Cut bool `json:"cut,omitempty"`
-}
-
-// TooLargeError says that a request cannot be made to fit. It comes with a [Result] that
-// holds the request as small as it was allowed to be made.
-type TooLargeError struct {
-	// What names the content that is too large.
-	What string
-	// Size is the size of the request, and Limit is the most that is allowed.
-	Size, Limit int
-	// Unit is what they are measured in: "tokens", "bytes" or "images".
-	Unit string
-}
-
-// Error says what is too large, and by how much.
-func (e *TooLargeError) Error() string { return (*report.TooLargeError)(e).Error() }
+// The rules. See [compaction.Rule].
+const (
+	RuleOpening   = compaction.RuleOpening
+	RulePairs     = compaction.RulePairs
+	RuleCalls     = compaction.RuleCalls
+	RuleEmpty     = compaction.RuleEmpty
+	RuleReasoning = compaction.RuleReasoning
+	RulePins      = compaction.RulePins
+	RuleNewest    = compaction.RuleNewest
+	RuleOrder     = compaction.RuleOrder
+)

@@ -3,7 +3,7 @@ package winnow
 import (
 	"context"
 
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 // Store keeps two things for each conversation id: its state, and an archive of the texts
@@ -31,13 +31,13 @@ type Store interface {
 var (
 	// ErrConflict says that another writer saved the conversation first. Nothing was changed,
 	// and the call can be made again.
-	ErrConflict = storage.ErrConflict
+	ErrConflict = archive.ErrConflict
 	// ErrNotFound says that the archive has no text with that reference.
-	ErrNotFound = storage.ErrNotFound
+	ErrNotFound = archive.ErrNotFound
 	// ErrState says that the saved state is damaged, or was written by a newer release. The
 	// state is left as it is. [Store.Delete] starts the conversation afresh.
-	ErrState = storage.ErrState
+	ErrState = archive.ErrState
 	// ErrDeleted says that [Conversation.Delete] has been called. To begin another conversation under the
 	// same id, call [New] again.
-	ErrDeleted = storage.ErrDeleted
+	ErrDeleted = archive.ErrDeleted
 )

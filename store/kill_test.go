@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/soak"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/tokens"
@@ -94,7 +94,7 @@ func converse(folder *store.Folder, id string, turn int) error {
 func TestAKilledProcessAlwaysResumesFromAWholeState(t *testing.T) {
 	t.Parallel()
 	const killsEach = 5
-	conversations := soak.Size(8, 40)
+	conversations := testkit.SoakSize(8, 40)
 	ctx := t.Context()
 	folder, dir := newFolder(t)
 

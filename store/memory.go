@@ -10,7 +10,7 @@ import (
 	"context"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/memstore"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 // Memory keeps conversations in memory, with one bound on all their archives together.
@@ -23,13 +23,13 @@ import (
 // conversation is over, which frees both its state and its share of the bound.
 //
 // The zero value is ready to use, with a bound of 64 MiB.
-type Memory struct{ store memstore.Store }
+type Memory struct{ store archive.Memory }
 
 var _ winnow.Store = (*Memory)(nil)
 
 // NewMemory returns a store whose archives together hold at most maxBytes, which includes the
 // store's bookkeeping. If maxBytes is zero or less, the bound is 64 MiB.
-func NewMemory(maxBytes int) *Memory { return &Memory{memstore.Store{MaxBytes: maxBytes}} }
+func NewMemory(maxBytes int) *Memory { return &Memory{archive.Memory{MaxBytes: maxBytes}} }
 
 // Load implements [winnow.Store].
 func (m *Memory) Load(ctx context.Context, id string) ([]byte, error) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/memstore"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 // A text file holds one text, after a line with its checksum, and is named by its reference.
@@ -74,7 +74,7 @@ func writeCheckpoints(ctx context.Context, dir string, notes map[string]string) 
 // dropCheckpoints removes the notes that state does not name. It reports no failure and syncs
 // nothing, because the state is saved already and the next Swap removes whatever is left.
 func dropCheckpoints(dir string, state []byte) {
-	if !memstore.ShowsReferences(state) {
+	if !archive.ShowsReferences(state) {
 		return
 	}
 	refs, _ := listTextFiles(filepath.Join(dir, checkpointDir))

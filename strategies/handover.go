@@ -4,10 +4,9 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/inventory"
-	"github.com/winnow/winnow/internal/protocol"
-	"github.com/winnow/winnow/internal/story"
+	"github.com/winnow/winnow/internal/compact/story"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
 )
 
 const (
@@ -75,13 +74,13 @@ func (l *ladder) digestRoom() (room, limit int) {
 // keepsTodos reports whether a step that stays has a list of things to do.
 func (l *ladder) keepsTodos() bool {
 	return slices.ContainsFunc(l.live, func(r *record) bool {
-		return slices.ContainsFunc(r.outputs, func(e exchange) bool { return protocol.KeepsTodos(e.call.Name) })
+		return slices.ContainsFunc(r.outputs, func(e exchange) bool { return tooluse.KeepsTodos(e.call.Name) })
 	})
 }
 
 // inventory gathers the files and commands of the digest so far and of every step.
-func (l *ladder) inventory(d digest.Digest) *inventory.Inventory {
-	inv := inventory.New(d, l.Meter.Text)
+func (l *ladder) inventory(d digest.Digest) *story.Inventory {
+	inv := story.NewInventory(d, l.Meter.Text)
 	for _, r := range l.all {
 		inv.Add(l.inventoryStep(r))
 	}
@@ -96,8 +95,8 @@ func (l *ladder) inventory(d digest.Digest) *inventory.Inventory {
 	return inv
 }
 
-func (l *ladder) inventoryStep(r *record) inventory.Step {
-	s := inventory.Step{Number: r.number, Gone: r.folded}
+func (l *ladder) inventoryStep(r *record) story.Step {
+	s := story.Step{Number: r.number, Gone: r.folded}
 	for _, m := range r.messages {
 		for _, p := range m.Parts {
 			if !m.IsOutput(p) && !m.Nudge && m.Role != winnow.RoleSystem && (p.Kind == winnow.KindText || p.Kind == winnow.KindReasoning) {
@@ -106,7 +105,7 @@ func (l *ladder) inventoryStep(r *record) inventory.Step {
 		}
 	}
 	for _, e := range r.outputs {
-		x := inventory.Exchange{Tool: e.call.Name, Arguments: e.call.Text, Files: e.files, Failed: e.output.Error}
+		x := story.Exchange{Tool: e.call.Name, Arguments: e.call.Text, Files: e.files, Failed: e.output.Error}
 		if x.Gone = r.folded || e.cut; x.Gone {
 			x.Output, x.Mark = l.Original(e.output), l.mark(e.output)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/strategies"
 )

@@ -8,16 +8,13 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/access"
-	"github.com/winnow/winnow/internal/clip"
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/internal/compact/story"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/protocol"
-	"github.com/winnow/winnow/internal/story"
-	"github.com/winnow/winnow/internal/twin"
+	"github.com/winnow/winnow/llm"
 )
 
 const (
@@ -78,7 +75,7 @@ func (r *record) hasStub() bool {
 
 // answersForUser reports whether the output is what a person answered when the call asked them.
 func (e *exchange) answersForUser() bool {
-	return protocol.AsksUser(e.call.Name) && !e.output.Error && e.output.Kind == winnow.KindResult
+	return tooluse.AsksUser(e.call.Name) && !e.output.Error && e.output.Kind == winnow.KindResult
 }
 
 // newLadder starts a climb in which the digest takes at most most tokens.
@@ -115,22 +112,14 @@ func newLadder(req winnow.Request, keep, most int) *ladder {
 
 // teller returns the teller of the story of messages.
 func (l *ladder) teller(messages []winnow.Message) *story.Teller {
-	given, own := twin.Cast[[]llm.Message](messages), twin.Cast[winnow.Part, llm.Part]
 	return &story.Teller{
-		Messages: given, Outline: history.OutlineOf(given),
-		Original: func(p llm.Part) string { return l.Original(own(p)) },
-		Keep:     func(p llm.Part) string { return l.Keep(own(p)) },
-		Files: func(call llm.Part) []access.Access {
-			return each.Map(l.Files(own(call)), func(a winnow.FileAccess) access.Access {
-				return access.Access{Path: a.Path, Op: access.Op(a.Op), Partial: a.Partial}
-			})
-		},
+		Messages: messages, Outline: history.OutlineOf(messages), Original: l.Original, Keep: l.Keep, Files: l.Files,
 		Shorten: func(call llm.Part, output string, n int) string {
-			head, note, tail := l.Shorten(own(call), output, n)
+			head, note, tail := l.Shorten(call, output, n)
 			if note == "" || tail == "" {
 				return strings.TrimSuffix(head, "\n")
 			}
-			return head + clip.Ellipsis + tail
+			return head + plaintext.Ellipsis + tail
 		},
 		// A reference costs about ten tokens. It serves the recall tool, or a later summary.
 		Cite: l.RecallTool != "" || l.model(false) != nil,

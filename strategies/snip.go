@@ -8,9 +8,8 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/clip"
-	"github.com/winnow/winnow/internal/inventory"
-	"github.com/winnow/winnow/internal/reduce"
+	"github.com/winnow/winnow/internal/compact/story"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // unusedSteps is how many steps a file goes untouched before its reads are stale.
@@ -106,9 +105,9 @@ func (l *ladder) collapse() {
 func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	var paths []string
 	for _, a := range e.files {
-		paths = append(paths, a.Path+", lines "+inventory.Range(a))
+		paths = append(paths, a.Path+", lines "+story.Range(a))
 	}
-	removed := fmt.Sprintf("read of %s removed, ", clip.Line(strings.Join(paths, "; "), 300))
+	removed := fmt.Sprintf("read of %s removed, ", plaintext.Line(strings.Join(paths, "; "), 300))
 	if strings.HasPrefix(l.output(at).Text, "["+removed) {
 		return // Giving a stub another reason is not worth losing the cache.
 	}
@@ -119,7 +118,7 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 	// A command that reads a file among other things may report a failure too.
 	failures := ""
 	if slices.ContainsFunc(e.files, func(a winnow.FileAccess) bool { return a.Partial }) {
-		failures = strings.Join(append([]string{""}, reduce.ErrorLines(l.output(at).Text, 2)...), "\n")
+		failures = strings.Join(append([]string{""}, plaintext.ErrorLines(l.output(at).Text, 2)...), "\n")
 	}
 	e.cut = l.cut(at, "", note, failures) || e.cut
 }

@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/clip"
-	"github.com/winnow/winnow/internal/digest"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/protocol"
-	"github.com/winnow/winnow/internal/summary"
-	"github.com/winnow/winnow/internal/twin"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/llm"
 )
 
 // A summary gets summaryShare percent of the space for history, within these bounds in tokens.
@@ -56,7 +55,7 @@ func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *dige
 		steps = append(steps, l.transcript(r.messages, r.outputs))
 	}
 	if len(steps) > 0 || l.Summarizers.Instructions != "" && l.Force && d.Summary != "" {
-		text, err := summary.Write(ctx, l.job(model, d.Summary, steps))
+		text, err := compact.Summarize(ctx, l.job(model, d.Summary, steps))
 		if err != nil {
 			return false, err
 		}
@@ -74,19 +73,19 @@ func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *dige
 	return d.Summary != was.Summary || len(steps) > 0, nil
 }
 
-func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) summary.Job {
+func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) compact.SummaryJob {
 	s := l.Summarizers
-	job := summary.Job{
+	job := compact.SummaryJob{
 		Previous: previous, Steps: steps, Instructions: s.Instructions, Hint: l.Hint, Count: l.Meter.Text,
-		MaxTokens: l.summaryRoom(), Window: cmp.Or(s.Window, l.Budget.Window), Parallel: s.Parallel, Timeout: s.Timeout,
-		Model: func(ctx context.Context, req summary.Request) (summary.Reply, error) {
+		MaxTokens: l.summaryRoom(), Window: cmp.Or(s.Window, l.Budget.Window), Timeout: s.Timeout,
+		Model: func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
 			reply, err := model.Summarize(ctx, winnow.SummaryRequest(req))
-			return summary.Reply(reply), err
+			return llm.Summary(reply), err
 		},
 	}
 	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
 		// After a compaction block, the opening may have no words of the user's.
-		if history.IsInput(new(twin.Cast[llm.Message](m))) {
+		if history.IsInput(new(m)) {
 			job.Goal = l.transcript([]winnow.Message{m}, nil)
 		}
 	}
@@ -104,7 +103,7 @@ func (l *ladder) transcript(messages []winnow.Message, outputs []exchange) strin
 			case p.Kind == winnow.KindReasoning:
 				continue
 			case p.Kind == winnow.KindCall:
-				label = "call of " + clip.Line(p.Name, 64)
+				label = "call of " + plaintext.Line(p.Name, 64)
 			case m.IsOutput(p):
 				label = outputLabel(p.Error)
 				if len(outputs) > 0 {
@@ -115,7 +114,7 @@ func (l *ladder) transcript(messages []winnow.Message, outputs []exchange) strin
 				}
 			case m.ToolOutput || p.ToolOutput:
 				label = outputLabel(false) + ", " + string(p.Kind)
-			case m.Nudge || m.Role == winnow.RoleUser && protocol.IsStatus(p.Text):
+			case m.Nudge || m.Role == winnow.RoleUser && tooluse.IsStatus(p.Text):
 				label = "harness"
 			case p.Kind != winnow.KindText:
 				label += ", " + string(p.Kind)
@@ -138,7 +137,7 @@ func speaker(role, name string) string {
 	if name == "" {
 		return role
 	}
-	return role + " " + strconv.Quote(clip.Line(name, 64))
+	return role + " " + strconv.Quote(plaintext.Line(name, 64))
 }
 
 func outputLabel(failed bool) string {

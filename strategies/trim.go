@@ -2,8 +2,8 @@ package strategies
 
 import (
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/clip"
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 const (
@@ -32,7 +32,7 @@ func (l *ladder) trim() {
 			return
 		}
 		if repeated && len(p.Media) == 0 {
-			l.cut(at, "", "same as a later output of "+clip.Line(tool, 64), "")
+			l.cut(at, "", "same as a later output of "+plaintext.Line(tool, 64), "")
 			return
 		}
 		head, note, tail := l.Shorten(e.call, l.Original(p), size)

@@ -4,12 +4,10 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/meter"
-	"github.com/winnow/winnow/internal/protocol"
-	"github.com/winnow/winnow/internal/shrink"
-	"github.com/winnow/winnow/internal/twin"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/llm"
 )
 
 // workspace is a strategy's working copy of a request's messages. Edits copy what
@@ -25,11 +23,11 @@ func newWorkspace(req winnow.Request) *workspace {
 	w := &workspace{Request: req.WithDefaults()}
 	// A conversation has found the live history and marked its outputs already, but a strategy may
 	// be used alone.
-	job := shrink.Job{Messages: twin.Cast[[]llm.Message](req.Messages), Window: w.Budget.Window, Meter: meter.New(&llm.Prompt{}, nil)}
+	job := compact.Job{Messages: req.Messages, Window: w.Budget.Window, Meter: history.NewMeter(&llm.Prompt{}, nil)}
 	live, _ := job.Live(nil)
 	messages := history.Clone(live)
 	history.MarkOutputs(messages)
-	w.replace(twin.Cast[[]winnow.Message](messages))
+	w.replace(messages)
 	w.edits = 0
 	return w
 }
@@ -70,7 +68,7 @@ func (w *workspace) set(message, part int, p winnow.Part) bool {
 
 // cut replaces an output with its ends around a note.
 func (w *workspace) cut(at winnow.Output, head, note, tail string) bool {
-	if protocol.AsksUser(at.Call.Name) {
+	if tooluse.AsksUser(at.Call.Name) {
 		return false // The user wrote it.
 	}
 	// Cut archives the original, so it is called only if the stub has a chance of being smaller.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/family"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -49,7 +49,7 @@ func (p prompt) fillsWindow(count int) bool {
 		return true
 	}
 	// Some servers keep one token of the window free.
-	return count >= windowGrain-1 && (count+1)%windowGrain <= 1 && !family.IsHosted(p.model)
+	return count >= windowGrain-1 && (count+1)%windowGrain <= 1 && !provider.IsHosted(p.model)
 }
 
 // counted is the usage of a reply, in Anthropic's format or in that of Chat Completions.

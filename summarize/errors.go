@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/winnow/winnow/internal/clip"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // statusError is the error for a response whose status is not a success.
@@ -146,7 +146,7 @@ func printable(message string, secrets []string) string {
 			pairs = append(pairs, secret, "[redacted]")
 		}
 	}
-	message = clip.Line(strings.NewReplacer(pairs...).Replace(message), maxMessage)
+	message = plaintext.Line(strings.NewReplacer(pairs...).Replace(message), maxMessage)
 	return strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {
 			return -1

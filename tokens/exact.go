@@ -1,7 +1,5 @@
 package tokens
 
-import "github.com/winnow/winnow/internal/bpe"
-
 // O200k returns the exact counter for o200k_base, the encoding of GPT-4o and later OpenAI models.
 // The first count loads the vocabulary, which all callers then share.
 //
@@ -11,8 +9,8 @@ import "github.com/winnow/winnow/internal/bpe"
 //
 // Package unicode decides which characters are letters. Characters that are newer than its tables
 // can therefore be counted slightly differently than by OpenAI's own tokenizer.
-func O200k() Counter { return bpe.O200k }
+func O200k() Counter { return o200kEncoding }
 
 // Cl100k returns the exact counter for cl100k_base, the encoding of GPT-4 and
 // GPT-3.5. It behaves like [O200k].
-func Cl100k() Counter { return bpe.Cl100k }
+func Cl100k() Counter { return cl100kEncoding }

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/sessions"
+	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 

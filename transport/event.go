@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/sessions"
+	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
 // Kind says what an [Event] is about.

@@ -1,5 +1,5 @@
 package transport
 
-import "github.com/winnow/winnow/internal/sessions"
+import "github.com/winnow/winnow/transport/internal/sessions"
 
 func (t *Transport) Held() sessions.Held { return t.table.Held() }

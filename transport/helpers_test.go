@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -179,7 +179,7 @@ func (c chat) say(text string) chat { return c.with(object{"role": "user", "cont
 func (c chat) step(word string) chat {
 	id := fmt.Sprint("call_", len(c.messages))
 	path := fmt.Sprintf("%s/part%d.go", word, len(c.messages))
-	call := object{"id": id, "type": "function", "function": object{"name": strict.Tool, "arguments": `{"path":"` + path + `"}`}}
+	call := object{"id": id, "type": "function", "function": object{"name": testkit.Tool, "arguments": `{"path":"` + path + `"}`}}
 	return c.with(
 		object{"role": "assistant", "content": "Now for " + word + ".", "tool_calls": []object{call}},
 		object{"role": "tool", "tool_call_id": id, "content": strings.Repeat("// This line is about "+word+", and no more than that.\n", 20) + path})

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -26,7 +26,7 @@ func TestAsAMiddlewareItSendsEverythingThroughNext(t *testing.T) {
 		require.NoError(t, resp.Body.Close())
 	}
 	assert.Equal(t, "/model/arn:aws:bedrock:r:1:inference-profile%2Fsmall/converse", r.requests()[2].RequestURI)
-	assert.Contains(t, r.last().body, strict.Summary)
+	assert.Contains(t, r.last().body, testkit.Summary)
 	for _, sent := range r.requests() {
 		assert.NotEmpty(t, sent.Header.Get("Authorization"))
 	}

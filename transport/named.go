@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/sessions"
+	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
 // WithID returns a context whose requests belong to the conversation with that id. With the empty

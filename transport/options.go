@@ -8,8 +8,8 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/sessions"
 	"github.com/winnow/winnow/strategies"
+	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/family"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/history/provider"
+	"github.com/winnow/winnow/llm"
 )
 
 // route is what a URL says about a request.
@@ -68,7 +68,7 @@ func readableRoute(path string, header http.Header) route {
 	if model := modelIn(path, conversePath); model != "" {
 		return route{winnow.BedrockConverse, model}
 	}
-	if model := modelIn(path, invokePath); model != "" && family.ServesClaude(llm.Anthropic, model) {
+	if model := modelIn(path, invokePath); model != "" && provider.ServesClaude(llm.Anthropic, model) {
 		return route{winnow.Anthropic, model}
 	}
 	return route{}

@@ -7,11 +7,10 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/each"
-	"github.com/winnow/winnow/internal/persist"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/recall"
-	"github.com/winnow/winnow/internal/sessions"
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
 // fittingKey marks the context that summarizers and hooks get. If one of them sent a request through
@@ -22,7 +21,7 @@ type fittingKey struct{}
 // error other than a [*winnow.TooLargeError].
 func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 	res, err := c.inSession(ctx, rejection)
-	if persist.IsOutage(ctx, err) && c.place.Named() {
+	if state.IsOutage(ctx, err) && c.place.Named() {
 		// The state has never been read. Without it the request lacks its pins, but it can still be made to fit.
 		c.warnings = append(c.warnings, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
 		c.place = c.place.Aside()
@@ -39,7 +38,9 @@ func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 		return encodeErr
 	}
 	res.Report.Warnings = slices.Concat(res.Report.Warnings, c.warnings)
-	res.Report.WarningTexts = slices.Concat(res.Report.WarningTexts, each.Map(c.warnings, error.Error))
+	for _, err := range c.warnings {
+		res.Report.WarningTexts = append(res.Report.WarningTexts, err.Error())
+	}
 	c.Body, c.sent, c.warnings = body, res, nil
 	return err
 }
@@ -88,7 +89,7 @@ func (c *Call) fitIn(ctx context.Context, conversation *winnow.Conversation, rej
 	needsWindow := c.settings.Window == unbounded && rejection == nil
 	if needsWindow {
 		// If the store is down, it is left to Fit to go by the state as it was last known.
-		switch status, err := conversation.Status(storage.Hurry(ctx)); {
+		switch status, err := conversation.Status(archive.Hurry(ctx)); {
 		case err != nil:
 		case status.Learnt.Bytes > 0 || status.Learnt.Images > 0:
 			needsWindow = false

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/internal/sessions"
+	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
 // addressOf returns who sends a request, and under what id.

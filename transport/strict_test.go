@@ -11,11 +11,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
-var script = strict.Script{Window: 8000, Steps: 80, System: "You survey code.", Task: "Survey the repository."}
+var script = testkit.Script{Window: 8000, Steps: 80, System: "You survey code.", Task: "Survey the repository."}
 
 // playAnthropic runs the script as a harness that thinks, and moves its cache mark
 // at every call.
@@ -34,7 +34,7 @@ func playAnthropic(r *rig, beforeStep func(int)) {
 		last["cache_control"], marked[len(marked)-1] = object{"type": "ephemeral"}, last
 		status, reply := r.do(r.request(r.t.Context(), "/v1/messages", encode(object{
 			"model": "claude-opus-5-5", "max_tokens": 1000, "system": script.System, "thinking": object{"type": "adaptive"},
-			"tools":    []object{{"name": strict.Tool, "input_schema": object{"type": "object"}}},
+			"tools":    []object{{"name": testkit.Tool, "input_schema": object{"type": "object"}}},
 			"messages": append(slices.Clip(history), message{"user", marked}),
 		})))
 		require.Equal(r.t, http.StatusOK, status, "step %d: %s", step, reply)
@@ -42,13 +42,13 @@ func playAnthropic(r *rig, beforeStep func(int)) {
 		content, _ := gjson.Get(reply, "content").Value().([]any)
 		history, newest = append(history, message{"user", newest}, message{"assistant", content}), nil
 		for _, call := range gjson.Get(reply, `content.#(type=="tool_use")#`).Array() {
-			newest = append(newest, object{"type": "tool_result", "tool_use_id": call.Get("id").Str, "content": strict.ReadFile(call.Get("input.path").Str)})
+			newest = append(newest, object{"type": "tool_result", "tool_use_id": call.Get("id").Str, "content": testkit.ReadFile(call.Get("input.path").Str)})
 		}
 	}
 }
 
 func TestAStrictProviderAcceptsALoopThatMovesItsCacheMarks(t *testing.T) {
-	provider := strict.New(script)
+	provider := testkit.NewProvider(script)
 	r := newRig(t, transport.Options{Window: script.Window}, provider.ServeHTTP)
 	playAnthropic(r, func(int) {})
 	log := provider.Log()
@@ -59,7 +59,7 @@ func TestAStrictProviderAcceptsALoopThatMovesItsCacheMarks(t *testing.T) {
 }
 
 func TestALoopSurvivesAWrongWindowAndTheLossOfItsState(t *testing.T) {
-	provider := strict.New(script)
+	provider := testkit.NewProvider(script)
 	opts := transport.Options{Window: 1_000_000}
 	r := newRig(t, opts, provider.ServeHTTP)
 	playAnthropic(r, func(step int) {
@@ -75,7 +75,7 @@ func TestALoopSurvivesAWrongWindowAndTheLossOfItsState(t *testing.T) {
 }
 
 func TestThinkingBoundToALostCompactionIsStripped(t *testing.T) {
-	provider := strict.New(strict.Script{Window: 100_000, Steps: 30, System: script.System, Task: script.Task})
+	provider := testkit.NewProvider(testkit.Script{Window: 100_000, Steps: 30, System: script.System, Task: script.Task})
 	eager := winnow.Options{Policy: winnow.Policy{Trigger: winnow.Trigger{Tokens: 3000}}}
 	r := newRig(t, transport.Options{Window: 100_000, Conversation: eager}, provider.ServeHTTP)
 	playAnthropic(r, func(step int) {

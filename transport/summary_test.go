@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/summarize"
 	"github.com/winnow/winnow/transport"
@@ -28,14 +28,14 @@ const summaryWindow = 16_000
 // summarizer answers anything with a summary, in every format at once.
 func summarizer(w http.ResponseWriter, req *http.Request) {
 	if strings.Contains(req.URL.Path, "/converse") { // Its "output" is not like that of Responses.
-		fmt.Fprintf(w, `{"stopReason":"end_turn","output":{"message":{"content":[{"text":%q}]}}}`, strict.Summary)
+		fmt.Fprintf(w, `{"stopReason":"end_turn","output":{"message":{"content":[{"text":%q}]}}}`, testkit.Summary)
 		return
 	}
 	fmt.Fprintf(w, `{"choices":[{"message":{"content":%[1]q},"finish_reason":"stop"}],
 		"status":"completed","output":[{"type":"message","content":[{"type":"output_text","text":%[1]q}]}],
 		"content":[{"type":"text","text":%[1]q}],"stop_reason":"end_turn",
 		"done":true,"message":{"content":%[1]q},
-		"candidates":[{"content":{"parts":[{"text":%[1]q}]},"finishReason":"STOP"}]}`, strict.Summary)
+		"candidates":[{"content":{"parts":[{"text":%[1]q}]},"finishReason":"STOP"}]}`, testkit.Summary)
 }
 
 // talk returns a body that only a fold can bring within summaryWindow.
@@ -86,7 +86,7 @@ func TestSummariesUseTheRequestsEndpointAndCredentials(t *testing.T) {
 			assert.Equal(t, c.model, gjson.Get(summary.body, "model").Str)
 			assert.Equal(t, c.format == winnow.Anthropic && c.model == "", gjson.Get(summary.body, "anthropic_version").Exists())
 		}
-		assert.Contains(t, r.last().body, strict.Summary)
+		assert.Contains(t, r.last().body, testkit.Summary)
 		assert.Len(t, r.eventsOf(), 1, "summaries do not go through the transport")
 	}
 }
@@ -108,9 +108,9 @@ func TestCredentialsServeOneRequestAndAreNeverKept(t *testing.T) {
 		Window: summaryWindow, SummaryModel: "small", Caller: func(*http.Request) string { return "ann" },
 		Conversation: winnow.Options{
 			Store: &recorder{to: &kept}, Logger: slog.New(slog.NewTextHandler(&kept, nil)),
-			// The first refusal cancels any parallel call, which could then reach the server
+			// The summary takes one call. A refusal would cancel parallel ones, which could then reach the server
 			// after the requests have been counted below.
-			Summarizers: winnow.Summarizers{Parallel: 1},
+			Summarizers: winnow.Summarizers{Window: 100 * summaryWindow},
 		},
 	}, func(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, "Bad key: "+req.Header.Get("Authorization")+" for "+req.RequestURI, http.StatusUnauthorized)
@@ -163,5 +163,5 @@ func TestAHarnessSummarizerMayUseTheSameClient(t *testing.T) {
 	})
 	r = newRig(t, transport.Options{Window: summaryWindow, Conversation: winnow.Options{Summarizers: winnow.Summarizers{Main: own}}}, summarizer)
 	r.do(r.request(transport.WithID(t.Context(), "one"), chatPath, talk(t, winnow.OpenAIChat)))
-	assert.Contains(t, r.last().body, strict.Summary)
+	assert.Contains(t, r.last().body, testkit.Summary)
 }

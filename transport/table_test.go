@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/soak"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -135,7 +135,7 @@ func TestTheTransportsOwnMemoryIsNeverTakenForASlowStore(t *testing.T) {
 // All have one opening. Half have ids, and they share seven keys.
 func TestManyConversationsAtOnce(t *testing.T) {
 	const turns = 4
-	conversations := soak.Size(100, 1000)
+	conversations := testkit.SoakSize(100, 1000)
 	tag := regexp.MustCompile(`agent(\d+)x`)
 	var crossed, compacted atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {

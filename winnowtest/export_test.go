@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/gen"
+	"github.com/winnow/winnow/internal/testkit/gen"
 )
 
 // CheckWith is Check on the kinds of history that have a trait, which is quicker.

@@ -22,7 +22,7 @@ import (
 	"testing"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/gen"
+	"github.com/winnow/winnow/internal/testkit/gen"
 )
 
 // Run checks a strategy, with a subtest for each kind of history.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/gen"
+	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/winnowtest"
 )

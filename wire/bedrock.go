@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/family"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -157,7 +157,7 @@ func bedrockResult(w *writer, p piece) string {
 	bedrockBlocks.setOutput(o, contentKey, p)
 	// Models other than these two families refuse a result that has a status.
 	model := w.body.header.Model
-	takesStatus := p.base.Get("status").Present() || family.IsClaude(model) || strings.Contains(model, "amazon.nova")
+	takesStatus := p.base.Get("status").Present() || provider.IsClaude(model) || strings.Contains(model, "amazon.nova")
 	switch {
 	case p.Error == p.was.Error || !takesStatus:
 	case p.Error:

@@ -20,7 +20,7 @@ import (
 )
 
 // MaxBytes is the size of the largest body that is accepted. A body is also refused if it holds
-// more than [winnow.MaxMessages] messages, or is nested more than 1,000 levels deep.
+// more than [history.MaxMessages] messages, or is nested more than 1,000 levels deep.
 const MaxBytes = 128 << 20
 
 // Options say how to read a body. A nil *Options is the same as the zero value.

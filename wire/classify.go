@@ -5,8 +5,6 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/twin"
 )
 
 // Marks are what a harness knows of a message that a body cannot say.
@@ -24,7 +22,7 @@ func (b *Body) classify() {
 	// A conversation looks for outputs again when it compacts, so only the bodies that need the marks
 	// now pay for them at every call.
 	if !slices.ContainsFunc(b.items, func(it *item) bool { return it.calls }) && slices.ContainsFunc(b.items, func(it *item) bool { return it.acts }) {
-		history.MarkOutputs(twin.Cast[[]llm.Message](messages))
+		history.MarkOutputs(messages)
 		for i := range messages {
 			m := &messages[i]
 			m.ToolOutput = len(m.Parts) > 0 && !slices.ContainsFunc(m.Parts, func(p winnow.Part) bool { return !p.ToolOutput })

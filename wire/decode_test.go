@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
@@ -129,14 +130,14 @@ func TestErrorsNameCauseAndPlace(t *testing.T) {
 		{`{"think":true,"messages":[{"role":"user","content":7}]}`, `is not ollama: its "content" is not a string`},
 		{`{"modelId":"m","messages":[{"role":"user","content":"hi"}]}`, `is not bedrock-converse: its "content" is not a list`},
 		{nested(1000), `nested more than 1000 deep at byte 1018`},
-		{many(winnow.MaxMessages + 1), `over the limit of 200000 messages`},
+		{many(history.MaxMessages + 1), `over the limit of 200000 messages`},
 	} {
 		b, err := wire.Decode([]byte(c.body), nil)
 		assert.ErrorContains(t, err, c.want)
 		assert.Nil(t, b)
 	}
 	decode(t, "", nested(999))
-	decode(t, "", many(winnow.MaxMessages))
+	decode(t, "", many(history.MaxMessages))
 
 	_, err := wire.Decode(make([]byte, wire.MaxBytes+1), nil)
 	assert.ErrorContains(t, err, "over the limit of 128 MiB")

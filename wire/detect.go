@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/winnow/winnow/internal/family"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -148,7 +148,7 @@ func isAnthropic(l *layout, seen shape, model string) bool {
 	}
 	// A gateway that speaks Chat names the vendor first, as in anthropic/claude-….
 	if model = cmp.Or(l.fields.get("model").Text(), model); model != "" {
-		return family.IsClaude(model) && !strings.Contains(model, "/")
+		return provider.IsClaude(model) && !strings.Contains(model, "/")
 	}
 	return seen&cachedShape != 0
 }

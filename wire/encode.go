@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/provider"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
+	"github.com/winnow/winnow/llm"
 )
 
 // Encode returns the body with the given messages in place of its own. The messages may be the
@@ -38,7 +38,7 @@ func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 	case same == len(messages) && same > 0:
 		return slices.Concat(b.input[:b.entries[same-1].end()], b.input[b.to:]), nil
 	}
-	rules, _ := provider.OfFormat(llm.Provider(b.format.name)) // Every format is known there.
+	rules, _ := provider.RulesOfFormat(llm.Provider(b.format.name)) // Every format is known there.
 	w := writer{body: b, rules: rules, messages: messages, entries: make([]written, 0, len(messages))}
 	if err := w.writeAll(); err != nil {
 		return nil, err

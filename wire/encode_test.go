@@ -47,7 +47,7 @@ func TestCutResultsAndAppendDigest(t *testing.T) {
 			p.Text, p.Media = "[cut]", nil
 		}
 		opening := &messages[slices.IndexFunc(messages, func(m winnow.Message) bool { return m.Role == winnow.RoleUser })]
-		opening.Parts = append(opening.Parts, textPart(digest))
+		opening.Parts = append(opening.Parts, textPart(digested))
 		golden(t, string(format)+".cut.json", encode(t, b, messages))
 		requireFedBack(t, b, messages)
 	})

@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/frame"
+	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/wire"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 // These stand for the two texts that Winnow adds to a user's message.
-var digest, recalled = frame.Digest.Wrap("Earlier steps.\n"), frame.Recalled.Wrap("A passage.\n")
+var digested, recalled = digest.DigestFrame.Wrap("Earlier steps.\n"), digest.Recalled.Wrap("A passage.\n")
 
 var formats = []winnow.Provider{winnow.OpenAIChat, winnow.OpenAIResponses, winnow.Anthropic, winnow.Gemini, winnow.Ollama, winnow.BedrockConverse}
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -111,7 +111,7 @@ func (it *item) seal() *item {
 		it.lifetime = max(it.lifetime, lifetimeOf(it.blocks[i].marks...))
 		it.calls = it.calls || p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
 		if it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && !it.acts {
-			_, it.acts = protocol.ActionIn(p.Text)
+			_, it.acts = tooluse.ActionIn(p.Text)
 		}
 	}
 	return it

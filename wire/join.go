@@ -5,8 +5,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/frame"
+	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -20,7 +19,7 @@ import (
 func (it *item) addParted(key string, v rawjson.Value, p winnow.Part) {
 	var framed []string
 	for it.role == winnow.RoleUser && p.Kind == winnow.KindText && p.Signature == "" {
-		before, last := frame.Split(p.Text)
+		before, last := digest.Split(p.Text)
 		if last == "" {
 			break
 		}
@@ -56,7 +55,7 @@ func (w *writer) joins(d draft, first, next piece) bool {
 		return false
 	case d.base.IsString() || d.base.Get(contentKey).IsString():
 		return true
-	case d.role != winnow.RoleUser || !frame.Digest.Holds(next.Text) && !frame.Recalled.Holds(next.Text):
+	case d.role != winnow.RoleUser || !digest.DigestFrame.Holds(next.Text) && !digest.Recalled.Holds(next.Text):
 		// Nothing else could be parted again.
 		return false
 	case first.parted || !d.base.Present() && !first.base.IsObject():
@@ -65,7 +64,7 @@ func (w *writer) joins(d draft, first, next piece) bool {
 	// To put a cache mark on the newest message, a harness turns its string into a list of one
 	// block, and at the next request turns it back. The model must read the same both times, or
 	// the cache is lost and any later thinking becomes invalid.
-	return w.body.format == anthropic && frame.Recalled.Holds(next.Text) && d.base.Get(contentKey).Len() == 1
+	return w.body.format == anthropic && digest.Recalled.Holds(next.Text) && d.base.Get(contentKey).Len() == 1
 }
 
 func isPlainText(p piece) bool { return p.Kind == winnow.KindText && p.Signature == "" }
@@ -88,6 +87,6 @@ func join(run []piece) piece {
 		}
 	}
 	first.Part, first.intact = new(*first.Part), false
-	first.Text = strings.Join(texts, frame.Joint)
+	first.Text = strings.Join(texts, digest.Joint)
 	return first
 }

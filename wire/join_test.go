@@ -43,17 +43,17 @@ func TestStringContentStaysAString(t *testing.T) {
 		{winnow.Ollama, `{"messages":[{"role":"user","content":%q}]}`},
 	} {
 		plain := fmt.Sprintf(c.body, "Count.")
-		out := rewrite(t, decode(t, c.format, plain), attach(digest, recalled))
-		require.Equal(t, fmt.Sprintf(c.body, "Count.\n\n"+digest+"\n\n"+recalled), out)
+		out := rewrite(t, decode(t, c.format, plain), attach(digested, recalled))
+		require.Equal(t, fmt.Sprintf(c.body, "Count.\n\n"+digested+"\n\n"+recalled), out)
 
 		back := decode(t, c.format, out)
-		require.Equal(t, []string{"Count.", digest, recalled}, textsOf(back.Prompt.Messages[0]))
+		require.Equal(t, []string{"Count.", digested, recalled}, textsOf(back.Prompt.Messages[0]))
 		assert.Equal(t, out, encode(t, back, back.Prompt.Messages))
 		assert.Equal(t, plain, rewrite(t, back, func(m []winnow.Message) []winnow.Message {
 			m[0].Parts = m[0].Parts[:1]
 			return m
 		}))
-		assert.Equal(t, fmt.Sprintf(c.body, "Count.\n\n"+recalled+"\n\n"+digest), rewrite(t, back, func(m []winnow.Message) []winnow.Message {
+		assert.Equal(t, fmt.Sprintf(c.body, "Count.\n\n"+recalled+"\n\n"+digested), rewrite(t, back, func(m []winnow.Message) []winnow.Message {
 			slices.Reverse(m[0].Parts[1:])
 			return m
 		}))
@@ -63,22 +63,22 @@ func TestStringContentStaysAString(t *testing.T) {
 
 func TestListContentStaysAList(t *testing.T) {
 	for _, format := range []winnow.Provider{winnow.OpenAIChat, winnow.Anthropic} {
-		out := rewrite(t, decode(t, format, `{"messages":[{"role":"user","content":[{"type":"text","text":"Count."}]}]}`), attach(digest))
+		out := rewrite(t, decode(t, format, `{"messages":[{"role":"user","content":[{"type":"text","text":"Count."}]}]}`), attach(digested))
 		assert.EqualValues(t, 2, gjson.Get(out, "messages.0.content.#").Int())
-		assert.Equal(t, []string{"Count.", digest}, textsOf(decode(t, format, out).Prompt.Messages[0]))
+		assert.Equal(t, []string{"Count.", digested}, textsOf(decode(t, format, out).Prompt.Messages[0]))
 	}
 }
 
 func TestADigestIsFoundAfterAnEmptyStringAndInAMessageMadeByHand(t *testing.T) {
 	b := decode(t, winnow.OpenAIChat, `{"messages":[{"role":"user","content":""}]}`)
-	assert.Equal(t, digest, gjson.Get(rewrite(t, b, attach(digest)), "messages.0.content").Str)
-	made := attach(digest)([]winnow.Message{winnow.User("Count.")})
-	assert.Equal(t, "Count.\n\n"+digest, gjson.Get(encode(t, b, made), "messages.0.content").Str)
+	assert.Equal(t, digested, gjson.Get(rewrite(t, b, attach(digested)), "messages.0.content").Str)
+	made := attach(digested)([]winnow.Message{winnow.User("Count.")})
+	assert.Equal(t, "Count.\n\n"+digested, gjson.Get(encode(t, b, made), "messages.0.content").Str)
 }
 
 func TestOnlyTheUsersTextIsParted(t *testing.T) {
 	for _, role := range []string{"system", "assistant", "tool"} {
-		b := decode(t, winnow.OpenAIChat, fmt.Sprintf(`{"messages":[{"role":%q,"content":%q}]}`, role, "Look.\n\n"+digest))
+		b := decode(t, winnow.OpenAIChat, fmt.Sprintf(`{"messages":[{"role":%q,"content":%q}]}`, role, "Look.\n\n"+digested))
 		assert.Len(t, b.Prompt.Messages[0].Parts, 1, role)
 	}
 }
@@ -89,12 +89,12 @@ func TestACacheMarkDoesNotChangeWhatTheModelReads(t *testing.T) {
 
 	// The mark of a removed message lands on the string that holds the digest.
 	b := decode(t, winnow.Anthropic, `{"messages":[{"role":"user","content":"Count."},{"role":"assistant","content":`+marked("Old.")+`},{"role":"assistant","content":"New."}]}`)
-	out := encode(t, b, slices.Delete(attach(digest)(clone(b.Prompt.Messages)), 1, 2))
-	require.Equal(t, marked("Count.\n\n"+digest), gjson.Get(out, "messages.0.content").Raw)
+	out := encode(t, b, slices.Delete(attach(digested)(clone(b.Prompt.Messages)), 1, 2))
+	require.Equal(t, marked("Count.\n\n"+digested), gjson.Get(out, "messages.0.content").Raw)
 
 	// Fed back, that block takes a new digest in place of the old one.
 	back := decode(t, winnow.Anthropic, out)
-	require.Equal(t, []string{"Count.", digest}, textsOf(back.Prompt.Messages[0]))
+	require.Equal(t, []string{"Count.", digested}, textsOf(back.Prompt.Messages[0]))
 	newer := "<context-digest>\nMore steps.\n</context-digest>"
 	assert.Equal(t, marked("Count.\n\n"+newer), gjson.Get(rewrite(t, back, func(m []winnow.Message) []winnow.Message {
 		m[0].Parts[1] = textPart(newer)

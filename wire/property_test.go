@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/frame"
+	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -38,7 +38,7 @@ func compact(r *rand.Rand, messages []winnow.Message) (out []winnow.Message) {
 			parts = append(parts, p)
 		}
 		if m.Role == winnow.RoleUser && r.IntN(4) == 0 {
-			parts = append(parts, textPart([]string{digest, recalled}[r.IntN(2)]))
+			parts = append(parts, textPart([]string{digested, recalled}[r.IntN(2)]))
 		}
 		switch m.Parts = parts; {
 		case len(parts) == 0:
@@ -97,10 +97,10 @@ func asOneString(parts []winnow.Part) (out []winnow.Part) {
 	inside := false // a text that is not framed comes later in this run
 	for _, p := range slices.Backward(parts) {
 		if p.Kind == winnow.KindText && inside {
-			out[0].Text = p.Text + frame.Joint + out[0].Text
+			out[0].Text = p.Text + digest.Joint + out[0].Text
 			continue
 		}
-		out, inside = slices.Insert(out, 0, p), p.Kind == winnow.KindText && p.Text != digest && p.Text != recalled
+		out, inside = slices.Insert(out, 0, p), p.Kind == winnow.KindText && p.Text != digested && p.Text != recalled
 	}
 	return out
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -103,8 +103,8 @@ func (l *layout) readList(s *rawjson.Scanner, key string, prev *layout) (err err
 func (l *layout) readEntry(s *rawjson.Scanner, prev []entry) error {
 	s.Peek()
 	i, start := len(l.entries), s.Offset()
-	if i == winnow.MaxMessages {
-		return fmt.Errorf("message %d at byte %d is over the limit of %d messages", i, start, winnow.MaxMessages)
+	if i == history.MaxMessages {
+		return fmt.Errorf("message %d at byte %d is over the limit of %d messages", i, start, history.MaxMessages)
 	}
 	if i < len(prev) && s.Skip(prev[i].value) {
 		l.entries = append(l.entries, entry{prev[i].value, start, prev[i].shape})

@@ -8,25 +8,25 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/census"
-	"github.com/winnow/winnow/internal/figure"
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 )
 
 // counted is the census of one conversation, with its name.
 type counted struct {
 	Name string `json:"name"`
-	census.Census
+	replay.Census
 }
 
 // count prints where the tokens are in one conversation, or in several together.
 func (c *command) count(context.Context) error {
 	var all []counted
-	var usages []census.Usage
+	var usages []replay.Usage
 	var alone bool
 	notes, err := c.eachFile(func(in input) error {
 		alone = in.alone && len(in.Conversations) == 1
 		for i, conv := range in.Conversations {
-			one := census.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
+			one := replay.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
 			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Usage)
 		}
 		return nil
@@ -35,13 +35,13 @@ func (c *command) count(context.Context) error {
 		return err
 	}
 	c.sayAll(notes)
-	sum := census.Sum(usages)
+	sum := replay.Sum(usages)
 	switch {
 	case c.json && alone:
 		return printJSON(c.stdout, all[0].Census)
 	case c.json:
 		return printJSON(c.stdout, struct {
-			Totals        census.Usage `json:"totals"`
+			Totals        replay.Usage `json:"totals"`
 			Conversations []counted    `json:"conversations"`
 		}{sum, all})
 	case alone:
@@ -52,37 +52,37 @@ func (c *command) count(context.Context) error {
 	return err
 }
 
-func describeCensus(c census.Census) string {
+func describeCensus(c replay.Census) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s, ", c.Format)
 	if c.Model != "" {
 		fmt.Fprintf(&b, "%s, ", plain(c.Model))
 	}
-	fmt.Fprintln(&b, figure.Counted(c.Messages, "message"))
-	fmt.Fprintf(&b, "%s of %s tokens, %s", figure.Grouped(c.Tokens), figure.Grouped(c.Window), figure.Percent(c.Tokens, c.Window))
+	fmt.Fprintln(&b, transcript.Counted(c.Messages, "message"))
+	fmt.Fprintf(&b, "%s of %s tokens, %s", transcript.Grouped(c.Tokens), transcript.Grouped(c.Window), transcript.Percent(c.Tokens, c.Window))
 	if c.Reserve > 0 {
-		fmt.Fprintf(&b, " (%s more are reserved for the reply)", figure.Grouped(c.Reserve))
+		fmt.Fprintf(&b, " (%s more are reserved for the reply)", transcript.Grouped(c.Reserve))
 	}
 	fmt.Fprintf(&b, "\nstages required: %s\n", cmp.Or(strings.Join(stageNames(c.Stages), ", "), "none"))
 	return b.String()
 }
 
-func describeCensuses(all []counted, sum census.Usage) string {
+func describeCensuses(all []counted, sum replay.Usage) string {
 	t := table{align: "rrrl"}
 	t.add("messages", "tokens", "usage", "conversation")
 	for _, c := range all {
-		t.add(figure.Grouped(c.Messages), figure.Grouped(c.Tokens), figure.Percent(c.Tokens, c.Window), c.Name)
+		t.add(transcript.Grouped(c.Messages), transcript.Grouped(c.Tokens), transcript.Percent(c.Tokens, c.Window), c.Name)
 	}
-	return fmt.Sprintf("%s\n%s, %s\n", &t, figure.Counted(len(all), "conversation"), figure.Counted(sum.Kinds.Total(), "token"))
+	return fmt.Sprintf("%s\n%s, %s\n", &t, transcript.Counted(len(all), "conversation"), transcript.Counted(sum.Kinds.Total(), "token"))
 }
 
-func describeUsage(u census.Usage) string {
+func describeUsage(u replay.Usage) string {
 	total := u.Kinds.Total()
 	kinds := table{align: "lrrl"}
 	kinds.add("kind", "tokens", "share")
 	for kind, n := range u.Kinds {
 		if n > 0 {
-			kinds.add(census.Content(kind).String(), figure.Grouped(n), figure.Percent(n, total), bar(n, total))
+			kinds.add(replay.Content(kind).String(), transcript.Grouped(n), transcript.Percent(n, total), bar(n, total))
 		}
 	}
 	if len(u.Tools) == 0 {
@@ -93,7 +93,7 @@ func describeUsage(u census.Usage) string {
 	for _, t := range u.Tools {
 		// The name is clipped so that one very long name cannot push every row off the screen.
 		name := fmt.Sprintf("%.64s", cmp.Or(t.Name, "(unknown)"))
-		tools.add(name, figure.Grouped(t.Calls), figure.Grouped(t.Arguments), figure.Grouped(t.Results), figure.Percent(t.Arguments+t.Results, total))
+		tools.add(name, transcript.Grouped(t.Calls), transcript.Grouped(t.Arguments), transcript.Grouped(t.Results), transcript.Percent(t.Arguments+t.Results, total))
 	}
 	return "\n" + kinds.String() + "\n" + tools.String()
 }

@@ -7,14 +7,13 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/figure"
-	"github.com/winnow/winnow/internal/replay"
-	"github.com/winnow/winnow/internal/verdict"
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 )
 
 // describeReport sets the strategies side by side. One strategy on one transcript is
 // also shown call by call. The verdict comes last, where a terminal leaves it in view.
-func describeReport(r replay.Report, s verdict.Summary) string {
+func describeReport(r replay.Report, s replay.Verdict) string {
 	var b strings.Builder
 	first, alone := r.Transcripts[0], len(r.Transcripts) == 1
 	if alone {
@@ -42,7 +41,7 @@ func (c *config) describeSettings(window string) []string {
 	s, policy := c.settings, c.settings.Options.Policy
 	reserve, target, summaries := "as the request says", "by default", "no summaries by a model"
 	if s.Reserve != nil {
-		reserve = figure.Grouped(*s.Reserve)
+		reserve = transcript.Grouped(*s.Reserve)
 	}
 	if policy.Target > 0 {
 		target = strconv.Itoa(policy.Target) + "%"
@@ -63,8 +62,8 @@ func describeCalls(calls []replay.Call, window int) string {
 	t := table{align: "rrlrrl"}
 	t.add("call", "tokens", "usage", "", "cost")
 	for _, c := range calls {
-		t.add(figure.Grouped(c.Call), figure.Grouped(c.Tokens), bar(c.Tokens, window), figure.Percent(c.Tokens, window),
-			figure.Grouped(c.Cost), describeEvents(c, window))
+		t.add(transcript.Grouped(c.Call), transcript.Grouped(c.Tokens), bar(c.Tokens, window), transcript.Percent(c.Tokens, window),
+			transcript.Grouped(c.Cost), describeEvents(c, window))
 	}
 	return t.String()
 }
@@ -82,7 +81,7 @@ func describeEvents(c replay.Call, window int) string {
 		if c.LastResort {
 			how = append(how, "last resort")
 		}
-		events = append(events, fmt.Sprintf("from %s: %s", figure.Percent(c.Before, window), strings.Join(how, ", ")))
+		events = append(events, fmt.Sprintf("from %s: %s", transcript.Percent(c.Before, window), strings.Join(how, ", ")))
 	}
 	if c.Over {
 		events = append(events, "does not fit")

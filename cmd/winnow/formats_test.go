@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/gen"
+	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/wire"
 )
 

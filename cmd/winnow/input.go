@@ -8,8 +8,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/winnow/winnow/internal/origin"
-	"github.com/winnow/winnow/internal/transcript"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 )
 
 // source is a file that the arguments name, or one that is in a folder that they name.
@@ -46,7 +45,7 @@ func (c *command) eachFile(visit func(input) error) (notes []string, err error) 
 	if err != nil {
 		return nil, err
 	}
-	origins, logs := map[string]origin.Origin{}, map[string]int{}
+	origins, logs := map[string]transcript.Origin{}, map[string]int{}
 	for i, s := range sources {
 		file, err := c.read(s)
 		if err != nil && s.inFolder {

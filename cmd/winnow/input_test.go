@@ -16,7 +16,7 @@ import (
 )
 
 func sessionLog(t *testing.T, name string) string {
-	data, err := os.ReadFile("../../internal/agentlog/testdata/" + name)
+	data, err := os.ReadFile("internal/transcript/testdata/" + name)
 	require.NoError(t, err)
 	return string(data)
 }

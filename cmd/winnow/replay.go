@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/winnow/winnow/internal/figure"
-	"github.com/winnow/winnow/internal/page"
-	"github.com/winnow/winnow/internal/replay"
-	"github.com/winnow/winnow/internal/verdict"
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -28,7 +26,7 @@ func (c *command) replay(ctx context.Context) error {
 	}
 	cache := c.settings.Options.Cache
 	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice}
-	window := figure.Grouped(c.settings.Window)
+	window := transcript.Grouped(c.settings.Window)
 	notes, err := c.eachFile(func(in input) error {
 		for i := range in.Conversations {
 			comparison, err := c.compare(ctx, in, i)
@@ -37,7 +35,7 @@ func (c *command) replay(ctx context.Context) error {
 			}
 			report.Add(comparison)
 			if comparison.Window+comparison.Reserve != c.settings.Window {
-				window = "by the request's num_ctx, or else " + figure.Grouped(c.settings.Window)
+				window = "by the request's num_ctx, or else " + transcript.Grouped(c.settings.Window)
 			}
 		}
 		return nil
@@ -49,7 +47,7 @@ func (c *command) replay(ctx context.Context) error {
 	report.Settings = c.describeSettings(window)
 	if c.html != "" {
 		var html bytes.Buffer
-		if err := page.Write(&html, report); err != nil {
+		if err := replay.WritePage(&html, report); err != nil {
 			return err
 		}
 		// The page quotes the transcript, so it is as private as one.
@@ -57,7 +55,7 @@ func (c *command) replay(ctx context.Context) error {
 			return inFile(c.html, err)
 		}
 	}
-	summary := verdict.Of(report)
+	summary := replay.Judge(report)
 	if c.json {
 		return printJSON(c.stdout, struct {
 			Verdict []string `json:"verdict"`
@@ -100,7 +98,7 @@ func (c *command) progress(in input, i int) func(call, calls int) {
 	return func(call, calls int) {
 		conversations := len(in.Conversations)
 		done, all := (in.index*conversations+i)*calls+call, in.of*conversations*calls
-		line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), figure.Percent(done, all), plain(filepath.Base(in.name(i))))
+		line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), transcript.Percent(done, all), plain(filepath.Base(in.name(i))))
 		if line != shown {
 			fmt.Fprint(c.stderr, eraseLine, line)
 			shown = line

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/winnow/winnow/internal/proxy"
+	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/transport"
 )

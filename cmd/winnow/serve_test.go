@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/winnow/winnow/internal/proxy"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
+	"github.com/winnow/winnow/internal/testkit"
 )
 
 // TestMain lets a test run the test binary as the command itself, and so send it signals.
@@ -118,7 +118,7 @@ func TestServeWithTheNPMClient(t *testing.T) {
 	if installed == "" {
 		t.Skip("WINNOW_NPM_OPENAI does not name a folder in which npm has installed openai")
 	}
-	script := strict.Script{Window: 8000, Steps: 80, System: "You survey code.", Task: "Survey the repository."}
+	script := testkit.Script{Window: 8000, Steps: 80, System: "You survey code.", Task: "Survey the repository."}
 	runClient := func(t *testing.T, baseURL, mode string) string {
 		cmd := exec.CommandContext(t.Context(), "node", "testdata/openai.cjs", baseURL+"/v1", mode, script.System, script.Task)
 		cmd.Env = append(os.Environ(), "NODE_PATH="+filepath.Join(installed, "node_modules"))
@@ -126,9 +126,9 @@ func TestServeWithTheNPMClient(t *testing.T) {
 		require.NoError(t, err, string(out))
 		return strings.TrimSpace(string(out))
 	}
-	provide := func(t *testing.T) (*strict.Provider, string) {
-		provider, mux := strict.New(script), http.NewServeMux()
-		mux.HandleFunc("/files/{path...}", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, strict.ReadFile(r.PathValue("path"))) })
+	provide := func(t *testing.T) (*testkit.Provider, string) {
+		provider, mux := testkit.NewProvider(script), http.NewServeMux()
+		mux.HandleFunc("/files/{path...}", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, testkit.ReadFile(r.PathValue("path"))) })
 		mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 			assert.Equal(t, "Bearer s3cret", r.Header.Get("Authorization"))
 			provider.ServeHTTP(w, r)
@@ -142,7 +142,7 @@ func TestServeWithTheNPMClient(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			provider, upstream := provide(t)
 			baseURL, stop := startServe(t, "--upstream", upstream, "--window", fmt.Sprint(script.Window))
-			assert.Equal(t, strict.Done, runClient(t, baseURL, mode))
+			assert.Equal(t, testkit.Done, runClient(t, baseURL, mode))
 			log, seen := stop(), provider.Log()
 			assert.Empty(t, seen.Rejections)
 			assert.Positive(t, seen.Rewrites)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/format"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 	"github.com/winnow/winnow/summarize"
 )
 
@@ -48,7 +48,7 @@ func (f summaryFlags) summarizers(verb string, getenv func(string) string) (none
 	}
 	client := summarize.Client{Provider: f.api, BaseURL: f.url, Model: f.model, APIKey: getenv("WINNOW_API_KEY")}
 	// A provider's key goes to that provider alone, never to a server named by a flag.
-	if api, _ := format.Named(f.api); f.url == "" && api.KeyVariable != "" {
+	if api, _ := transcript.FormatNamed(f.api); f.url == "" && api.KeyVariable != "" {
 		if client.APIKey = cmp.Or(client.APIKey, getenv(api.KeyVariable)); client.APIKey == "" {
 			return none, fmt.Errorf("--summarizer %s needs a key in %s or WINNOW_API_KEY", f.api, api.KeyVariable)
 		}

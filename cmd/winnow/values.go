@@ -13,10 +13,9 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/figure"
-	"github.com/winnow/winnow/internal/format"
-	"github.com/winnow/winnow/internal/proxy"
-	"github.com/winnow/winnow/internal/replay"
+	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
 )
 
 // The functions in this file each read the value of one kind of flag.
@@ -52,9 +51,9 @@ func parseStrategies(text string) (chosen []replay.Strategy, err error) {
 }
 
 func parseFormat(text string) (winnow.Provider, error) {
-	f, ok := format.Named(winnow.Provider(text))
+	f, ok := transcript.FormatNamed(winnow.Provider(text))
 	if !ok {
-		return "", errors.New("want " + figure.List(format.Names(), "or"))
+		return "", errors.New("want " + transcript.List(transcript.FormatNames(), "or"))
 	}
 	return f.Name, nil
 }

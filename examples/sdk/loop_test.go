@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -47,17 +47,17 @@ var clients = map[string]struct{ model, overflow string }{
 }
 
 // serve starts a provider on loopback, and returns a job for it with no Winnow in it.
-func serve(t *testing.T, name string, stream bool) (*strict.Provider, job) {
-	provider := strict.New(strict.Script{Window: window, Steps: steps, System: system, Task: task})
+func serve(t *testing.T, name string, stream bool) (*testkit.Provider, job) {
+	provider := testkit.NewProvider(testkit.Script{Window: window, Steps: steps, System: system, Task: task})
 	var handler http.Handler = provider
 	if strings.HasSuffix(name, "bedrock") {
-		handler = strict.Signed(secret, provider)
+		handler = testkit.Signed(secret, provider)
 	}
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return provider, job{
 		url: server.URL, key: "test", model: clients[name].model, task: task,
-		stream: stream, readFile: strict.ReadFile, client: server.Client(), window: window,
+		stream: stream, readFile: testkit.ReadFile, client: server.Client(), window: window,
 		aws: aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("TEST", secret, "")},
 	}
 }
@@ -74,14 +74,14 @@ func eachClient(t *testing.T, test func(t *testing.T, name string, stream bool))
 }
 
 // finished checks that the loop ran to its end unrefused, on a prefix that seldom changed.
-func finished(t *testing.T, log strict.Log, answer string, err error) {
+func finished(t *testing.T, log testkit.Log, answer string, err error) {
 	t.Helper()
 	for _, r := range log.Rejections {
 		t.Errorf("refused after step %d: %s\n%.300s", r.Step, r.Message, r.Body)
 	}
 	t.Logf("%d rewrites, largest prompt %d tokens", log.Rewrites, log.Peak)
 	require.NoError(t, err)
-	assert.Equal(t, strict.Done, answer)
+	assert.Equal(t, testkit.Done, answer)
 	assert.Equal(t, steps+1, log.Replies)
 	assert.Less(t, log.Rewrites, steps/8, "a request should extend the last, but at a compaction")
 }
@@ -143,7 +143,7 @@ func TestLoopLearnsASmallerWindowFromOneRefusal(t *testing.T) {
 			provider, j := serve(t, name, true)
 			answer, err := examples[name].run(t.Context(), 2*window, j)
 			require.NoError(t, err)
-			assert.Equal(t, strict.Done, answer)
+			assert.Equal(t, testkit.Done, answer)
 			require.Len(t, provider.Log().Rejections, 1)
 			assert.Regexp(t, clients[name].overflow, provider.Log().Rejections[0].Message)
 		})

@@ -10,24 +10,23 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/winnow/winnow/internal/servers"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
 func TestOllamasOwnClientWithARealServer(t *testing.T) {
-	server := servers.Ollama(t, servers.Brief)
+	server := testkit.Ollama(t, testkit.Brief)
 	address, err := url.Parse(server.URL)
 	require.NoError(t, err)
 	request := &api.ChatRequest{
-		Model: servers.Model, Options: map[string]any{"num_ctx": servers.Window}, Messages: []api.Message{{Role: "user", Content: task}},
+		Model: testkit.Model, Options: map[string]any{"num_ctx": testkit.Window}, Messages: []api.Message{{Role: "user", Content: task}},
 	}
 	for i := range 60 {
 		path, arguments := fmt.Sprintf("internal/part%d.go", i), api.NewToolCallFunctionArguments()
 		arguments.Set("path", path)
 		call := api.ToolCall{Function: api.ToolCallFunction{Name: toolName, Arguments: arguments}}
 		request.Messages = append(request.Messages,
-			api.Message{Role: "assistant", ToolCalls: []api.ToolCall{call}}, api.Message{Role: "tool", ToolName: toolName, Content: strict.ReadFile(path)})
+			api.Message{Role: "assistant", ToolCalls: []api.ToolCall{call}}, api.Message{Role: "tool", ToolName: toolName, Content: testkit.ReadFile(path)})
 	}
 	prompt := func(client *api.Client) string {
 		var reply string
@@ -35,7 +34,7 @@ func TestOllamasOwnClientWithARealServer(t *testing.T) {
 			reply += piece.Message.Content
 			return nil
 		}))
-		assert.Equal(t, servers.Reply, reply)
+		assert.Equal(t, testkit.Reply, reply)
 		return server.Prompt(t)
 	}
 

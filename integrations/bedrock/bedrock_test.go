@@ -25,7 +25,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/integrations/bedrock"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -46,7 +46,7 @@ type rig struct {
 
 func newRig(t *testing.T, opts transport.Options, handler http.Handler) *rig {
 	r := &rig{events: map[transport.Kind][]transport.Event{}}
-	server := httptest.NewServer(strict.Signed(secret, handler))
+	server := httptest.NewServer(testkit.Signed(secret, handler))
 	t.Cleanup(server.Close)
 	opts.OnEvent = func(e transport.Event) {
 		r.mu.Lock()
@@ -143,14 +143,14 @@ func anthropicTalk() []byte {
 	return []byte(`{"anthropic_version":"bedrock-2023-05-31","max_tokens":100,"messages":[` + strings.Join(messages, ",") + `]}`)
 }
 
-func eachOperation(t *testing.T, opts transport.Options, serverWindow int, check func(*testing.T, *rig, strict.Log)) {
+func eachOperation(t *testing.T, opts transport.Options, serverWindow int, check func(*testing.T, *rig, testkit.Log)) {
 	for name, send := range operations {
 		t.Run(name, func(t *testing.T) {
-			provider := strict.New(strict.Script{Window: serverWindow})
+			provider := testkit.NewProvider(testkit.Script{Window: serverWindow})
 			r := newRig(t, opts, provider)
 			text, err := send(t.Context(), r.client)
 			require.NoError(t, err)
-			assert.Equal(t, strict.Summary, text, "that is the stand-in's reply to any request without tools")
+			assert.Equal(t, testkit.Summary, text, "that is the stand-in's reply to any request without tools")
 			require.Len(t, r.eventsOf(transport.Observed), 1)
 			assert.NoError(t, r.eventsOf(transport.Observed)[0].Err)
 			check(t, r, provider.Log())
@@ -159,7 +159,7 @@ func eachOperation(t *testing.T, opts transport.Options, serverWindow int, check
 }
 
 func TestACompactedRequestIsSigned(t *testing.T) {
-	eachOperation(t, transport.Options{Window: window}, window, func(t *testing.T, r *rig, log strict.Log) {
+	eachOperation(t, transport.Options{Window: window}, window, func(t *testing.T, r *rig, log testkit.Log) {
 		assert.Empty(t, log.Rejections)
 		assert.Equal(t, winnow.Compacted, r.eventsOf(transport.Fitted)[0].Report.Decision)
 		assert.Equal(t, log.Peak, r.eventsOf(transport.Observed)[0].Usage.Input)
@@ -167,7 +167,7 @@ func TestACompactedRequestIsSigned(t *testing.T) {
 }
 
 func TestARefusedRequestIsMendedAndSignedAgain(t *testing.T) {
-	eachOperation(t, transport.Options{Window: 1_000_000}, 2*window, func(t *testing.T, r *rig, log strict.Log) {
+	eachOperation(t, transport.Options{Window: 1_000_000}, 2*window, func(t *testing.T, r *rig, log testkit.Log) {
 		assert.NotEmpty(t, log.Rejections)
 		assert.Len(t, r.eventsOf(transport.Recovered), len(log.Rejections))
 	})
@@ -175,7 +175,7 @@ func TestARefusedRequestIsMendedAndSignedAgain(t *testing.T) {
 
 func TestParallelSummariesAreSignedAndLeaveNothingRunning(t *testing.T) {
 	opts := transport.Options{Window: window, SummaryModel: "us.anthropic.claude-haiku-4-5-v1:0"}
-	eachOperation(t, opts, window, func(t *testing.T, r *rig, log strict.Log) {
+	eachOperation(t, opts, window, func(t *testing.T, r *rig, log testkit.Log) {
 		assert.Empty(t, log.Rejections)
 		assert.Empty(t, r.eventsOf(transport.Fitted)[0].Report.Warnings)
 		assert.Greater(t, log.Summaries, 2)
@@ -185,13 +185,13 @@ func TestParallelSummariesAreSignedAndLeaveNothingRunning(t *testing.T) {
 }
 
 func TestTheServerRefusesAWrongSignature(t *testing.T) {
-	r := newRig(t, transport.Options{Window: window}, strict.New(strict.Script{Window: window}))
+	r := newRig(t, transport.Options{Window: window}, testkit.NewProvider(testkit.Script{Window: window}))
 	_, err := r.client.Converse(t.Context(), talk(), func(o *bedrockruntime.Options) { o.Credentials = credentials("another") })
 	assert.ErrorContains(t, err, "InvalidSignatureException")
 }
 
 func TestARefusalThatStandsIsTheSDKsOwnError(t *testing.T) {
-	r := newRig(t, transport.Options{Window: window}, strict.New(strict.Script{Window: 1}))
+	r := newRig(t, transport.Options{Window: window}, testkit.NewProvider(testkit.Script{Window: 1}))
 	_, err := r.client.Converse(t.Context(), talk())
 	var refusal *types.ValidationException
 	require.ErrorAs(t, err, &refusal)
@@ -200,7 +200,7 @@ func TestARefusalThatStandsIsTheSDKsOwnError(t *testing.T) {
 }
 
 func TestTheSDKStillRetries(t *testing.T) {
-	provider := strict.New(strict.Script{Window: window})
+	provider := testkit.NewProvider(testkit.Script{Window: window})
 	var attempts atomic.Int32
 	r := newRig(t, transport.Options{Window: window}, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		switch attempts.Add(1) {
@@ -222,7 +222,7 @@ func TestTheSDKStillRetries(t *testing.T) {
 // Once net/http has sent a body, it drains it to check its length, and drops the connection if that
 // fails. If the server answers quickly, the SDK has closed the body by then.
 func TestABodyThatTheSDKHasClosedCanStillBeDrained(t *testing.T) {
-	r := newRig(t, transport.Options{Window: window}, strict.New(strict.Script{Window: window}))
+	r := newRig(t, transport.Options{Window: window}, testkit.NewProvider(testkit.Script{Window: window}))
 	var body io.Reader
 	_, err := r.client.Converse(t.Context(), talk(), func(o *bedrockruntime.Options) {
 		client := o.HTTPClient
@@ -246,7 +246,7 @@ func TestAnotherVendorsBodyGoesOutUnchanged(t *testing.T) {
 }
 
 func TestACallsOptionTakesThePlaceOfTheClients(t *testing.T) {
-	r := newRig(t, transport.Options{Window: window}, strict.New(strict.Script{Window: window}))
+	r := newRig(t, transport.Options{Window: window}, testkit.NewProvider(testkit.Script{Window: window}))
 	other, err := transport.New(transport.Options{Window: window})
 	require.NoError(t, err)
 	_, err = r.client.Converse(t.Context(), talk(), bedrock.Compact(other))

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow/integrations/eino"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 )
 
 const window = 6000
@@ -64,7 +64,7 @@ func calling(id, name, arguments string) *schema.Message {
 }
 
 func (r *reader) reply(_ context.Context, input []*schema.Message, _ *model.Options) (*schema.Message, error) {
-	size := strict.Count(textOf(input)) * max(r.scale, 1)
+	size := testkit.Count(textOf(input)) * max(r.scale, 1)
 	if size > r.limit {
 		r.refusals++
 		return nil, fmt.Errorf("400 Bad Request: prompt is too long: %d tokens > %d maximum", size, r.limit)
@@ -73,7 +73,7 @@ func (r *reader) reply(_ context.Context, input []*schema.Message, _ *model.Opti
 	step := len(r.requests)
 	reply := schema.AssistantMessage("Done", nil)
 	if step <= r.steps {
-		reply = calling(fmt.Sprint("call", step), strict.Tool, fmt.Sprintf(`{"path":"%s/%d.go"}`, r.folder, step))
+		reply = calling(fmt.Sprint("call", step), testkit.Tool, fmt.Sprintf(`{"path":"%s/%d.go"}`, r.folder, step))
 		reply.ReasoningContent = "One more."
 		reply.Extra = map[string]any{"_eino_claude_thinking": "One more.", "_eino_claude_thinking_signature": "seal"}
 	} else if r.then != nil {
@@ -101,8 +101,8 @@ func agent(t *testing.T, name string, chat chatFunc, handlers []adk.ChatModelAge
 	type input struct {
 		Path string `json:"path"`
 	}
-	read, err := utils.InferTool(strict.Tool, "Reads a file.", func(_ context.Context, in input) (string, error) {
-		return strict.ReadFile(in.Path), nil
+	read, err := utils.InferTool(testkit.Tool, "Reads a file.", func(_ context.Context, in input) (string, error) {
+		return testkit.ReadFile(in.Path), nil
 	})
 	require.NoError(t, err)
 	a, err := adk.NewChatModelAgent(t.Context(), &adk.ChatModelAgentConfig{

@@ -20,7 +20,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/integrations/eino"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/store"
 )
 
@@ -288,7 +288,7 @@ func TestRepairsACallThatWasNeverAnswered(t *testing.T) {
 	for _, provider := range []winnow.Provider{winnow.OpenAIChat, winnow.Anthropic, winnow.Gemini} {
 		r := &reader{folder: "a", steps: 2, limit: window}
 		a := agent(t, "a", r.reply, using(middleware(t, eino.Options{Provider: provider})))
-		_, err := run(t.Context(), a, false, task(), calling("lost", strict.Tool, "{}"), schema.UserMessage("Go on."))
+		_, err := run(t.Context(), a, false, task(), calling("lost", testkit.Tool, "{}"), schema.UserMessage("Go on."))
 		require.NoError(t, err)
 		var roles []schema.RoleType
 		for _, m := range r.last() {

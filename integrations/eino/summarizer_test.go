@@ -12,7 +12,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/integrations/eino"
-	"github.com/winnow/winnow/internal/strict"
+	"github.com/winnow/winnow/internal/testkit"
 )
 
 func TestSummarizerSaysWhyAReplyIsUseless(t *testing.T) {
@@ -44,12 +44,12 @@ func TestSummarizerSaysWhyAReplyIsUseless(t *testing.T) {
 
 func TestSummaryReachesTheAgentsModel(t *testing.T) {
 	summarizer := eino.Summarizer(chatFunc(func(context.Context, []*schema.Message, *model.Options) (*schema.Message, error) {
-		return schema.AssistantMessage(strict.Summary, nil), nil
+		return schema.AssistantMessage(testkit.Summary, nil), nil
 	}))
 	m, err := eino.New(eino.Options{Window: 16_000, Conversation: winnow.Options{Summarizers: winnow.Summarizers{Main: summarizer}}})
 	require.NoError(t, err)
 	r := &reader{folder: "a", steps: 300, limit: 16_000, scale: 1}
 	_, err = run(t.Context(), agent(t, "a", r.reply, using(m)), false, task())
 	require.NoError(t, err)
-	assert.Contains(t, r.last()[1].Content, strict.Summary)
+	assert.Contains(t, r.last()[1].Content, testkit.Summary)
 }

@@ -1,4 +1,3 @@
-// Package archive names and collects the texts that a compaction removes.
 package archive
 
 import (
@@ -6,8 +5,10 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 )
+
+// This file names and collects the texts that a compaction removes.
 
 // refBytes of SHA-256 make a reference: short enough to cite often, and with odds
 // of one in 56,000 that any two of 100,000 texts collide.

@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 
-	"github.com/winnow/winnow/internal/calibration"
+	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/llm"
 )
 
 // amend makes the edits that are due whatever the usage. It takes up a compaction that
@@ -14,7 +14,7 @@ import (
 func (k *call) amend(ctx context.Context) error {
 	prepared := k.view.Match.At.Prepared
 	_, notesChanged := history.WithNotes(k.view.Messages, k.pending.Notes, k.pending.Unpinned)
-	rejected := k.order.Rejection.Cause == calibration.StaleReasoning
+	rejected := k.order.Rejection.Cause == llm.StaleReasoning
 	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match, k.conv.config.AutoRecall != nil)
 	hidden := k.hidesPins()
 	if prepared == nil && !notesChanged && !rejected && !stale && !hidden {
@@ -52,7 +52,7 @@ func (k *call) amend(ctx context.Context) error {
 		k.report.Merge(out.Report, "reasoning that is no longer valid was stripped")
 	}
 	if rejected {
-		entry := report.Entry{Reason: report.FromRecovery, Started: k.now, Before: k.report.Before}
+		entry := compaction.Entry{Reason: compaction.FromRecovery, Started: k.now, Before: k.report.Before}
 		k.pending.Record(p.completed(entry, out, k.size.Tokens))
 	}
 	return nil

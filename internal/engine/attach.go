@@ -8,15 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow/winnow/internal/catalog"
-	"github.com/winnow/winnow/internal/each"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/recall"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
-	"github.com/winnow/winnow/internal/storage"
-	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/llm"
 )
 
 // AutoRecall has the fields of winnow.AutoRecall, which documents them.
@@ -28,7 +26,7 @@ type AutoRecall struct {
 // Recall answers a call of the recall tool.
 func (c *Conversation) Recall(ctx context.Context, arguments string) (string, error) {
 	if c.shelf.Deleted() {
-		return "", storage.ErrDeleted
+		return "", archive.ErrDeleted
 	}
 	// Another replica may have archived more. If the state cannot be read, the archive may still answer.
 	s, err := c.snapshot(ctx)
@@ -36,7 +34,7 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 		c.catchUp(ctx)
 	}
 	version := c.archiveVersion(&s)
-	return storage.Batch(ctx, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
+	return archive.ForBatch(ctx, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
 }
 
 // catchUp archives what the store could not take earlier.
@@ -112,9 +110,10 @@ func (k *call) search(ctx context.Context, messages []llm.Message, at int, page 
 		found = recall.Attachment{}
 		k.report.Warn(fmt.Errorf("winnow: nothing was recalled: %w", err))
 	}
-	passages := each.Map(found.Passages, func(p recall.Passage) report.Passage {
-		return report.Passage{Ref: p.Ref, Source: string(p.Source), Name: p.Name, Step: p.Step, Tokens: p.Tokens}
-	})
+	var passages []compaction.Passage
+	for _, p := range found.Passages {
+		passages = append(passages, compaction.Passage{Ref: p.Ref, Source: string(p.Source), Name: p.Name, Step: p.Step, Tokens: p.Tokens})
+	}
 	return &view.Attachment{At: at, Hash: k.view.Chain.Prefix(at + 1), Text: found.Text, Passages: passages}, ctx.Err()
 }
 
@@ -123,7 +122,7 @@ func (k *call) page() string {
 	if at := k.view.Match.At; at.Page != "" || len(at.View) > 0 || history.OpeningOf(k.view.Messages).Digest == "" {
 		return at.Page
 	}
-	return catalog.Unknown // The caller has fed back a digest that no checkpoint accounts for.
+	return archive.Unknown // The caller has fed back a digest that no checkpoint accounts for.
 }
 
 // recallTool returns the name of the recall tool if the prompt offers it, and otherwise "".

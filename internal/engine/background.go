@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/winnow/winnow/internal/decide"
-	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/policy"
 )
 
 // background keeps track of the agent's turns, and of the run that may be made between
@@ -47,25 +47,25 @@ func (b *background) firstAttempt(request Receipt) bool {
 }
 
 // refusal says why the conversation is not idle, if it is not.
-func (b *background) refusal() decide.Verdict {
+func (b *background) refusal() policy.Verdict {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.refusalLocked()
 }
 
-func (b *background) refusalLocked() decide.Verdict {
+func (b *background) refusalLocked() policy.Verdict {
 	switch {
 	case b.closed:
-		return decide.Refuse(report.Skipped, "the conversation is closed")
+		return policy.Refuse(compaction.Skipped, "the conversation is closed")
 	case b.ended != b.turns:
-		return decide.Refuse(report.Deferred, "a turn is running")
+		return policy.Refuse(compaction.Deferred, "a turn is running")
 	}
-	return decide.Verdict{}
+	return policy.Verdict{}
 }
 
 // start runs work on a goroutine of its own, unless the conversation is no longer idle.
 // The work outlives ctx but keeps its values, and must call finish.
-func (b *background) start(ctx context.Context, work func(context.Context)) decide.Verdict {
+func (b *background) start(ctx context.Context, work func(context.Context)) policy.Verdict {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v := b.refusalLocked()

@@ -5,11 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/pass"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/report"
 )
 
 // This file lets a conversation work beside a server that compacts too. Such a server leaves a
@@ -43,21 +42,21 @@ func (k *call) discountDead() {
 // hidesPins reports whether the dead part has pins that this call should bring back.
 func (k *call) hidesPins() bool {
 	config := &k.conv.config
-	return k.resumed && k.policy.Mode != policy.Off && k.policy.Mode != policy.Observe && !math.IsInf(config.Threshold(), 1) &&
+	return k.resumed && k.policy.Mode != compaction.ModeOff && k.policy.Mode != compaction.ModeObserve && !math.IsInf(config.Threshold(), 1) &&
 		k.block.HidesPins(k.view.Messages, config.PinnedTools)
 }
 
 // yieldToServer turns a compaction that could wait into a refusal, if the request asks the server
 // for a summary.
-func (k *call) yieldToServer(s decide.Situation, v decide.Verdict) decide.Verdict {
-	if k.prompt.ServerCompacts && !v.Refused() && s.Origin() == report.FromThreshold {
-		return decide.Refuse(report.Deferred, "the server is about to compact")
+func (k *call) yieldToServer(s policy.Situation, v policy.Verdict) policy.Verdict {
+	if k.prompt.ServerCompacts && !v.Refused() && s.Origin() == compaction.FromThreshold {
+		return policy.Refuse(compaction.Deferred, "the server is about to compact")
 	}
 	return v
 }
 
 // finish makes the plan's trial real.
-func (p *plan) finish(ctx context.Context) (pass.Outcome, error) {
+func (p *plan) finish(ctx context.Context) (compact.Outcome, error) {
 	out, err := p.pass.Finish(ctx, p.trial, p.models)
 	if err != nil {
 		return out, err
@@ -66,7 +65,7 @@ func (p *plan) finish(ctx context.Context) (pass.Outcome, error) {
 }
 
 // archiveDead archives the dead part, which the pass never saw, and adds it to the outcome's report.
-func (p *plan) archiveDead(ctx context.Context, out pass.Outcome) (pass.Outcome, error) {
+func (p *plan) archiveDead(ctx context.Context, out compact.Outcome) (compact.Outcome, error) {
 	if p.whole == nil || !out.Changed {
 		return out, nil
 	}
@@ -75,6 +74,6 @@ func (p *plan) archiveDead(ctx context.Context, out pass.Outcome) (pass.Outcome,
 	dead, err := before.Adopt(ctx, p.pass.Request.Messages)
 	out.Page, out.Report.Removed = dead.Page, append(dead.Report.Removed, out.Report.Removed...)
 	out.Report.Files = slices.Compact(slices.Sorted(slices.Values(append(dead.Report.Files, out.Report.Files...))))
-	out.Report.Warn(dead.Report.Warnings...)
+	out.Report.Warnings = append(out.Report.Warnings, dead.Report.Warnings...)
 	return out, err
 }

@@ -8,35 +8,30 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winnow/winnow/internal/calibration"
-	"github.com/winnow/winnow/internal/checkpoint"
-	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/meter"
-	"github.com/winnow/winnow/internal/persist"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/provider"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
-	"github.com/winnow/winnow/internal/storage"
-	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/llm"
 )
 
 // Order is what a call asks for beyond the policy. The zero value is an ordinary Fit.
 type Order struct {
 	// Origin is FromManual or FromRecovery if the caller demands a compaction.
-	Origin report.Origin
+	Origin compaction.Origin
 	// Instructions steer the summary of a manual compaction.
 	Instructions string
 	// Rejection is what a recovery answers.
-	Rejection calibration.Rejection
+	Rejection llm.Rejection
 }
 
 // Result is the request that a call made.
 type Result struct {
 	Messages []llm.Message
-	Report   report.Report
+	Report   compaction.Report
 	Receipt  Receipt
 }
 
@@ -47,7 +42,7 @@ type call struct {
 	prompt llm.Prompt
 	rules  provider.Rules
 	// policy has its defaults filled in.
-	policy policy.Policy
+	policy compaction.Policy
 	now    time.Time
 
 	// pending is the call's own copy of the state. The conversation sees none of its
@@ -59,28 +54,28 @@ type call struct {
 
 	// view is the request as it stands, and size is its size with calibrated tokens.
 	view        view.View
-	size, limit meter.Size
+	size, limit history.Size
 	// resumed says that the view has a compaction block, and block is the newest one.
 	resumed bool
 	block   history.Block
 	// window is the limit on tokens before the reserve is taken off.
 	window int
-	report report.Report
+	report report
 
 	// notesChanged says that this call changed the pinned notes, and so lost the cache.
 	notesChanged bool
 	// announced is the ledger's entry for a run that this call has saved as running.
-	announced report.Entry
+	announced compaction.Entry
 }
 
 // Fit returns the request to send for p.
 func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Result, error) {
 	res, err := c.do(ctx, p, order, (*call).fit)
-	if res.Report.Decision == report.Compacted && c.config.AfterCompact != nil {
+	if res.Report.Decision == compaction.Compacted && c.config.AfterCompact != nil {
 		c.faults.Do("Options.AfterCompact", func() { c.config.AfterCompact(ctx, res.Report) })
 	}
 	if res.Report.Decision != "" {
-		res.Report.Warn(c.faults.Take()...)
+		res.Report = report{res.Report}.with(c.faults.Take())
 	}
 	return res, err
 }
@@ -93,7 +88,7 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 		return Result{}, err
 	}
 	defer c.leave()
-	ctx = storage.Hurry(ctx)
+	ctx = archive.Hurry(ctx)
 	k := &call{conv: c, order: order, prompt: p, now: state.Now()}
 	if err := k.begin(ctx); err != nil {
 		return Result{}, err
@@ -101,15 +96,15 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 	// A request that is too large is an outcome like any other, and is committed.
 	outcome := work(k, ctx)
 	err := outcome
-	tooLarge, isTooLarge := errors.AsType[*report.TooLargeError](err)
-	if limits := k.calibration().Limits.String(); isTooLarge && limits != "" {
+	tooLarge, isTooLarge := errors.AsType[*compaction.TooLargeError](err)
+	if limits := k.calibration().Limits.Public().String(); isTooLarge && limits != "" {
 		tooLarge.What += ", under the " + limits
 	}
 	if err == nil || isTooLarge {
 		err = k.commit(ctx)
 	}
 	if c.shelf.Deleted() {
-		return Result{}, storage.ErrDeleted
+		return Result{}, archive.ErrDeleted
 	}
 	if err != nil {
 		if k.announced.ID > 0 {
@@ -117,18 +112,18 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work f
 		}
 		return Result{}, err
 	}
-	if k.report.Window = k.limit.Tokens; k.report.Decision == report.Compacted {
+	if k.report.Window = k.limit.Tokens; k.report.Decision == compaction.Compacted {
 		k.report.Duration = time.Since(started)
 	}
-	if k.report.Decision != report.WouldCompact {
+	if k.report.Decision != compaction.WouldCompact {
 		k.report.After = k.size.Tokens
 	}
 	if c.config.Store != nil {
 		c.lastGiven, c.lastSent = endingOf(c.viewer.Given(), p.Messages), endingOf(k.view.Chain, k.view.Messages)
 	}
 	k.report.Warn(c.faults.Take()...)
-	c.logReport(ctx, &k.report)
-	return Result{Messages: slices.Clip(k.view.Messages), Report: k.report, Receipt: k.receipt()}, outcome
+	c.logReport(ctx, &k.report.Report)
+	return Result{Messages: slices.Clip(k.view.Messages), Report: k.report.with(nil), Receipt: k.receipt()}, outcome
 }
 
 // begin loads the state, checks the prompt and finds the view.
@@ -141,7 +136,7 @@ func (k *call) begin(ctx context.Context) (err error) {
 	}
 	k.conv.viewer.Begin(&k.prompt)
 	k.reclaim()
-	k.policy = k.pending.Policy.Over(k.conv.config.Policy)
+	k.policy = policy.Over(k.pending.Policy, k.conv.config.Policy)
 	if k.prompt.Reserve >= k.policy.Window {
 		return fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", k.prompt.Reserve, k.policy.Window)
 	}
@@ -159,7 +154,7 @@ func (k *call) load(ctx context.Context) (err error) {
 		return nil
 	case known:
 		return k.survive(ctx, err)
-	case errors.Is(err, storage.ErrSlow):
+	case errors.Is(err, archive.ErrSlow):
 		return k.survive(ctx, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
 	}
 	return err // A store that refuses the very first call is likely to be set up wrongly.
@@ -167,10 +162,10 @@ func (k *call) load(ctx context.Context) (err error) {
 
 // validate checks a prompt, and returns the rules of its provider.
 func validate(p *llm.Prompt) (provider.Rules, error) {
-	rules, known := provider.Of(p)
+	rules, known := provider.RulesOf(p)
 	switch {
-	case len(p.Messages) > MaxMessages:
-		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), MaxMessages)
+	case len(p.Messages) > history.MaxMessages:
+		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), history.MaxMessages)
 	case p.Reserve < 0:
 		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
 	case !p.Cache.Valid():
@@ -187,9 +182,9 @@ func validate(p *llm.Prompt) (provider.Rules, error) {
 }
 
 // look finds the view through the given checkpoints, and its size and limits.
-func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
+func (k *call) look(checkpoints []*view.Checkpoint) {
 	config := &k.conv.config
-	k.limit = k.calibration().Limits.Within(meter.Size{
+	k.limit = k.calibration().Limits.Within(history.Size{
 		Tokens: k.policy.Window, Bytes: cmp.Or(config.MaxBytes, k.rules.MaxBytes), Images: cmp.Or(config.MaxImages, k.rules.MaxImages),
 	})
 	k.window, k.limit.Tokens = k.limit.Tokens, max(k.limit.Tokens-k.prompt.Reserve, 0)
@@ -202,21 +197,21 @@ func (k *call) look(checkpoints []*checkpoint.Checkpoint) {
 	k.lookThrough(checkpoints)
 }
 
-func (k *call) lookThrough(checkpoints []*checkpoint.Checkpoint) {
+func (k *call) lookThrough(checkpoints []*view.Checkpoint) {
 	k.view = k.conv.viewer.Look(&k.prompt, k.rules, checkpoints, k.pending.Attachments)
 	k.size = k.view.Size
 	k.size.Tokens = k.calibration().Used(k.view.Chain, k.size.Tokens)
 	k.discountDead()
 }
 
-func (k *call) calibration() calibration.Calibration {
+func (k *call) calibration() state.Calibration {
 	return k.pending.Calibration.For(k.prompt.Model, k.policy.Window, k.now)
 }
 
-func (k *call) cache() decide.Cache { return decide.CacheOf(k.conv.config.Cache, k.prompt.Cache) }
+func (k *call) cache() policy.Cache { return policy.CacheOf(k.conv.config.Cache, k.prompt.Cache) }
 
 // over reports whether the view is past one of its limits.
-func (k *call) over() bool { return report.TooLarge(k.size, k.limit, "") != nil }
+func (k *call) over() bool { return k.size.Exceeds(k.limit, "") != nil }
 
 // fit is the work of Fit, Compact and Recover.
 func (k *call) fit(ctx context.Context) error {
@@ -224,9 +219,9 @@ func (k *call) fit(ctx context.Context) error {
 	case k.prompt.Remote && k.order.Origin != "":
 		return errors.New("winnow: the server holds this history, so it cannot be compacted")
 	case k.prompt.Remote:
-		k.report.Decide(report.Skipped, serverHoldsHistory)
+		k.report.Decide(compaction.Skipped, serverHoldsHistory)
 		return nil
-	case k.order.Origin == report.FromRecovery:
+	case k.order.Origin == compaction.FromRecovery:
 		return k.recover(ctx)
 	}
 	return k.edit(ctx)
@@ -242,7 +237,7 @@ func (k *call) edit(ctx context.Context) error {
 	if err := k.compact(ctx); err != nil {
 		return err
 	}
-	if k.order.Origin != report.FromRecovery {
+	if k.order.Origin != compaction.FromRecovery {
 		if err := k.attach(ctx); err != nil {
 			return err
 		}
@@ -288,7 +283,7 @@ func (k *call) save(ctx context.Context, s state.State) error {
 		committed, _ := keeper.Current()
 		if compacted := k.announced.ID > 0 || s.Commits != committed.Commits; !compacted || !keeper.Gone(ctx) {
 			switch err := keeper.SaveOrHold(ctx, s); {
-			case !errors.Is(err, storage.ErrConflict):
+			case !errors.Is(err, archive.ErrConflict):
 				return k.survive(ctx, err)
 			case keeper.Gone(ctx):
 			case k.outage:
@@ -308,7 +303,7 @@ func (k *call) save(ctx context.Context, s state.State) error {
 
 // survive turns an outage of the store into a warning, and returns any other error.
 func (k *call) survive(ctx context.Context, err error) error {
-	if !persist.IsOutage(ctx, err) {
+	if !state.IsOutage(ctx, err) {
 		return err
 	}
 	k.report.Warn(err)

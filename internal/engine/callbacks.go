@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -16,7 +17,7 @@ func (c Config) contained(faults *contain.Faults) Config {
 		faults.Do("the strategy's Threshold", func() { ratio = c.Threshold() })
 		return ratio
 	}
-	out.Files = func(call llm.Part) (files []access.Access) {
+	out.Files = func(call llm.Part) (files []compaction.FileAccess) {
 		faults.Do("Options.Files", func() { files = c.Files(call) })
 		return files
 	}
@@ -32,6 +33,6 @@ func (c Config) contained(faults *contain.Faults) Config {
 			return n
 		})
 	}
-	out.Models = c.Models.Contained()
+	out.Models = compact.Contained(c.Models)
 	return out
 }

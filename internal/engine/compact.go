@@ -6,12 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/winnow/winnow/internal/checkpoint"
-	"github.com/winnow/winnow/internal/decide"
-	"github.com/winnow/winnow/internal/pass"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/compact"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
+	"github.com/winnow/winnow/internal/policy"
 )
 
 var errNoGain = errors.New("winnow: the compaction freed too little")
@@ -26,21 +26,21 @@ func (k *call) compact(ctx context.Context) error {
 		return ctx.Err()
 	case p != nil:
 		return k.carryOut(ctx, p)
-	case v.Refusal == report.WouldCompact:
+	case v.Refusal == compaction.WouldCompact:
 		v.Reason = "compaction is only observed"
-	case v.Refusal == report.Blocked:
+	case v.Refusal == compaction.Blocked:
 		v.Reason = "its compaction was vetoed"
 	}
 	if !k.over() {
 		return nil
 	}
-	return report.TooLarge(k.size, k.limit, "the history, as "+v.Reason)
+	return k.size.Exceeds(k.limit, "the history, as "+v.Reason)
 }
 
 // carryOut makes a plan real, and applies it to the call's state.
 func (k *call) carryOut(ctx context.Context, p *plan) error {
-	entry := report.Entry{Reason: p.situation.Origin(), Status: report.Running, Started: k.now, Before: k.size.Tokens}
-	if p.models.Any() {
+	entry := compaction.Entry{Reason: p.situation.Origin(), Status: compaction.Running, Started: k.now, Before: k.size.Tokens}
+	if compact.HasModel(p.models) {
 		k.conv.background.stop()
 		if err := k.announce(ctx, entry); err != nil {
 			return err
@@ -54,15 +54,15 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 	}
 	k.pending.ClearDue()
 	k.mustSave = true
-	if p.models.Any() {
+	if compact.HasModel(p.models) {
 		k.pending.LastSummary = state.Now()
 	}
 	// If the trial could show nothing, only now can the outcome be weighed.
-	if p.situation.Due = ""; !out.Changed || !p.trial.Changed && !decide.Worth(p.situation, p.figures(out)) {
+	if p.situation.Due = ""; !out.Changed || !p.trial.Changed && !policy.Worth(p.situation, p.figures(out)) {
 		k.report.Warn(out.Report.Warnings...)
 		k.report.Summaries = k.report.Summaries.Plus(out.Report.Summaries)
-		k.pending.Record(entry.Stopped(cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
-		k.report.Decide(report.Skipped, "the strategy freed too little")
+		k.pending.Record(state.Stopped(entry, cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
+		k.report.Decide(compaction.Skipped, "the strategy freed too little")
 		return nil
 	}
 	k.explainRepeat()
@@ -79,7 +79,7 @@ func (k *call) carryOut(ctx context.Context, p *plan) error {
 // explainRepeat warns if the harness has changed its history so that the last compaction is being made again.
 func (k *call) explainRepeat() {
 	all := k.pending.Checkpoints
-	if len(all) == 0 || checkpoint.Find(k.prompt.Messages, k.conv.viewer.Given(), all).Stored == all[len(all)-1] {
+	if len(all) == 0 || view.Find(k.prompt.Messages, k.conv.viewer.Given(), all).Stored == all[len(all)-1] {
 		return
 	}
 	if err := all[len(all)-1].Departure(k.prompt.Messages, k.conv.viewer.Given()); err != nil {
@@ -88,7 +88,7 @@ func (k *call) explainRepeat() {
 }
 
 // finish makes a plan real. It stops at once if the conversation is deleted.
-func (c *Conversation) finish(ctx context.Context, p *plan) (pass.Outcome, error) {
+func (c *Conversation) finish(ctx context.Context, p *plan) (compact.Outcome, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.alive, cancel)()
@@ -96,10 +96,10 @@ func (c *Conversation) finish(ctx context.Context, p *plan) (pass.Outcome, error
 }
 
 // push adds an outcome to the call's state as a checkpoint, and makes it the view.
-func (k *call) push(p *plan, out pass.Outcome) {
+func (k *call) push(p *plan, out compact.Outcome) {
 	base := k.view.Match.Base
 	k.pending.Attachments = nil
-	k.pending.Push(p.seal(out, checkpoint.NewInput(k.prompt.Messages, base)), base)
+	k.pending.Push(p.seal(out, view.NewInput(k.prompt.Messages, base)), base)
 	k.mustSave = true
 	k.look(k.pending.Checkpoints)
 }
@@ -108,16 +108,16 @@ func (k *call) push(p *plan, out pass.Outcome) {
 // back the call's changes to the state. Nothing is forgotten for the sake of a request
 // that cannot be sent.
 func (k *call) giveUp(cause error) {
-	k.report.Decision, k.report.Reason = report.Blocked, nothingFits
+	k.report.Decision, k.report.Reason = compaction.Blocked, nothingFits
 	k.pending, _ = k.conv.keeper.Current()
 	if k.mustSave = k.announced.ID > 0; k.mustSave {
-		k.pending.Record(k.announced.Stopped(cause, state.Now()))
+		k.pending.Record(state.Stopped(k.announced, cause, state.Now()))
 	}
 }
 
 // announce saves the fact that a run has started, and nothing else of this call's. Other
 // replicas then leave the work to it, and a process that ends during it leaves a trace.
-func (k *call) announce(ctx context.Context, e report.Entry) error {
+func (k *call) announce(ctx context.Context, e compaction.Entry) error {
 	s, _ := k.conv.keeper.Current()
 	s.Ledger = k.pending.Ledger
 	e = s.Record(e)
@@ -133,17 +133,17 @@ func (k *call) announce(ctx context.Context, e report.Entry) error {
 const abandonTimeout = time.Second
 
 // abandon records that a run stopped, and nothing else. The caller holds the gate.
-func (c *Conversation) abandon(ctx context.Context, e report.Entry, cause error) {
+func (c *Conversation) abandon(ctx context.Context, e compaction.Entry, cause error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
 	defer cancel()
 	s, err := c.refresh(ctx)
-	if errors.Is(err, storage.ErrState) || c.keeper.Lost() != nil {
+	if errors.Is(err, archive.ErrState) || c.keeper.Lost() != nil {
 		return
 	}
 	if errors.Is(cause, context.DeadlineExceeded) {
 		s.LastSummary = state.Now() // Otherwise the next call would wait for the same model again.
 	}
-	s.Record(e.Stopped(cause, state.Now()))
+	s.Record(state.Stopped(e, cause, state.Now()))
 	if c.keeper.Save(ctx, s) != nil {
 		c.keeper.Hold(s)
 	}

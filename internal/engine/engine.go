@@ -12,43 +12,35 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/winnow/winnow/internal/access"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/contain"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/memstore"
-	"github.com/winnow/winnow/internal/pass"
-	"github.com/winnow/winnow/internal/persist"
-	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/recall"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
-	"github.com/winnow/winnow/internal/storage"
-	"github.com/winnow/winnow/internal/summary"
-	"github.com/winnow/winnow/internal/view"
+	"github.com/winnow/winnow/llm"
 	"github.com/winnow/winnow/tokens"
 )
-
-// MaxMessages is the longest history that is accepted in one call.
-const MaxMessages = 200_000
 
 // Config is a conversation's settings, checked and with their defaults filled in.
 // winnow.Options documents most of them.
 type Config struct {
 	ID string
 	// Store is nil if the conversation is kept in memory only.
-	Store storage.Store
+	Store archive.Store
 	// Policy holds the defaults for the conversation's own settings.
-	Policy policy.Policy
+	Policy compaction.Policy
 	// UsualSpan says that the MinSpan in Policy is the default rather than the caller's.
 	UsualSpan bool
 
-	Strategy pass.Strategy
+	Strategy compact.Strategy
 	// Threshold returns the lowest ratio at which the strategy acts.
 	Threshold   func() float64
 	Counter     tokens.Counter
-	Models      summary.Models
+	Models      llm.Summarizers
 	PinnedTools []string
-	Files       func(call llm.Part) []access.Access
+	Files       func(call llm.Part) []compaction.FileAccess
 	// Reduce returns "" for an output that the caller has no reducer for.
 	Reduce func(call llm.Part, output string, n int) string
 
@@ -60,15 +52,15 @@ type Config struct {
 	MinGain             *float64
 	MaxBytes, MaxImages int
 
-	BeforeCompact func(context.Context, report.Report) error
-	AfterCompact  func(context.Context, report.Report)
+	BeforeCompact func(context.Context, compaction.Report) error
+	AfterCompact  func(context.Context, compaction.Report)
 	Logger        *slog.Logger
 }
 
 // Conversation keeps one history within its window. It is safe for concurrent use.
 type Conversation struct {
 	config   Config
-	shelf    *storage.Shelf
+	shelf    *archive.Shelf
 	searcher *recall.Searcher
 	// surprises counts the changes to the archive that came with no checkpoint.
 	surprises atomic.Int64
@@ -80,7 +72,7 @@ type Conversation struct {
 	// Only its holder may use the viewer and the endings, or change the keeper's state.
 	gate   chan struct{}
 	viewer *view.Viewer
-	keeper *persist.Keeper
+	keeper *state.Keeper
 	// lastGiven and lastSent are the endings of the last prompt and of the request that was made from it.
 	lastGiven, lastSent ending
 
@@ -95,10 +87,10 @@ func New(config Config) *Conversation {
 	c.config = config.contained(&c.faults)
 	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
-		c.shelf, c.keeper = storage.NewShelf(storage.Private{Store: memstore.New(0)}, config.ID), persist.NewKeeper(nil, 0)
+		c.shelf, c.keeper = archive.NewShelf(archive.Private{Store: archive.NewMemory(0)}, config.ID), state.NewKeeper(nil, 0)
 	} else {
-		c.shelf = storage.NewShelf(config.Store, config.ID)
-		c.keeper = persist.NewKeeper(c.shelf, config.Models.Lease())
+		c.shelf = archive.NewShelf(config.Store, config.ID)
+		c.keeper = state.NewKeeper(c.shelf, compact.Lease(config.Models))
 	}
 	// A search is either in a hurry, for automatic recall, or within the batch of [Conversation.Recall].
 	c.searcher = recall.New(c.shelf.ForBatch(), config.Ranker)
@@ -112,7 +104,7 @@ func (c *Conversation) enter(ctx context.Context) error {
 		return err
 	}
 	if c.shelf.Deleted() {
-		return storage.ErrDeleted
+		return archive.ErrDeleted
 	}
 	select {
 	case c.gate <- struct{}{}:
@@ -128,7 +120,7 @@ func (c *Conversation) enterSoon(ctx context.Context) error {
 	if c.config.Store == nil {
 		return c.enter(ctx)
 	}
-	for patience := storage.Patience(ctx); ; c.shelf.Interrupt(patience) {
+	for patience := archive.Patience(ctx); ; c.shelf.Interrupt(patience) {
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		err := c.enter(waiting)
 		cancel()
@@ -171,7 +163,7 @@ func (c *Conversation) update(ctx context.Context, edit func(*state.State) error
 // which has just loaded the state anyway.
 func (c *Conversation) snapshot(ctx context.Context) (s state.State, err error) {
 	if c.shelf.Deleted() {
-		return s, storage.ErrDeleted
+		return s, archive.ErrDeleted
 	}
 	select {
 	case c.gate <- struct{}{}:

@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 
-	"github.com/winnow/winnow/internal/calibration"
-	"github.com/winnow/winnow/internal/state"
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
 )
 
 // Receipt identifies a request that a call returned, so that the provider's count can be
 // matched with it later. The zero value identifies none.
 type Receipt struct {
-	request calibration.Accepted
+	request state.Accepted
 	// commits is the state's count of checkpoints at the time.
 	commits int
 	// remote says that the server held the earlier history.
@@ -21,8 +20,8 @@ type Receipt struct {
 }
 
 func (k *call) receipt() Receipt {
-	request := calibration.Request{Model: k.prompt.Model, Len: len(k.view.Messages), Hash: k.view.Chain.Whole(), Estimate: k.view.Size.Tokens}
-	accepted := calibration.Accepted{Request: request, Reasoning: k.view.Reasoning, Window: k.policy.Window, Reserve: k.prompt.Reserve}
+	request := state.Sent{Model: k.prompt.Model, Len: len(k.view.Messages), Hash: k.view.Chain.Whole(), Estimate: k.view.Size.Tokens}
+	accepted := state.Accepted{Sent: request, Reasoning: k.view.Reasoning, Window: k.policy.Window, Reserve: k.prompt.Reserve}
 	return Receipt{request: accepted, commits: k.pending.Commits, remote: k.prompt.Remote}
 }
 
@@ -35,7 +34,7 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 		return nil // The count covers a history that was not measured.
 	}
 	var doubt error
-	err := c.update(storage.Hurry(ctx), func(s *state.State) error {
+	err := c.update(archive.Hurry(ctx), func(s *state.State) error {
 		if c.keeper.Lost() != nil {
 			return errGone
 		}
@@ -52,7 +51,7 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 // and either may be wrong.
 func (c *Conversation) ResetLimits(ctx context.Context) error {
 	return c.update(ctx, func(s *state.State) error {
-		s.Calibration = calibration.Calibration{}
+		s.Calibration = state.Calibration{}
 		return nil
 	})
 }
@@ -62,7 +61,7 @@ func (k *call) recover(ctx context.Context) error {
 	// A compaction that has since been prepared in the background is no part of the
 	// request that was rejected.
 	k.look(k.pending.Sent())
-	refused := calibration.Refused{Request: k.receipt().request.Request, Size: k.size, Window: k.policy.Window, Reserve: k.prompt.Reserve}
+	refused := state.Refused{Sent: k.receipt().request.Sent, Size: k.size, Window: k.policy.Window, Reserve: k.prompt.Reserve}
 	learnt, err := k.pending.Calibration.Rejected(refused, k.order.Rejection, k.now)
 	if err != nil {
 		return err

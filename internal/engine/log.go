@@ -4,9 +4,7 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/winnow/winnow/internal/each"
-	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/report"
+	"github.com/winnow/winnow/compaction"
 )
 
 // log writes a record, if the caller has given a logger that wants it.
@@ -24,15 +22,15 @@ func (c *Conversation) logWarning(ctx context.Context, message string, err error
 
 // logReport logs a call's decision and its warnings. The decisions that most calls come to are
 // logged at the debug level.
-func (c *Conversation) logReport(ctx context.Context, r *report.Report) {
+func (c *Conversation) logReport(ctx context.Context, r *compaction.Report) {
 	level := slog.LevelInfo
-	if r.Decision == report.Wait || r.Decision == report.Off || r.Decision == report.Skipped {
+	if r.Decision == compaction.Wait || r.Decision == compaction.Off || r.Decision == compaction.Skipped {
 		level = slog.LevelDebug
 	}
 	c.log(ctx, level, string(r.Decision), func() []slog.Attr {
 		return []slog.Attr{
 			slog.String("reason", r.Reason), slog.Int("before", r.Before), slog.Int("after", r.After), slog.Int("window", r.Window),
-			slog.Any("stages", each.Map(r.Stages, policy.Stage.String)), slog.Int("repairs", len(r.Repairs)),
+			slog.Any("stages", r.Stages), slog.Int("repairs", len(r.Repairs)),
 		}
 	})
 	for _, w := range r.Warnings {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/winnow/winnow/internal/identity"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/llm"
 )
 
 // A state disappears from a store for one of two reasons. Someone deleted the conversation, and then nothing
@@ -21,11 +21,11 @@ func (c *Conversation) Delete(ctx context.Context) error {
 }
 
 // ending holds the sums of the last few messages of a history.
-type ending []identity.Hash
+type ending []history.Hash
 
 const endingLen = 8
 
-func endingOf(chain identity.Chain, messages []llm.Message) (e ending) {
+func endingOf(chain history.Chain, messages []llm.Message) (e ending) {
 	for i := max(chain.Len()-endingLen, 0); i < chain.Len(); i++ {
 		if messages[i].Role != llm.RoleSystem {
 			e = append(e, chain.Sum(i))
@@ -35,7 +35,7 @@ func endingOf(chain identity.Chain, messages []llm.Message) (e ending) {
 }
 
 // in reports whether a history holds most of the ending. It need not hold all, as harnesses rewrite the end.
-func (e ending) in(chain identity.Chain) bool {
+func (e ending) in(chain history.Chain) bool {
 	missing := slices.Clone(e)
 	for i := range chain.Len() {
 		if at := slices.Index(missing, chain.Sum(i)); at >= 0 {

@@ -4,19 +4,18 @@ import (
 	"context"
 	"errors"
 
-	"github.com/winnow/winnow/internal/checkpoint"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/pass"
-	"github.com/winnow/winnow/internal/persist"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/compact"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
+	"github.com/winnow/winnow/llm"
 )
 
 // run is a compaction in the background.
 type run struct {
 	conv  *Conversation
 	plan  *plan
-	entry report.Entry
+	entry compaction.Entry
 	// after is closed when the EndTurn that started the run has made its report. The run waits for
 	// that, because otherwise its warnings would go to that report or to the next one by chance.
 	after <-chan struct{}
@@ -24,7 +23,7 @@ type run struct {
 	commits int
 	// given is the caller's messages, which start with the view of base.
 	given []llm.Message
-	base  *checkpoint.Checkpoint
+	base  *view.Checkpoint
 }
 
 var errOvertaken = errors.New("winnow: another compaction came first")
@@ -47,12 +46,12 @@ func (r *run) do(ctx context.Context) {
 }
 
 // commit saves the outcome as a checkpoint for the next Fit to take up.
-func (r *run) commit(ctx context.Context, out pass.Outcome) error {
+func (r *run) commit(ctx context.Context, out compact.Outcome) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s, err := r.conv.refresh(ctx)
-	if err != nil && !persist.IsOutage(ctx, err) {
+	if err != nil && !state.IsOutage(ctx, err) {
 		return err
 	}
 	if r.conv.keeper.Lost() != nil {
@@ -61,7 +60,7 @@ func (r *run) commit(ctx context.Context, out pass.Outcome) error {
 	if s.Commits != r.commits {
 		return errOvertaken
 	}
-	if r.plan.models.Any() {
+	if compact.HasModel(r.plan.models) {
 		// The cooldown holds even if the run came to nothing.
 		s.LastSummary = state.Now()
 		r.conv.keeper.Remember(s)
@@ -71,12 +70,12 @@ func (r *run) commit(ctx context.Context, out pass.Outcome) error {
 	}
 	prepared := out.Report
 	prepared.Before, prepared.After, prepared.Warnings = r.entry.Before, r.plan.pass.SizeOf(out.Messages).Tokens, nil
-	c := r.plan.seal(out, checkpoint.NewInput(r.given, r.base))
+	c := r.plan.seal(out, view.NewInput(r.given, r.base))
 	c.Prepared = &prepared
 	s.Push(c, r.base)
 	s.ClearDue()
 	s.Record(r.plan.completed(r.entry, out, prepared.After))
-	if err := r.conv.keeper.SaveOrHold(ctx, s); !persist.IsOutage(ctx, err) {
+	if err := r.conv.keeper.SaveOrHold(ctx, s); !state.IsOutage(ctx, err) {
 		return err
 	}
 	return nil // The next call saves the state, or warns that it cannot.

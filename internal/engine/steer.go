@@ -3,41 +3,41 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/internal/command"
+	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
 )
 
 // This file has the methods that read or change the state, and need no prompt.
 
 // Status returns where the conversation stands.
-func (c *Conversation) Status(ctx context.Context) (report.Status, error) {
+func (c *Conversation) Status(ctx context.Context) (compaction.Status, error) {
 	s, err := c.snapshot(ctx)
 	if err != nil {
-		return report.Status{}, err
+		return compaction.Status{}, err
 	}
 	return s.Status(c.config.Policy), nil
 }
 
-// Ledger returns the entries of the ledger. The caller must not modify them.
-func (c *Conversation) Ledger(ctx context.Context) ([]report.Entry, error) {
+// Ledger returns the entries of the ledger.
+func (c *Conversation) Ledger(ctx context.Context) ([]compaction.Entry, error) {
 	s, err := c.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.Ledger, nil
+	return slices.Clone(s.Ledger), nil
 }
 
 // Configure lets edit change the conversation's own settings.
-func (c *Conversation) Configure(ctx context.Context, edit func(*policy.Policy)) error {
+func (c *Conversation) Configure(ctx context.Context, edit func(*compaction.Policy)) error {
 	return c.update(ctx, func(s *state.State) error { return c.configure(s, edit) })
 }
 
-func (c *Conversation) configure(s *state.State, edit func(*policy.Policy)) error {
+func (c *Conversation) configure(s *state.State, edit func(*compaction.Policy)) error {
 	own := s.Policy
 	return contain.Call("the edit of the policy", func() error {
 		edit(&own)
@@ -66,43 +66,49 @@ func (c *Conversation) Unpin(ctx context.Context, note string) error {
 
 // Command carries out a slash command, and returns the reply for the user.
 func (c *Conversation) Command(ctx context.Context, args string) (string, error) {
-	switch cmd := command.Parse(args, c.config.Policy); cmd.Verb {
-	case command.Status:
+	switch cmd := policy.ParseCommand(args, c.config.Policy); cmd.Verb {
+	case policy.VerbStatus:
 		st, err := c.Status(ctx)
 		return st.String(), err
-	case command.Now:
+	case policy.VerbNow:
 		if c.neverCompacts() {
 			return "", errors.New("winnow: the strategy never compacts")
 		}
 		return "Compacting before the next model call.", c.update(ctx, func(s *state.State) error {
-			s.Due, s.Instructions = report.FromManual, cmd.Instructions
+			s.Due, s.Instructions = compaction.FromManual, cmd.Instructions
 			return nil
 		})
-	case command.Reset:
+	case policy.VerbReset:
 		return "The limits that were learnt are forgotten.", c.ResetLimits(ctx)
-	case command.Set:
+	case policy.VerbSet:
 		return c.set(ctx, cmd.Edit)
 	default:
-		return strings.TrimSpace(cmd.Problem + "\n" + command.Usage), nil
+		return strings.TrimSpace(cmd.Problem + "\n" + policy.CommandUsage), nil
 	}
 }
 
 // set changes a setting for the slash command, and says what will come of it.
-func (c *Conversation) set(ctx context.Context, edit func(*policy.Policy)) (string, error) {
-	var st report.Status
+func (c *Conversation) set(ctx context.Context, edit func(*compaction.Policy)) (string, error) {
+	var st compaction.Status
 	err := c.update(ctx, func(s *state.State) error {
 		err := c.configure(s, edit)
 		// Even a setting that changes nothing must do what the reply says.
-		if st = s.Status(c.config.Policy); st.PastTrigger() {
+		if st = s.Status(c.config.Policy); pastTrigger(st) {
 			s.Arm(st.Policy.Trigger)
 		}
 		return err
 	})
 	switch {
-	case !st.PastTrigger():
+	case !pastTrigger(st):
 		return st.String(), err
-	case st.Policy.Mode != policy.Auto || c.neverCompacts():
+	case st.Policy.Mode != compaction.ModeAuto || c.neverCompacts():
 		return st.String() + "\nUsage is already past the trigger.", err
 	}
 	return st.String() + "\nUsage is already past the trigger: compacting at the first chance.", err
+}
+
+// pastTrigger reports whether the policy sets a trigger and the usage has reached it.
+func pastTrigger(s compaction.Status) bool {
+	trigger := s.Policy.Trigger.In(s.Budget.Window)
+	return trigger > 0 && s.Budget.Used >= trigger
 }

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 
-	"github.com/winnow/winnow/internal/decide"
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/report"
-	"github.com/winnow/winnow/internal/state"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/llm"
 )
 
 // TurnEnd has the fields of winnow.TurnEnd, which documents them.
@@ -18,7 +18,7 @@ func (c *Conversation) StartTurn() { c.background.startTurn() }
 
 // EndTurn notes that the agent has finished, and starts in the background the compaction
 // that is due, if there is one.
-func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (report.Report, error) {
+func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (compaction.Report, error) {
 	if !end.Subagent {
 		c.background.endTurn()
 	}
@@ -39,27 +39,27 @@ func (c *Conversation) Close() { c.background.close() }
 
 // mayStartRun says why no run may start now. If one may, it uses up the one attempt that
 // each end of a turn has.
-func (k *call) mayStartRun(end TurnEnd) decide.Verdict {
+func (k *call) mayStartRun(end TurnEnd) policy.Verdict {
 	notIdle := k.conv.background.refusal()
 	switch {
 	case end.Aborted:
-		return decide.Refuse(report.Skipped, "the turn was aborted")
+		return policy.Refuse(compaction.Skipped, "the turn was aborted")
 	case end.Subagent:
-		return decide.Refuse(report.Skipped, "the turn was a sub-agent's")
+		return policy.Refuse(compaction.Skipped, "the turn was a sub-agent's")
 	case k.prompt.Remote:
-		return decide.Refuse(report.Skipped, serverHoldsHistory)
+		return policy.Refuse(compaction.Skipped, serverHoldsHistory)
 	case end.Queued:
-		return decide.Refuse(report.Deferred, "messages are queued")
+		return policy.Refuse(compaction.Deferred, "messages are queued")
 	case notIdle.Refused():
 		return notIdle
 	case k.busy():
-		return decide.Refuse(report.Deferred, decide.InBackground)
+		return policy.Refuse(compaction.Deferred, policy.InBackground)
 	case k.view.Match.At.Prepared != nil:
-		return decide.Refuse(report.Skipped, "a compaction is ready for the next call")
+		return policy.Refuse(compaction.Skipped, "a compaction is ready for the next call")
 	case !k.conv.background.firstAttempt(k.receipt()):
-		return decide.Refuse(report.Skipped, "this turn's end has had its attempt")
+		return policy.Refuse(compaction.Skipped, "this turn's end has had its attempt")
 	}
-	return decide.Verdict{}
+	return policy.Verdict{}
 }
 
 // startRun begins in the background the compaction that is due, if there is one. The run
@@ -70,10 +70,10 @@ func (k *call) startRun(ctx context.Context, after <-chan struct{}) error {
 		return ctx.Err()
 	}
 	if p.trial.TooLarge != nil {
-		k.report.Decide(report.Blocked, nothingFits)
+		k.report.Decide(compaction.Blocked, nothingFits)
 		return nil //nolint:nilerr // No request is being made, so it is for the next Fit to return the error.
 	}
-	entry := report.Entry{Reason: report.FromBackground, Status: report.Running, Started: k.now, Before: k.size.Tokens}
+	entry := compaction.Entry{Reason: compaction.FromBackground, Status: compaction.Running, Started: k.now, Before: k.size.Tokens}
 	if err := k.announce(ctx, entry); err != nil {
 		return err
 	}
@@ -83,13 +83,13 @@ func (k *call) startRun(ctx context.Context, after <-chan struct{}) error {
 		conv: k.conv, plan: p, entry: k.announced, after: after,
 		commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base,
 	}
-	k.announced = report.Entry{} // From here on, the run's end is recorded below or by the run.
+	k.announced = compaction.Entry{} // From here on, the run's end is recorded below or by the run.
 	if v := k.conv.background.start(ctx, r.do); v.Refused() {
-		k.pending.Record(r.entry.Stopped(context.Canceled, state.Now()))
+		k.pending.Record(state.Stopped(r.entry, context.Canceled, state.Now()))
 		k.mustSave = true
 		k.report.Decide(v.Refusal, v.Reason)
 		return nil
 	}
-	k.report.Decide(report.Started, p.reason)
+	k.report.Decide(compaction.Started, p.reason)
 	return nil
 }

@@ -3,8 +3,8 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/frame"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/llm"
 )
 
 // An attachment is the text that automatic recall adds to a user's message. It is always that
@@ -13,7 +13,7 @@ import (
 // HasAttachment reports whether m has an attachment.
 func HasAttachment(m *llm.Message) bool {
 	last := len(m.Parts) - 1
-	return last > 0 && m.Role == llm.RoleUser && m.Parts[last].Kind == llm.KindText && frame.Recalled.Holds(m.Parts[last].Text)
+	return last > 0 && m.Role == llm.RoleUser && m.Parts[last].Kind == llm.KindText && digest.Recalled.Holds(m.Parts[last].Text)
 }
 
 // OwnParts returns the parts of m without its attachment.

@@ -3,8 +3,8 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/llm"
 	"github.com/winnow/winnow/internal/rawjson"
+	"github.com/winnow/winnow/llm"
 )
 
 // These are the types of the opaque parts with which a server compacts a history itself.

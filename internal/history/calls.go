@@ -1,6 +1,6 @@
 package history
 
-import "github.com/winnow/winnow/internal/llm"
+import "github.com/winnow/winnow/llm"
 
 // Calls pairs the calls of one reply with their results. An id counts only inside
 // its step, because some servers reuse ids and some providers have none.

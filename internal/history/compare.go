@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 )
 
 // SameContent reports whether a model would read the same in two parts.

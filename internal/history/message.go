@@ -1,14 +1,14 @@
-// Package history is the grammar of a list of messages: who said what, where the
-// opening ends, what a step is, which result answers which call, and where the
-// digest stands. It only reads messages, or returns edited copies.
 package history
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 )
+
+// MaxMessages is the longest history that is accepted in one call.
+const MaxMessages = 200_000
 
 // These texts are written by Winnow in place of something that is gone. They are
 // recognised again when a harness feeds a result back, so they must not change.

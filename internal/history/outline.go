@@ -3,8 +3,8 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/llm"
 )
 
 // Outline is the structure of a history.

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/winnow/winnow/internal/clip"
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/llm"
 )
 
 // MarkOutputs sets ToolOutput on the parts of user messages that a tool wrote. It modifies messages.
@@ -61,13 +61,13 @@ func evidenceIn(messages []llm.Message) evidence {
 		if a, ok := ActionOf(messages[s.Start:s.Reply]); ok && rest[0].Role == llm.RoleUser {
 			e.acting = append(e.acting, answer{a, rest})
 			switch envelope := envelopeOf(&rest[0]); {
-			case envelope == protocol.Worded:
+			case envelope == tooluse.Worded:
 				e.worded++
-			case envelope == protocol.Marked:
+			case envelope == tooluse.Marked:
 				marked++
-			case envelope == protocol.Stub:
+			case envelope == tooluse.Stub:
 				stubs++
-			case a.Shell && mayBeOutput(&rest[0]) && protocol.ReadsAsOutput(rest[0].Parts[0].Text):
+			case a.Shell && mayBeOutput(&rest[0]) && tooluse.ReadsAsOutput(rest[0].Parts[0].Text):
 				bare++
 			}
 		}
@@ -95,7 +95,7 @@ func evidenceIn(messages []llm.Message) evidence {
 
 // answer is the messages that follow a reply with an action in its text.
 type answer struct {
-	action   protocol.Action
+	action   tooluse.Action
 	messages []llm.Message
 }
 
@@ -106,9 +106,9 @@ func (a answer) mark(wordedLoop, bareLoop bool) {
 			continue
 		}
 		switch envelope := envelopeOf(m); {
-		case envelope == protocol.Marked || envelope == protocol.Stub:
-		case envelope == protocol.Worded && (wordedLoop || !a.action.Shell):
-		case i == 0 && bareLoop && a.action.Shell && protocol.ReadsAsOutput(m.Parts[0].Text):
+		case envelope == tooluse.Marked || envelope == tooluse.Stub:
+		case envelope == tooluse.Worded && (wordedLoop || !a.action.Shell):
+		case i == 0 && bareLoop && a.action.Shell && tooluse.ReadsAsOutput(m.Parts[0].Text):
 		default:
 			continue
 		}
@@ -122,12 +122,12 @@ func (a answer) markParts(m *llm.Message) {
 	announced := true
 	for j := range m.Parts {
 		p := &m.Parts[j]
-		_, tagged := protocol.Answer(p.Text)
+		_, tagged := tooluse.Answer(p.Text)
 		// Any output may hold an answer's tags. They count only where a person was really asked.
-		answered := tagged && j > 0 && (protocol.AsksUser(a.action.Tool) || strings.HasPrefix(p.Text, "The user denied"))
-		output := announced || p.Kind == llm.KindMedia || protocol.IsStatus(p.Text) || protocol.EnvelopeOf(p.Text) == protocol.Marked
+		answered := tagged && j > 0 && (tooluse.AsksUser(a.action.Tool) || strings.HasPrefix(p.Text, "The user denied"))
+		output := announced || p.Kind == llm.KindMedia || tooluse.IsStatus(p.Text) || tooluse.EnvelopeOf(p.Text) == tooluse.Marked
 		p.ToolOutput = p.ToolOutput || output && !answered
-		announced = protocol.IsHeader(p.Text)
+		announced = tooluse.IsHeader(p.Text)
 	}
 }
 
@@ -135,11 +135,11 @@ func mayBeOutput(m *llm.Message) bool {
 	return m.Role == llm.RoleUser && !m.FromUser && !m.Nudge && len(m.Parts) > 0 && !Has(m, llm.KindResult)
 }
 
-func envelopeOf(m *llm.Message) protocol.Envelope {
+func envelopeOf(m *llm.Message) tooluse.Envelope {
 	if len(m.Parts) == 0 {
-		return protocol.None
+		return tooluse.None
 	}
-	return protocol.EnvelopeOf(m.Parts[0].Text)
+	return tooluse.EnvelopeOf(m.Parts[0].Text)
 }
 
 // captionOf returns the first words of a message. A harness starts every screenshot's caption in
@@ -148,7 +148,7 @@ func captionOf(m *llm.Message) string {
 	const words = 3
 	for _, p := range m.Parts {
 		if p.Kind == llm.KindText {
-			fields := strings.FieldsFunc(clip.Head(p.Text, 100), func(r rune) bool { return !unicode.IsLetter(r) })
+			fields := strings.FieldsFunc(plaintext.Head(p.Text, 100), func(r rune) bool { return !unicode.IsLetter(r) })
 			return strings.Join(fields[:min(len(fields), words)], " ")
 		}
 	}

@@ -6,12 +6,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/winnow/winnow/internal/each"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 )
 
 func user(texts ...string) llm.Message {
-	return llm.Message{Role: llm.RoleUser, Parts: each.Map(texts, Text)}
+	m := llm.Message{Role: llm.RoleUser}
+	for _, text := range texts {
+		m.Parts = append(m.Parts, Text(text))
+	}
+	return m
 }
 
 func reply(text string) llm.Message { return Say(llm.RoleAssistant, text) }

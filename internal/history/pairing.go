@@ -1,8 +1,8 @@
 package history
 
 import (
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/provider"
+	"github.com/winnow/winnow/internal/history/provider"
+	"github.com/winnow/winnow/llm"
 )
 
 // Pairing is how the calls and the results of a whole history belong together.

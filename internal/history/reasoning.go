@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/llm"
 )
 
 // Reasoned reports whether messages hold reasoning, or a signature that stands for it.

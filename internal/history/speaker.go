@@ -3,9 +3,9 @@ package history
 import (
 	"slices"
 
-	"github.com/winnow/winnow/internal/digest"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/protocol"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/llm"
 )
 
 // IsUsers reports whether p, a part of m, is a text or media that stands under the user's name.
@@ -22,7 +22,7 @@ func FromUser(m *llm.Message) bool {
 // blocks or Winnow's own texts.
 func IsInput(m *llm.Message) bool {
 	return !m.Nudge && slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
-		return IsUsers(m, &p) && !IsBlank(p) && !protocol.IsStatus(p.Text) && !digest.Is(p.Text) && p.Text != StepsRemoved
+		return IsUsers(m, &p) && !IsBlank(p) && !tooluse.IsStatus(p.Text) && !digest.Is(p.Text) && p.Text != StepsRemoved
 	})
 }
 
@@ -48,19 +48,19 @@ func PinFirstInput(messages []llm.Message) {
 }
 
 // ActionOf returns the call that a reply has written as text, if it makes no native one.
-func ActionOf(reply []llm.Message) (protocol.Action, bool) {
+func ActionOf(reply []llm.Message) (tooluse.Action, bool) {
 	if AnyHas(reply, llm.KindCall) {
-		return protocol.Action{}, false
+		return tooluse.Action{}, false
 	}
 	for _, m := range slices.Backward(reply) {
 		for _, p := range slices.Backward(m.Parts) {
 			if p.Kind != llm.KindText {
 				continue
 			}
-			if a, ok := protocol.ActionIn(p.Text); ok {
+			if a, ok := tooluse.ActionIn(p.Text); ok {
 				return a, true
 			}
 		}
 	}
-	return protocol.Action{}, false
+	return tooluse.Action{}, false
 }

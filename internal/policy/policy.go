@@ -1,32 +1,15 @@
-// Package policy holds the settings that say when a conversation compacts and how
-// far: the ladder of stages, the trigger and the target. It gives them their
-// defaults and checks them. Package decide applies them.
+// Package policy says when a conversation compacts, and how far. It gives the settings their defaults,
+// checks them, reads them from the slash command, and decides from numbers alone whether a compaction is
+// due and whether it is worth the prompt cache that it loses. It does no I/O.
 package policy
 
 import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/winnow/winnow/compaction"
 )
-
-// Mode says whether a conversation starts compactions by itself.
-type Mode string
-
-// The modes.
-const (
-	Auto    Mode = "auto"
-	Observe Mode = "observe"
-	Off     Mode = "off"
-)
-
-// Policy has the fields of winnow.Policy, which documents them.
-type Policy struct {
-	Mode                      Mode
-	Trigger                   Trigger
-	Target, MinBatch, MinSpan int
-	Cooldown                  time.Duration
-	Window                    int
-}
 
 // These are the bounds of the settings that are percentages, and the default batch.
 const (
@@ -49,13 +32,13 @@ func DefaultTarget(fixed, window int) int {
 }
 
 // Default returns the policy of a conversation that has no settings.
-func Default(window int) Policy {
-	return Policy{Mode: Auto, MinBatch: DefaultBatch, MinSpan: 8000, Cooldown: 2 * time.Minute, Window: window}
+func Default(window int) compaction.Policy {
+	return compaction.Policy{Mode: compaction.ModeAuto, MinBatch: DefaultBatch, MinSpan: 8000, Cooldown: 2 * time.Minute, Window: window}
 }
 
 // Over returns p with its zero fields taken from base.
-func (p Policy) Over(base Policy) Policy {
-	return Policy{
+func Over(p, base compaction.Policy) compaction.Policy {
+	return compaction.Policy{
 		Mode: cmp.Or(p.Mode, base.Mode), Trigger: cmp.Or(p.Trigger, base.Trigger), Target: cmp.Or(p.Target, base.Target),
 		MinBatch: cmp.Or(p.MinBatch, base.MinBatch), MinSpan: cmp.Or(p.MinSpan, base.MinSpan),
 		Cooldown: cmp.Or(p.Cooldown, base.Cooldown), Window: cmp.Or(p.Window, base.Window),
@@ -63,8 +46,8 @@ func (p Policy) Over(base Policy) Policy {
 }
 
 // Validate checks a policy whose defaults are filled in.
-func (p Policy) Validate() error {
-	if err := p.ValidateEach(); err != nil {
+func Validate(p compaction.Policy) error {
+	if err := ValidateEach(p); err != nil {
 		return err
 	}
 	t := p.Trigger
@@ -75,18 +58,27 @@ func (p Policy) Validate() error {
 }
 
 // ValidateEach checks each setting without regard to the others.
-func (p Policy) ValidateEach() error {
+func ValidateEach(p compaction.Policy) error {
 	switch {
 	case p.Window <= 0:
 		return fmt.Errorf("winnow: window is %d tokens; it must be above zero", p.Window)
-	case p.Mode != Auto && p.Mode != Observe && p.Mode != Off:
+	case p.Mode != compaction.ModeAuto && p.Mode != compaction.ModeObserve && p.Mode != compaction.ModeOff:
 		return fmt.Errorf("winnow: mode %q is not auto, observe or off", p.Mode)
 	case p.Target < 0 || p.Target > MostTarget:
 		return fmt.Errorf("winnow: target is %d%%; it must be from %d to %d", p.Target, LeastTarget, MostTarget)
 	case p.MinBatch < LeastBatch || p.MinBatch > MostBatch:
 		return fmt.Errorf("winnow: minimum batch is %d%%; it must be from %d to %d", p.MinBatch, LeastBatch, MostBatch)
-	case p.Trigger == Trigger{}:
+	case p.Trigger == compaction.Trigger{}:
 		return nil
 	}
-	return p.Trigger.validate()
+	return p.Trigger.Validate()
 }
+
+// Required returns the highest stage whose rung the usage exceeds, or 0 if there is none.
+func Required(used, window int) compaction.Stage {
+	return compaction.Stage(len(compaction.Budget{Used: used, Window: window}.RequiredStages()))
+}
+
+// PercentOf returns a percentage of n, rounded down. It works in integers, so it is
+// exact at the rungs, and it cannot overflow for any window.
+func PercentOf(n, percent int) int { return n/100*percent + n%100*percent/100 }

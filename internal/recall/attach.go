@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/winnow/winnow/internal/catalog"
-	"github.com/winnow/winnow/internal/index"
-	"github.com/winnow/winnow/internal/llm"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/llm"
 )
 
 // Question is a new message of the user's, and what may be attached to it.
@@ -32,7 +31,7 @@ type Question struct {
 // Passage describes what an attachment holds of one text. Its Source is "" if no page lists the text.
 type Passage struct {
 	Ref          string
-	Source       catalog.Source
+	Source       archive.Source
 	Name         string
 	Step, Tokens int
 }
@@ -62,11 +61,11 @@ func (s *Searcher) Attach(ctx context.Context, q Question) (Attachment, error) {
 		return Attachment{}, nil
 	}
 	// What the harness said, such as a status block or a nudge, was true only at the time.
-	skip := []catalog.Source{catalog.Harness}
+	skip := []archive.Source{archive.Harness}
 	if q.SkipOutputs {
-		skip = append(skip, catalog.Output, "")
+		skip = append(skip, archive.Output, "")
 	}
-	found, err := s.index.Find(ctx, index.Query{Version: q.Version, Page: q.Page, Skip: skip, Terms: query.Terms})
+	found, err := s.index.Find(ctx, indexQuery{Version: q.Version, Page: q.Page, Skip: skip, Terms: query.Terms})
 	if err != nil {
 		return Attachment{}, fmt.Errorf("winnow: recall: %w", err)
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 // get fetches a text. One that is not there is the model's mistake.
 func get(ctx context.Context, shelf Archive, ref string) (string, error) {
 	text, err := shelf.Get(ctx, ref)
-	if errors.Is(err, storage.ErrNotFound) {
+	if errors.Is(err, archive.ErrNotFound) {
 		return "", mistakef("ref %s is not in the archive: it is mistyped, or no longer kept. "+
 			`Try "search", or get the text from its source again.`, ref)
 	}

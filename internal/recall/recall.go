@@ -16,7 +16,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/index"
 )
 
 // The tool's definition. It is sent with every request, so it is terse, and the
@@ -37,7 +36,7 @@ const (
 	// does not undo the compaction.
 	pageBytes = 8000
 	// maxQueryBytes bounds a search, which the header has to repeat.
-	maxQueryBytes = index.MaxExact
+	maxQueryBytes = MaxExact
 
 	usage = `To read: {"ref":"<12 hex digits>"}, with "from" and "to" for a range of lines. ` +
 		`To search: {"search":"<text>"}, with "ref" to search one text.`

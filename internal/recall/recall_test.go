@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/archive"
 )
 
 const refA, refB = "0123456789ab", "ffffffffffff"
@@ -27,7 +27,7 @@ func (a texts) Get(_ context.Context, ref string) (string, error) {
 	if text, ok := a[ref]; ok {
 		return text, nil
 	}
-	return "", fmt.Errorf("wrapped: %w", storage.ErrNotFound)
+	return "", fmt.Errorf("wrapped: %w", archive.ErrNotFound)
 }
 
 func (a texts) Refs(context.Context) ([]string, error) { return slices.Sorted(maps.Keys(a)), nil }
@@ -234,7 +234,7 @@ func TestOnlyTheArchivesFailuresAreErrors(t *testing.T) {
 	_, err := New(faulty{held, nil, down}, nil).Handle(t.Context(), 0, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, down)
 
-	evicted := faulty{held, storage.ErrNotFound, nil}
+	evicted := faulty{held, archive.ErrNotFound, nil}
 	assert.Equal(t, []string{"ref ffffffffffff line 1: needle\n"}, pages(t, evicted, `{"search":"needle"}`))
 
 	ctx, cancel := context.WithCancel(t.Context())

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/winnow/winnow/internal/catalog"
-	"github.com/winnow/winnow/internal/clip"
-	"github.com/winnow/winnow/internal/frame"
-	"github.com/winnow/winnow/internal/index"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // record is an attachment that is being filled.
@@ -28,7 +27,7 @@ type record struct {
 
 type choice struct {
 	piece
-	origin index.Text
+	origin indexedText
 }
 
 func newRecord(q Question) *record {
@@ -37,12 +36,12 @@ func newRecord(q Question) *record {
 		r.heading += " " + q.RecallTool + " reads a ref in full."
 	}
 	r.heading += "\n"
-	r.room = q.Budget - q.Count(frame.Recalled.Wrap(r.heading))
+	r.room = q.Budget - q.Count(digest.Recalled.Wrap(r.heading))
 	return r
 }
 
 // add adds a passage of a text if there is room for it, and reports whether there was.
-func (r *record) add(origin index.Text, p piece) bool {
+func (r *record) add(origin indexedText, p piece) bool {
 	c := choice{p, origin}
 	text := entry([]choice{c})
 	if slices.ContainsFunc(r.chosen, func(other choice) bool { return other.text == p.text }) {
@@ -72,7 +71,7 @@ func (r *record) finish() Attachment {
 			passages = append(passages, Passage{from.Ref(), from.Source, from.Name, from.Step, r.Count(text)})
 			entries, rest = append(entries, text), rest[end:]
 		}
-		if text := frame.Recalled.Wrap(strings.Join(entries, "")); r.Count(text) <= r.Budget {
+		if text := digest.Recalled.Wrap(strings.Join(entries, "")); r.Count(text) <= r.Budget {
 			return Attachment{Text: text, Passages: passages}
 		}
 	}
@@ -89,33 +88,33 @@ func entry(passages []choice) string {
 			p.To = passages[i+1].To
 		}
 		if p.From > end {
-			text.WriteString(clip.Ellipsis + " ")
+			text.WriteString(plaintext.Ellipsis + " ")
 		}
 		text.WriteString(p.redacted())
 		end = p.To
 	}
 	if end < len(passages[0].whole.Raw) {
-		text.WriteString(clip.Ellipsis)
+		text.WriteString(plaintext.Ellipsis)
 	}
-	return label(passages[0].origin) + indent(frame.Defuse(text.String())) + "\n"
+	return label(passages[0].origin) + indent(digest.Defuse(text.String())) + "\n"
 }
 
 // label says when a text was written, by whom or what, and where all of it is.
-func label(t index.Text) string {
+func label(t indexedText) string {
 	const longestName = 64
 	name := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune(" _-.", r) {
 			return r
 		}
 		return '_'
-	}, clip.Head(t.Name, longestName))
+	}, plaintext.Head(t.Name, longestName))
 	who := string(t.Source)
 	switch t.Source {
 	case "":
 		return fmt.Sprintf("source unknown (data) ref %s: ", t.Ref())
-	case catalog.Output:
+	case archive.Output:
 		who = "output of " + cmp.Or(name, "a tool") + " (data)"
-	case catalog.Call:
+	case archive.Call:
 		who = "call to " + cmp.Or(name, "a tool")
 	default:
 		if name != "" {

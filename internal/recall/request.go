@@ -5,20 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnow/winnow/internal/frame"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/llm"
-	"github.com/winnow/winnow/internal/passage"
-	"github.com/winnow/winnow/internal/protocol"
-	"github.com/winnow/winnow/internal/rank"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/llm"
 )
 
 // This file reads a request: what its new message asks, and what it shows already.
 
 // queryOf returns the query for the message with that index, read with the exchange before it.
-func queryOf(messages []llm.Message, at int) rank.Query {
+func queryOf(messages []llm.Message, at int) Query {
 	if at < 0 || at >= len(messages) {
-		return rank.Query{}
+		return Query{}
 	}
 	var asked, reply string
 	for _, m := range slices.Backward(messages[:at]) {
@@ -29,15 +28,15 @@ func queryOf(messages []llm.Message, at int) rank.Query {
 			break
 		}
 	}
-	return rank.FollowUp(wordsOf(&messages[at]), asked, reply)
+	return FollowUp(wordsOf(&messages[at]), asked, reply)
 }
 
 // wordsOf returns what a person or the model said in a message, without what was added to it.
 func wordsOf(m *llm.Message) string {
 	var words []string
 	for _, p := range m.Parts {
-		text, _ := frame.Split(p.Text)
-		if p.Kind == llm.KindText && !m.IsOutput(p) && !protocol.IsStatus(text) && !frame.Digest.Holds(text) && !frame.Recalled.Holds(text) {
+		text, _ := digest.Split(p.Text)
+		if p.Kind == llm.KindText && !m.IsOutput(p) && !tooluse.IsStatus(text) && !digest.DigestFrame.Holds(text) && !digest.Recalled.Holds(text) {
 			words = append(words, text)
 		}
 	}
@@ -53,7 +52,7 @@ func shownIn(messages []llm.Message) *shown {
 		for _, p := range m.Parts {
 			// Providers hide old reasoning from the model.
 			if p.Kind != llm.KindReasoning {
-				s.add(passage.Of(p.Text).Readable(p.Text))
+				s.add(plaintext.PassagesOf(p.Text).Readable(p.Text))
 			}
 		}
 	}

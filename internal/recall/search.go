@@ -9,10 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/winnow/winnow/internal/catalog"
-	"github.com/winnow/winnow/internal/index"
-	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/terms"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 const (
@@ -25,8 +23,8 @@ const (
 
 // searchAll searches every text but media, and reads no further than the page needs.
 func (s *Searcher) searchAll(ctx context.Context, version int, req request) (string, error) {
-	query := rank.QueryOf(req.Search)
-	found, err := s.index.Find(ctx, index.Query{Version: version, Page: catalog.Unknown, Terms: query.Terms, Exact: req.Search})
+	query := QueryOf(req.Search)
+	found, err := s.index.Find(ctx, indexQuery{Version: version, Page: archive.Unknown, Terms: query.Terms, Exact: req.Search})
 	if err != nil {
 		return "", fmt.Errorf("winnow: recall: %w", err)
 	}
@@ -62,16 +60,16 @@ func (s *Searcher) searchAll(ctx context.Context, version int, req request) (str
 }
 
 // finderOf returns a function that reports whether one of the spans of a text has the query in it.
-func finderOf(query string) func(text string, spans []index.Span) bool {
-	wanted := terms.FoldInto(nil, query)
+func finderOf(query string) func(text string, spans []Span) bool {
+	wanted := plaintext.FoldInto(nil, query)
 	var folded []byte
-	return func(text string, spans []index.Span) bool {
-		return slices.ContainsFunc(spans, func(s index.Span) bool {
+	return func(text string, spans []Span) bool {
+		return slices.ContainsFunc(spans, func(s Span) bool {
 			// A text that has been evicted is empty.
 			if s.To > len(text) {
 				return false
 			}
-			folded = terms.FoldInto(folded, text[s.From:s.To])
+			folded = plaintext.FoldInto(folded, text[s.From:s.To])
 			return bytes.Contains(folded, wanted)
 		})
 	}
@@ -89,8 +87,8 @@ func (s *Searcher) searchOne(ctx context.Context, text string, req request) (str
 			return page.reply(), nil
 		}
 	}
-	query, alone := rank.QueryOf(req.Search), oneText{req.Ref, lines}
-	found, err := index.New(alone).Find(ctx, index.Query{Page: catalog.Unknown, Terms: query.Terms})
+	query, alone := QueryOf(req.Search), oneText{req.Ref, lines}
+	found, err := newIndex(alone).Find(ctx, indexQuery{Page: archive.Unknown, Terms: query.Terms})
 	if err != nil {
 		return "", fmt.Errorf("winnow: recall: %w", err)
 	}
@@ -183,7 +181,7 @@ func (h hit) row(ref string) string {
 // the hit before it already shows is not a hit of its own.
 func hits(text, query string, first int) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
-		folded, query := terms.Fold(text), terms.Fold(query)
+		folded, query := plaintext.Fold(text), plaintext.Fold(query)
 		number, lineStart, lineEnd := first, 0, afterLines(text, 1)
 		for from := 0; from < len(text); {
 			at := strings.Index(folded[from:], query)

@@ -5,43 +5,40 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/winnow/winnow/internal/index"
-	"github.com/winnow/winnow/internal/passage"
-	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/secret"
-	"github.com/winnow/winnow/internal/storage"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // Archive is one conversation's removed texts.
-type Archive = index.Archive
+type Archive = indexSource
 
 // Ranker is a caller's own measure of how well passages answer a query.
-type Ranker = rank.Ranker
+type Ranker = passageRanker
 
 // Searcher searches one conversation's archive. It is safe for concurrent use. Between calls it holds
 // no text, and only the references that its index keeps.
 type Searcher struct {
 	archive Archive
-	index   *index.Index
+	index   *searchIndex
 	// ranker is nil if the caller has none.
-	ranker *rank.Guard
+	ranker *rankGuard
 }
 
 // New returns a Searcher, and does no I/O. The ranker may be nil.
 func New(a Archive, r Ranker) *Searcher {
-	return &Searcher{archive: a, index: index.New(a), ranker: rank.NewGuard(r)}
+	return &Searcher{archive: a, index: newIndex(a), ranker: newRankGuard(r)}
 }
 
 // best returns the passages that match a query, from the best. If the caller's ranker fails, the
 // order is the built-in one and the warning says why.
-func (s *Searcher) best(ctx context.Context, query rank.Query, texts *reader) (passages []int, warning, err error) {
-	passages = rank.ByWords(query, texts.Found)
+func (s *Searcher) best(ctx context.Context, query Query, texts *reader) (passages []int, warning, err error) {
+	passages = ByWords(query, texts.Found)
 	if s.ranker == nil {
 		return passages, nil, nil
 	}
 	var offered []int
 	var shown []string
-	for _, n := range rank.Candidates(passages, texts.Found) {
+	for _, n := range Candidates(passages, texts.Found) {
 		p, err := texts.piece(ctx, n)
 		if err != nil {
 			return nil, nil, err
@@ -50,7 +47,7 @@ func (s *Searcher) best(ctx context.Context, query rank.Query, texts *reader) (p
 			offered, shown = append(offered, n), append(shown, p.redacted())
 		}
 	}
-	order, warning := s.ranker.Order(ctx, secret.Redact(query.Text), shown)
+	order, warning := s.ranker.Order(ctx, plaintext.Redact(query.Text), shown)
 	if warning != nil {
 		return passages, warning, ctx.Err()
 	}
@@ -62,13 +59,13 @@ func (s *Searcher) best(ctx context.Context, query rank.Query, texts *reader) (p
 
 // reader reads the passages of one search from the archive.
 type reader struct {
-	*index.Found
+	*Found
 	archive Archive
-	read    map[int]passage.Text
+	read    map[int]plaintext.Passages
 }
 
-func newReader(a Archive, found *index.Found) *reader {
-	return &reader{Found: found, archive: a, read: map[int]passage.Text{}}
+func newReader(a Archive, found *Found) *reader {
+	return &reader{Found: found, archive: a, read: map[int]plaintext.Passages{}}
 }
 
 // get returns a text, or "" if it has been evicted.
@@ -77,7 +74,7 @@ func (r *reader) get(ctx context.Context, ref string) (string, error) {
 		return "", err
 	}
 	text, err := r.archive.Get(ctx, ref)
-	if errors.Is(err, storage.ErrNotFound) {
+	if errors.Is(err, archive.ErrNotFound) {
 		return "", nil
 	}
 	if err != nil {
@@ -88,8 +85,8 @@ func (r *reader) get(ctx context.Context, ref string) (string, error) {
 
 // piece is a passage in its text.
 type piece struct {
-	index.Span
-	whole passage.Text
+	Span
+	whole plaintext.Passages
 	// text is the index of the text among those of the search.
 	text int
 }
@@ -103,7 +100,7 @@ func (r *reader) piece(ctx context.Context, n int) (piece, error) {
 		if err != nil {
 			return piece{}, err
 		}
-		whole = passage.Of(raw)
+		whole = plaintext.PassagesOf(raw)
 		r.read[at] = whole
 	}
 	if span.To > len(whole.Raw) {
@@ -118,5 +115,5 @@ func (p piece) readable() string { return p.whole.Readable(p.raw()) }
 // redacted returns the piece as it may be copied elsewhere. JSON's escapes can hide a credential
 // from the first pass.
 func (p piece) redacted() string {
-	return secret.Redact(p.whole.Readable(secret.RedactPiece(p.whole.Raw, p.From, p.To)))
+	return plaintext.Redact(p.whole.Readable(plaintext.RedactPiece(p.whole.Raw, p.From, p.To)))
 }

@@ -4,8 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/winnow/winnow/internal/rank"
-	"github.com/winnow/winnow/internal/terms"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 const (
@@ -18,20 +17,20 @@ const (
 
 // addSimilar adds a row for each of the best passages that has no exact match. The first line of
 // each text has the number first.
-func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query rank.Query, texts *reader, first int) error {
+func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query Query, texts *reader, first int) error {
 	// A reply has no place for a warning, and a model could do nothing about one.
 	best, _, err := s.best(ctx, query, texts)
 	if err != nil {
 		return err
 	}
-	exact, rows, perText := terms.Fold(query.Text), 0, map[int]int{}
-	var splitter terms.Splitter
+	exact, rows, perText := plaintext.Fold(query.Text), 0, map[int]int{}
+	var splitter plaintext.TermSplitter
 	for _, n := range best[:min(len(best), similarReads)] {
 		p, err := texts.piece(ctx, n)
 		if err != nil {
 			return err
 		}
-		if strings.TrimSpace(p.raw()) == "" || strings.Contains(terms.Fold(p.raw()), exact) {
+		if strings.TrimSpace(p.raw()) == "" || strings.Contains(plaintext.Fold(p.raw()), exact) {
 			continue
 		}
 		h, matched := bestLine(p, query, &splitter, first)
@@ -52,7 +51,7 @@ func (s *Searcher) addSimilar(ctx context.Context, page *hitPage, query rank.Que
 
 // bestLine returns the part of a line in a passage that has the most terms of the query, and reports
 // whether it has any.
-func bestLine(p piece, query rank.Query, splitter *terms.Splitter, first int) (h hit, matched bool) {
+func bestLine(p piece, query Query, splitter *plaintext.TermSplitter, first int) (h hit, matched bool) {
 	text, most, from, to := p.whole.Raw, -1, 0, 0
 	start := p.From
 	for line := range strings.Lines(p.raw()) {

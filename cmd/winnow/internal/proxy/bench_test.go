@@ -1,0 +1,84 @@
+package proxy_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
+	"github.com/winnow/winnow/internal/testkit"
+	"github.com/winnow/winnow/transport"
+	"github.com/winnow/winnow/wire"
+)
+
+// BenchmarkServe times one request, from a client through a proxy to an upstream that
+// answers at once, all on loopback. The difference between winnow and bare is the
+// latency that Winnow adds.
+//
+// The requests take turns at ending in one of two new steps, so each has two messages
+// that the proxy did not see in the one before. The longest history is past the window,
+// and is compacted once, before the timing starts.
+func BenchmarkServe(b *testing.B) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		fmt.Fprint(w, `{"choices":[{"finish_reason":"stop","message":{"content":"Done."}}]}`)
+	}))
+	defer upstream.Close()
+	target, err := url.Parse(upstream.URL)
+	require.NoError(b, err)
+
+	for _, calls := range []int{10, 300, 1000} {
+		bodies := twoEndings(b, testkit.RecordedCalls(b, calls))
+		b.Run(fmt.Sprintf("calls=%d/impl=bare", calls), func(b *testing.B) {
+			timeRequests(b, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1}, bodies)
+		})
+		b.Run(fmt.Sprintf("calls=%d/impl=winnow", calls), func(b *testing.B) {
+			p, err := proxy.New(proxy.Options{Upstream: target, Transport: transport.Options{Window: 200_000}})
+			require.NoError(b, err)
+			defer p.Close()
+			timeRequests(b, p, bodies)
+		})
+	}
+}
+
+// twoEndings returns two bodies that each add a different step to raw.
+func twoEndings(b *testing.B, raw []byte) (bodies [2][]byte) {
+	body, err := wire.Decode(raw, nil)
+	require.NoError(b, err)
+	for i := range bodies {
+		step := []winnow.Message{winnow.Assistant(fmt.Sprint("That is part ", i, ".")), winnow.User("Go on.")}
+		bodies[i], err = body.Encode(append(body.Prompt.Messages, step...))
+		require.NoError(b, err)
+	}
+	return bodies
+}
+
+func timeRequests(b *testing.B, handler http.Handler, bodies [2][]byte) {
+	server := httptest.NewServer(handler)
+	defer server.Close()
+	post := func(body []byte) {
+		req, err := http.NewRequest(http.MethodPost, server.URL+"/v1/chat/completions", bytes.NewReader(body))
+		require.NoError(b, err)
+		req.Header.Set(proxy.IDHeader, "one")
+		resp, err := server.Client().Do(req)
+		require.NoError(b, err)
+		defer resp.Body.Close()
+		_, err = io.Copy(io.Discard, resp.Body)
+		require.NoError(b, err)
+		require.Equal(b, http.StatusOK, resp.StatusCode)
+	}
+	post(bodies[1])
+	post(bodies[0])
+	for i := 1; b.Loop(); i++ {
+		post(bodies[i%2])
+	}
+	b.ReportMetric(float64(len(bodies[0])), "body-bytes")
+}

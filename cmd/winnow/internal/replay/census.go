@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/tokens"
+)
+
+// This file says where a request's tokens are, by kind of content and by tool.
+
+// Census describes one request.
+type Census struct {
+	Format   winnow.Provider `json:"format"`
+	Model    string          `json:"model,omitempty"`
+	Messages int             `json:"messages"`
+	Tokens   int             `json:"tokens"`
+	// Window is the model's window less Reserve, the tokens left for the reply.
+	Window  int `json:"window"`
+	Reserve int `json:"reserve"`
+	Usage
+	// Stages are those that the request's share of the window requires.
+	Stages []winnow.Stage `json:"stages"`
+}
+
+// Usage divides up the tokens of one or more requests.
+type Usage struct {
+	Kinds Tally `json:"kinds"`
+	// Tools is sorted by tokens, largest first.
+	Tools []ToolUse `json:"tools"`
+}
+
+// ToolUse is the space that one tool's calls take up.
+type ToolUse struct {
+	Name  string `json:"name"`
+	Calls int    `json:"calls"`
+	// Arguments and Results are in tokens.
+	Arguments int `json:"arguments"`
+	Results   int `json:"results"`
+}
+
+// Count measures a prompt as it stands, for a model whose window has that many
+// tokens. A nil counter means the estimate for the model's family.
+func Count(p winnow.Prompt, window int, counter tokens.Counter) Census {
+	meter, outline := winnow.NewMeter(p, counter), winnow.OutlineOf(p.Messages)
+	c := Census{Format: p.Provider, Model: p.Model, Messages: len(p.Messages), Window: window - p.Reserve, Reserve: p.Reserve}
+	c.Kinds = Head(p, meter, counter)
+	var uses []ToolUse
+	tools := Tools(outline)
+	for i, m := range p.Messages {
+		c.Kinds = c.Kinds.Plus(meter, m, outline.Digest)
+		for j, part := range m.Parts {
+			if part.Kind == winnow.KindCall {
+				uses = append(uses, ToolUse{Name: part.Name, Calls: 1, Arguments: meter.Part(part)})
+			} else if m.IsOutput(part) {
+				use := ToolUse{Name: cmp.Or(tools[Place{i, j}], part.Name), Results: meter.Part(part)}
+				if m.ToolOutput && j == 0 {
+					use.Calls = 1 // The call is a fenced command, whose tokens count with the replies.
+				}
+				uses = append(uses, use)
+			}
+		}
+	}
+	c.Tokens, c.Tools = c.Kinds.Total(), byTool(uses)
+	c.Stages = append([]winnow.Stage{}, winnow.Budget{Used: c.Tokens, Window: c.Window}.RequiredStages()...)
+	return c
+}
+
+// Sum adds up the usage of several requests.
+func Sum(all []Usage) (sum Usage) {
+	var uses []ToolUse
+	for _, u := range all {
+		for kind, size := range u.Kinds {
+			sum.Kinds[kind] += size
+		}
+		uses = append(uses, u.Tools...)
+	}
+	sum.Tools = byTool(uses)
+	return sum
+}
+
+// byTool adds up the uses of each tool, and sorts the sums.
+func byTool(uses []ToolUse) []ToolUse {
+	sums, index := []ToolUse{}, map[string]int{}
+	for _, use := range uses {
+		if _, ok := index[use.Name]; !ok {
+			index[use.Name], sums = len(sums), append(sums, ToolUse{Name: use.Name})
+		}
+		sum := &sums[index[use.Name]]
+		sum.Calls += use.Calls
+		sum.Arguments += use.Arguments
+		sum.Results += use.Results
+	}
+	slices.SortStableFunc(sums, func(a, b ToolUse) int { return cmp.Compare(b.Arguments+b.Results, a.Arguments+a.Results) })
+	return sums
+}
+
+// Place locates a part in a history by two indices.
+type Place struct{ Message, Part int }
+
+// Tools returns the name of the tool behind each output in a history.
+func Tools(o winnow.Outline) map[Place]string {
+	tools := map[Place]string{}
+	for _, step := range o.Steps {
+		for _, out := range step.Outputs {
+			tools[Place{out.Message, out.Part}] = out.Call.Name
+		}
+	}
+	return tools
+}

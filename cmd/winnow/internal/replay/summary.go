@@ -1,0 +1,62 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+)
+
+// This file puts a replay's report into words. The terminal and the page both
+// show its strings as they are, so the two cannot disagree.
+
+// Verdict is a report as a person reads it.
+type Verdict struct {
+	// About says what was replayed, without naming any file.
+	About string `json:"about"`
+	// Verdict answers, a sentence at a time, which strategy to choose.
+	Verdict []string `json:"verdict"`
+	// Table has a row of headings, and then a row for each strategy.
+	Table [][]string `json:"table"`
+	// Method explains the table's columns.
+	Method []string `json:"method"`
+}
+
+// Judge sums up a report, which must have at least one transcript and one strategy.
+func Judge(r Report) Verdict {
+	s := Verdict{
+		About: about(r), Verdict: judge(r),
+		Table: [][]string{{"strategy", "peak", "usage", "over", "rewrites", "cost", "names gone", "lines gone"}},
+		Method: []string{
+			fmt.Sprintf("cost: input tokens, those cached at %v and the rest at %v", r.ReadPrice, r.WritePrice),
+			fmt.Sprintf("gone: out of %s and %s that the agent's actions took from the history",
+				transcript.Counted(r.Totals[0].Names.Needed, "name"), transcript.Counted(r.Totals[0].Lines.Needed, "line")),
+		},
+	}
+	for _, t := range r.Totals {
+		s.Table = append(s.Table, []string{
+			t.Strategy, transcript.Grouped(t.Peak), fmt.Sprintf("%.0f%%", 100*t.PeakRatio), transcript.Grouped(t.Over),
+			transcript.Grouped(t.Rewrites), transcript.Grouped(t.Cost), lossCell(t.Names), lossCell(t.Lines),
+		})
+	}
+	return s
+}
+
+func about(r Report) string {
+	calls := transcript.Counted(r.Totals[0].Calls, "call")
+	if len(r.Transcripts) > 1 {
+		return transcript.Counted(len(r.Transcripts), "transcript") + ", " + calls
+	}
+	c := r.Transcripts[0]
+	body := string(c.Format)
+	if c.Model != "" {
+		body += ", " + c.Model
+	}
+	return fmt.Sprintf("%s, %s, room for %s tokens", body, calls, transcript.Grouped(c.Window))
+}
+
+// lossCell pads the share, so that the counts line up in a column.
+func lossCell(l Loss) string { return fmt.Sprintf("%s %6s", transcript.Grouped(l.Gone), share(l)) }
+
+func share(l Loss) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(l.Gone)/float64(max(l.Needed, 1)))
+}

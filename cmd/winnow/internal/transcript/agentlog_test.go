@@ -1,0 +1,216 @@
+package transcript
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/strategies"
+	"github.com/winnow/winnow/wire"
+)
+
+func readTestSession(t *testing.T, text string) (*Session, error) {
+	log, err := splitRecords([]byte(text), new(Origin))
+	require.NoError(t, err)
+	return readAgentLog(log)
+}
+
+// sessionOutline returns a line for each message of a session, and checks that the request
+// is one that needs no repair.
+func sessionOutline(t *testing.T, s *Session) (lines []string) {
+	body, err := wire.Decode([]byte(s.Body), &wire.Options{Format: s.Format})
+	require.NoError(t, err)
+	conv, err := winnow.New(1_000_000, strategies.NoCompact{}, nil)
+	require.NoError(t, err)
+	res, err := conv.Fit(t.Context(), body.Prompt)
+	require.NoError(t, err)
+	assert.Empty(t, res.Report.Repairs)
+	for _, m := range body.Prompt.Messages {
+		var parts []string
+		for _, p := range m.Parts {
+			switch p.Kind {
+			case winnow.KindCall:
+				parts = append(parts, "call "+p.ID)
+			case winnow.KindResult:
+				parts = append(parts, p.ID+"="+p.Text)
+			case winnow.KindText:
+				parts = append(parts, p.Text)
+			default:
+				parts = append(parts, string(p.Kind))
+			}
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s", m.Role, strings.Join(parts, " | ")))
+	}
+	return lines
+}
+
+func leftOut(s *Session) map[Omission]int {
+	counts := map[Omission]int{}
+	for kind, n := range s.Origin.LeftOut {
+		if n > 0 {
+			counts[Omission(kind)] = n
+		}
+	}
+	return counts
+}
+
+const task = "user: Why is the ferry timetable an hour out?"
+
+func TestEachLogGivesItsMainThread(t *testing.T) {
+	earlyCodex := []string{task, "assistant: reasoning", "assistant: call c1", "tool: c1=package clock"}
+	for file, want := range map[string]struct {
+		model    string
+		messages []string
+		leftOut  map[Omission]int
+	}{
+		"claude-code.jsonl": {"claude-sonnet-4-5", []string{
+			task,
+			"assistant: reasoning | call t1 | call t2",
+			"user: t1=package clock | t2=package tides | Mind the winter service.",
+			"assistant: The clock ignores summer time.",
+			"user: Mend only the clock. | Try again.",
+			"assistant: call t3",
+			"user: t3=package zone",
+			"assistant: It is mended.",
+			"user: Add a test.",
+		}, map[Omission]int{
+			SubAgent: 2, Abandoned: 2, Compaction: 1, ClosingReply: 1,
+			LocalReply: 1, Attachment: 1, Bookkeeping: 5,
+		}},
+		"codex.jsonl": {"gpt-5-codex", []string{
+			"user: <environment_context>/srv/ferry</environment_context>", task,
+			"assistant: reasoning", "assistant: call c1", "tool: c1=package clock", "assistant: The clock ignores summer time.",
+			"user: Mend only the clock.", "assistant: call c3", "tool: c3=package clock", "assistant: It is mended.", "user: Add a test.",
+		}, map[Omission]int{Abandoned: 4, Compaction: 1, ClosingReply: 1, Bookkeeping: 4}},
+		"codex-bare.jsonl":  {"", earlyCodex, map[Omission]int{ClosingReply: 1, Bookkeeping: 2}},
+		"codex-object.json": {"", earlyCodex, map[Omission]int{ClosingReply: 1}},
+		"gemini-cli.json": {"gemini-2.5-pro", []string{
+			task, "assistant: call c1 | call c2", "user: c1=package clock | c2=package tides",
+			"assistant: The clock ignores summer time.", "user: /srv/ferry needs it mended.",
+		}, map[Omission]int{ClosingReply: 1, Thought: 1, Bookkeeping: 2}},
+		"gemini-cli-changes.jsonl": {"gemini-2.5-pro", []string{
+			task, "assistant: Reading. | call c1", "user: c1=package clock", "assistant: The clock ignores summer time.",
+			"user: Mend only the clock.", "assistant: call c2", "user: c2=package zone", "assistant: It is mended.", "user: Add a test.",
+		}, map[Omission]int{Abandoned: 2, Compaction: 2, ClosingReply: 1, Bookkeeping: 3}},
+		"gemini-cli-saved.json": {"", []string{task, "assistant: Summer time.", "user: Mend it."}, map[Omission]int{}},
+	} {
+		t.Run(file, func(t *testing.T) {
+			text, err := os.ReadFile("testdata/" + file)
+			require.NoError(t, err)
+			s, err := readTestSession(t, string(text))
+			require.NoError(t, err)
+			assert.Equal(t, want.messages, sessionOutline(t, s))
+			assert.Equal(t, want.leftOut, leftOut(s))
+			assert.Equal(t, want.model, s.Model)
+			assert.False(t, s.SubAgent)
+			assert.NotContains(t, s.Body, "null")
+			assert.Contains(t, s.Origin.Lacks, toolSchemas)
+			assert.Equal(t, file == "codex.jsonl", strings.Contains(s.Body, `"instructions":"You are a coding agent."`))
+			assert.Equal(t, file != "codex.jsonl", s.Origin.Lacks[0] == systemPrompt)
+		})
+	}
+}
+
+// claude returns a Claude Code log. Each line is given as "uuid parent text", where a
+// uuid that starts with a is a reply, one with s a summary, and a parent of - is null.
+func claude(lines ...string) string {
+	var log strings.Builder
+	for _, line := range lines {
+		f := strings.SplitN(line, " ", 3)
+		role, parent := "user", `"`+f[1]+`"`
+		if line[0] == 'a' {
+			role = "assistant"
+		}
+		if f[1] == "-" {
+			parent = "null"
+		}
+		fmt.Fprintf(&log, `{"uuid":%q,"parentUuid":%s,"type":%q,"isCompactSummary":%t,"message":{"content":%q}}`+"\n", f[0], parent, role, line[0] == 's', f[2])
+	}
+	return log.String()
+}
+
+func TestUnusualLogs(t *testing.T) {
+	const item = `{"type":"response_item","payload":{"type":"message","role":"user","content":"next"}}`
+	for name, c := range map[string]struct{ log, want string }{
+		"the first message was edited": {claude("u1 - old", "a1 u1 no", "u2 - new"), "user: new"},
+		"links form a loop":            {claude("u1 u2 one", "a1 u1 two", "u2 a1 three"), "user: one; assistant: two; user: three"},
+		"a summary opens the log":      {claude("s1 - before", "a1 s1 yes", "u1 a1 next"), "user: before; assistant: yes; user: next"},
+		"a summary has no link":        {claude("u1 - one", "a1 u1 two", "s1 - before", "u2 s1 three"), "user: one; assistant: two; user: three"},
+		"a link jumps a compaction": {
+			claude("u1 - one", "a1 u1 two", "s1 - before", "u2 s1 three", "a2 u2 four", "u3 a1 five"),
+			"user: one; assistant: two; user: three; assistant: four; user: five",
+		},
+		"stream-json has no links": {
+			`{"type":"user","message":{"content":"one"}}{"type":"assistant","message":{"content":"two"}}` +
+				`{"type":"user","parent_tool_use_id":"t","message":{"content":"aside"}}{"type":"user","message":{"content":"three"}}`,
+			"user: one; assistant: two; user: three",
+		},
+		"Codex opens with a history": {
+			`{"type":"compacted","payload":{"replacement_history":[{"role":"user","content":"before"}]}}` + item, "user: before; user: next",
+		},
+		"Codex opens with a summary": {`{"type":"compacted","payload":{"message":"before"}}` + item, "user: before; user: next"},
+		"Codex rolls back too far":   {item + `{"type":"event_msg","payload":{"type":"thread_rolled_back","num_turns":9}}` + item, "user: next"},
+		"Gemini CLI takes a turn back": {
+			`{"sessionId":"s","projectHash":"p"}{"id":"1","type":"user","content":"one"}{"id":"2","type":"gemini","content":"two"}` +
+				`{"id":"3","type":"user","content":"failed"}{"$patch":{"removeIds":["3"]}}{"id":"4","type":"user","content":"failed too"}` +
+				`{"$set":{"messages":[{"id":"1","type":"user","content":"masked"},{"id":"2"},{"id":"5","type":"user","content":"three"}]}}`,
+			"user: one; assistant: two; user: three",
+		},
+	} {
+		s, err := readTestSession(t, c.log)
+		require.NoError(t, err, name)
+		assert.Equal(t, c.want, strings.Join(sessionOutline(t, s), "; "), name)
+	}
+}
+
+func TestASubAgentsOwnLogIsReadAndMarked(t *testing.T) {
+	for _, log := range []string{
+		`{"type":"user","isSidechain":true,"message":{"content":"search"}}`,
+		`{"type":"session_meta","payload":{"source":{"subagent":"review"}}}{"type":"session_meta","payload":{"source":"cli"}}` +
+			`{"type":"response_item","payload":{"role":"user","content":"search"}}`,
+		`{"sessionId":"s","projectHash":"p","kind":"subagent"}{"id":"1","type":"user","content":"search"}`,
+	} {
+		s, err := readTestSession(t, log)
+		require.NoError(t, err)
+		assert.True(t, s.SubAgent, log)
+		assert.Equal(t, []string{"user: search"}, sessionOutline(t, s))
+	}
+}
+
+func TestWhatIsNoSession(t *testing.T) {
+	for _, log := range []string{`{"type":"summary","leafUuid":"u"}`, `{"type":"session_meta","payload":{}}`, `{"sessionId":"s","projectHash":"p","messages":[]}`} {
+		_, err := readTestSession(t, log)
+		assert.ErrorIs(t, err, errNoMessages, log)
+	}
+	for _, log := range []string{`{"role":"user","content":"hi"}`, `{"session_id":"s","ts":1,"text":"hi"}`, `{"id":"r","timestamp":"t","instructions":"x","input":"hi"}`} {
+		s, err := readTestSession(t, log)
+		assert.NoError(t, err)
+		assert.Nil(t, s, log)
+	}
+}
+
+// The corpus has three real logs, and a request that another program made from each.
+func TestRealLogsGiveTheCorpusTranscripts(t *testing.T) {
+	corpus := os.Getenv("WINNOW_CORPUS")
+	if corpus == "" {
+		t.Skip("WINNOW_CORPUS is not set")
+	}
+	for log, transcript := range map[string]string{
+		"claude-code.jsonl": "anthropic/cc-pomodoro.json",
+		"codex.jsonl":       "openai-responses/codex-pomodoro.json",
+		"gemini-cli.json":   "gemini/gemini-cli-pomodoro.json",
+	} {
+		text, err := os.ReadFile(corpus + "/logs/" + log)
+		require.NoError(t, err)
+		want, err := os.ReadFile(corpus + "/transcripts/" + transcript)
+		require.NoError(t, err)
+		s, err := readTestSession(t, string(text))
+		require.NoError(t, err)
+		assert.JSONEq(t, string(want), s.Body, log)
+	}
+}

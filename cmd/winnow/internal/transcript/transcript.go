@@ -1,0 +1,185 @@
+// Package transcript reads conversations as people have them on disk: a request
+// body, a bare array of messages, one message to a line, a log of requests, or an
+// agent's session log. It writes changed conversations back in the same shape, where
+// that shape is made of requests or messages.
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
+)
+
+// File is a file that was read.
+type File struct {
+	// Conversations has one entry, unless the file is a log of requests.
+	Conversations []Conversation
+	// Origin says how a log was read. It is zero for any other file.
+	Origin Origin
+	// SubAgent reports whether the file is the session log of a sub-agent.
+	SubAgent bool
+
+	// raw is the file as it came, if it can stand for its conversations unchanged.
+	raw []byte
+	// join makes a file of one encoded body for each conversation.
+	join func(bodies [][]byte) []byte
+}
+
+// Conversation is one conversation of a file, as a request.
+type Conversation struct {
+	// Line is where it stands in a log of requests, counted from 1. It is 0 in any other file.
+	Line int
+	// Body is the request. Bare messages get a body that holds only them.
+	Body *wire.Body
+}
+
+var errTooLong = fmt.Errorf("the input is over the limit of %d MiB", wire.MaxBytes>>20)
+
+// Read reads a file. An empty format is detected. An error gives its place as a line
+// and a column.
+func Read(r io.Reader, given winnow.Provider) (*File, error) {
+	raw, err := readAll(r)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parse(text, given)
+	if err != nil {
+		return nil, err
+	}
+	if f.Origin.LeftOut == (Origin{}).LeftOut && f.Origin.Lacks == nil {
+		f.raw = raw
+	}
+	return f, nil
+}
+
+func readAll(r io.Reader) ([]byte, error) {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > wire.MaxBytes {
+			return nil, errTooLong
+		}
+	}
+	raw, err := io.ReadAll(io.LimitReader(r, wire.MaxBytes+1))
+	if len(raw) > wire.MaxBytes {
+		return nil, errTooLong
+	}
+	return raw, err
+}
+
+// parse tells a file's shape by its first value, and reads it.
+func parse(text []byte, given winnow.Provider) (*File, error) {
+	trimmed := bytes.TrimSpace(text)
+	switch {
+	case len(trimmed) == 0:
+		return nil, errors.New("the input is empty")
+	case trimmed[0] == '[':
+		f, err := readArray(text, given)
+		if err != nil {
+			return readLogArray(text, given, err)
+		}
+		return f, nil
+	}
+	first := peek(trimmed)
+	if first == other || first == message {
+		return readLog(text, given, first, nil)
+	}
+	// A lone request is by far the commonest input, and is decoded without a look at
+	// anything else. If the decoder refuses it, it may be the first of a log.
+	body, err := wire.Decode(text, &wire.Options{Format: given})
+	switch {
+	case err == nil:
+		return single(body), nil
+	case first == noObject:
+		return nil, locate(err, text)
+	}
+	return readLog(text, given, first, locate(err, text))
+}
+
+// glimpse is what a file's first value appears to be.
+type glimpse int
+
+const (
+	noObject glimpse = iota
+	request
+	message
+	other
+)
+
+// peek goes by the keys of a text's first value, which need not be valid JSON.
+func peek(text []byte) glimpse {
+	if text[0] != '{' {
+		return noObject
+	}
+	var list, textList, spoken, logged bool
+	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
+		switch {
+		case slices.Contains(Lists(), key.Str):
+			// A request's "input" may be a string, but so is that of some tool calls.
+			list, textList = list || value.Type != gjson.String, textList || value.Type == gjson.String
+		case key.Str == "role" || key.Str == "parts" || key.Str == "type":
+			spoken = true
+		case key.Str == "projectHash" || key.Str == "request" || key.Str == "body":
+			// Gemini CLI's log has "messages", and a log's record may have a "type".
+			logged = true
+		}
+		return true
+	})
+	switch {
+	case logged:
+		return other
+	case list || textList && !spoken:
+		return request
+	case spoken:
+		return message
+	}
+	return other
+}
+
+// single returns the file of one conversation, which is written back as a bare body.
+func single(body *wire.Body) *File {
+	return &File{Conversations: []Conversation{{Body: body}}, join: func(bodies [][]byte) []byte { return bodies[0] }}
+}
+
+// Encode returns the file with messages[i] in the place of conversation i's own. If
+// they are all the same and nothing was left out, so is every byte. Otherwise the
+// result is UTF-8 with no byte-order mark. A session log becomes a request body.
+func (f *File) Encode(messages [][]winnow.Message) ([]byte, error) {
+	bodies, same := make([][]byte, len(f.Conversations)), f.raw != nil
+	for i, c := range f.Conversations {
+		var err error
+		if bodies[i], err = c.Body.Encode(messages[i]); err != nil {
+			return nil, err
+		}
+		was, err := c.Body.Encode(c.Body.Prompt.Messages)
+		same = same && err == nil && bytes.Equal(bodies[i], was)
+	}
+	if same {
+		return f.raw, nil
+	}
+	return f.join(bodies), nil
+}
+
+// joinLines ends each value with the kind of line end that text has.
+func joinLines(values []string, text []byte) (out []byte) {
+	newline := "\n"
+	if bytes.Contains(text, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	for _, v := range values {
+		out = append(append(out, v...), newline...)
+	}
+	return out
+}

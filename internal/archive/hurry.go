@@ -1,0 +1,124 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/winnow/winnow/internal/contain"
+)
+
+// ErrSlow says that the store did not answer in the time that a model request could spare.
+var ErrSlow = errors.New("the store did not answer in time")
+
+type hurryKey struct{}
+
+// Hurry marks ctx as that of work for which a model request is waiting. With such a context, a shelf
+// gives the store only a share of the time that is left, and does not try a store that has been failing.
+func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurryKey{}, true) }
+
+const (
+	// A call in a hurry gets one part in deadlineShare of the time that is left. It never gets more than
+	// longestWait, and a second for each megabyte that it writes.
+	deadlineShare = 4
+	longestWait   = 10 * time.Second
+)
+
+// share returns how long work in a hurry can wait for a call that writes size bytes.
+func share(ctx context.Context, size int) time.Duration {
+	wait := longestWait + time.Duration(size>>20)*time.Second
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/deadlineShare)
+	}
+	return wait
+}
+
+// ForBatch returns a second handle on the shelf, for work that makes many calls. Those that are in no
+// hurry run on the caller's goroutine, because starting one for each takes longer than reading from a
+// quick store. Neither their context nor [Shelf.Interrupt] can cut them short, so they must be made
+// within a [ForBatch], and by work that holds nothing that a model request waits for.
+func (s *Shelf) ForBatch() *Shelf { return &Shelf{shared: s.shared, batch: true} }
+
+// ForBatch runs work that uses the handle from [Shelf.ForBatch], and stops waiting for it when ctx ends.
+func ForBatch[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
+	return contain.Within(ctx, "work on the archive", math.MaxInt64, ErrSlow, work)
+}
+
+// ask makes one call to the store, which writes size bytes.
+func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
+	if s.Deleted() {
+		return value, ErrDeleted
+	}
+	started, wait := time.Now(), time.Duration(math.MaxInt64)
+	hurried := ctx.Value(hurryKey{}) != nil
+	if hurried {
+		if err = s.health.paused(); err != nil {
+			return value, err
+		}
+		wait = share(ctx, size)
+	}
+	switch {
+	case s.private:
+		value, err = call(ctx)
+	case !hurried && s.batch:
+		if value, err = contain.Get("the store", func() (T, error) { return call(ctx) }); ctx.Err() != nil {
+			// Nobody waits for the batch any more, so it must not go on to its next step.
+			err = ctx.Err()
+		}
+	default:
+		asking, done := s.calls.add(ctx)
+		if value, err = contain.Within(asking, "the store", wait, ErrSlow, call); err != nil && errors.Is(context.Cause(asking), ErrSlow) {
+			err = ErrSlow
+		}
+		done()
+	}
+	if ctx.Err() == nil {
+		s.health.note(err, time.Since(started))
+	}
+	return value, err
+}
+
+const (
+	// A store is left alone after one failure that cost a request some time, or after many that cost none.
+	costlyFailure = 250 * time.Millisecond
+	errorsInARow  = 30
+	// The pause doubles with each further failure.
+	firstPause, longestPause = 5 * time.Second, time.Minute
+)
+
+// health remembers how a store has been failing.
+type health struct {
+	mu       sync.Mutex
+	failures int
+	last     error
+	pause    time.Duration
+	until    time.Time
+}
+
+// paused returns the store's last error if it is too soon to try it again.
+func (h *health) paused() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.pause == 0 || !time.Now().Before(h.until) {
+		return nil
+	}
+	return fmt.Errorf("not tried, after a recent failure: %w", h.last)
+}
+
+// note records the outcome of a call, and how long it took.
+func (h *health) note(err error, took time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err == nil || errors.Is(err, ErrConflict) || errors.Is(err, ErrNotFound) || errors.Is(err, ErrState) {
+		h.failures, h.pause = 0, 0
+		return
+	}
+	h.failures, h.last = h.failures+1, err
+	if h.failures >= errorsInARow || took >= costlyFailure || errors.Is(err, ErrSlow) {
+		h.pause = min(max(2*h.pause, firstPause), longestPause)
+		h.until = time.Now().Add(h.pause)
+	}
+}

@@ -1,0 +1,149 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// This file is the in-memory store. It is separate from package store so that the
+// engine can use it as its default.
+
+const defaultMaxBytes = 64 << 20
+
+// Memory keeps conversations in memory, with one bound on all their archives together.
+//
+// When the bound is reached, the conversation that holds the most gives way, so a large
+// conversation cannot push out a smaller one. A state, and the checkpoint notes that it
+// names, are outside the bound and are never evicted.
+//
+// The zero value is ready to use, with the default bound. No method waits for anything, so
+// none looks at its context.
+type Memory struct {
+	// MaxBytes is the bound, as for [NewMemory]. It must not change once the store is in use.
+	MaxBytes int
+
+	mu       sync.Mutex
+	states   map[string][]byte
+	archives archives
+}
+
+// NewMemory returns a store whose archives hold at most maxBytes, bookkeeping
+// included. Zero or less means 64 MiB.
+func NewMemory(maxBytes int) *Memory { return &Memory{MaxBytes: maxBytes} }
+
+// ShowsReferences reports whether a store can tell, by searching a state's bytes, which checkpoint
+// notes it names. That is so for no state at all, and for one that is as Winnow wrote it. It is not so
+// if a wrapper around the store has encrypted or compressed the state, and then no note may be dropped.
+func ShowsReferences(state []byte) bool {
+	return len(state) == 0 || bytes.HasPrefix(state, []byte(`{"winnow":`))
+}
+
+// Load returns the state that was last saved, or nil if there is none.
+func (s *Memory) Load(_ context.Context, id string) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return bytes.Clone(s.states[id]), nil
+}
+
+// Swap saves next if the saved state is still old, or returns ErrConflict. It drops the
+// checkpoint notes that next does not name.
+func (s *Memory) Swap(_ context.Context, id string, old, next []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case !bytes.Equal(s.states[id], old):
+		return ErrConflict
+	case bytes.Equal(old, next):
+		// Another writer may have put a note, and its Swap can still succeed after this one.
+		return nil
+	case len(next) == 0:
+		delete(s.states, id)
+	case s.states == nil:
+		s.states = map[string][]byte{strings.Clone(id): bytes.Clone(next)}
+	default:
+		s.states[strings.Clone(id)] = bytes.Clone(next)
+	}
+
+	for _, note := range s.archives.list(id, checkpoint) {
+		if !ShowsReferences(next) {
+			// Nothing will ever say that this note can go, so it must come within the bound.
+			s.archives.add(id, note.ref, note.text, plainText)
+		} else if !bytes.Contains(next, []byte(note.ref)) {
+			s.archives.remove(note)
+		}
+	}
+	s.archives.evictDownTo(s.limit())
+	return nil
+}
+
+// Put archives texts, and then evicts until the store is within its bound again. If this conversation
+// holds the most, what is evicted may include some of the new texts. A batch that is larger than the
+// whole bound is refused, and changes nothing.
+func (s *Memory) Put(_ context.Context, id string, texts map[string]string) error {
+	need := 0
+	for ref, text := range texts {
+		need += cost(id, ref, text, kindOf(ref, text))
+	}
+	if need > s.limit() {
+		return fmt.Errorf("winnow: %d texts need %d bytes, and the memory store holds %d", len(texts), need, s.limit())
+	}
+	// The references are sorted so that the same calls always evict the same texts.
+	refs := slices.Sorted(maps.Keys(texts))
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, ref := range refs {
+		s.archives.add(id, ref, texts[ref], kindOf(ref, texts[ref]))
+	}
+	s.archives.evictDownTo(s.limit())
+	return nil
+}
+
+// Get returns an archived text, or ErrNotFound.
+func (s *Memory) Get(_ context.Context, id, ref string) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.archives.find(id, ref); e != nil {
+		return e.text, nil
+	}
+	return "", ErrNotFound
+}
+
+// Refs lists the references in the archive, sorted.
+func (s *Memory) Refs(_ context.Context, id string) ([]string, error) {
+	s.mu.Lock()
+	var refs []string
+	for k := range kinds {
+		for _, e := range s.archives.list(id, k) {
+			refs = append(refs, e.ref)
+		}
+	}
+	s.mu.Unlock()
+	slices.Sort(refs)
+	return refs, nil
+}
+
+// Delete removes the state and the archive.
+func (s *Memory) Delete(_ context.Context, id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.states, id)
+	for k := range kinds {
+		for _, e := range s.archives.list(id, k) {
+			s.archives.remove(e)
+		}
+	}
+	return nil
+}
+
+func (s *Memory) limit() int {
+	if s.MaxBytes <= 0 {
+		return defaultMaxBytes
+	}
+	return s.MaxBytes
+}

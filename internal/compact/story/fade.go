@@ -1,0 +1,122 @@
+package story
+
+import (
+	"math"
+	"slices"
+
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/plaintext"
+)
+
+const (
+	// An output of up to shortOutput bytes, and a remark of up to shortRemark, is kept whole for as long
+	// as its entry is kept at all. So is the first shortTitle bytes of a call.
+	shortOutput, shortRemark, shortTitle = 200, 400, 160
+	// mostBytes is the most that is told of a call or of its output.
+	mostBytes = 2400
+	// leastBytes is the allowance below which an entry is left out.
+	leastBytes = 160
+	// halfLife is the age, in entries, at which an allowance has fallen to half.
+	halfLife = 40
+)
+
+// Fade shortens what the agent said and did until the whole story is within room tokens. It leaves
+// the user's words as they are.
+//
+// Each entry gets an allowance in bytes that grows with its weight and falls with its age. It is cut
+// to that allowance, or left out if the allowance is too small. Fade finds the largest allowances
+// that fit. What defines the live task stays whole, unless that alone would not fit in limit tokens.
+// Stale says that a newer list of things to do follows the digest.
+func Fade(story []digest.Entry, room, limit int, staleTodos bool, count func(string) int) []digest.Entry {
+	story = withoutRepeats(story)
+	f := fader{story: story, weights: weigh(story, staleTodos), count: count}
+	if f.tokens(f.at(0)) > limit {
+		for i, w := range f.weights {
+			if math.IsInf(w, 1) && !story[i].Quoted() {
+				f.weights[i] = conclusion * conclusion
+			}
+		}
+	}
+	// The level is searched on a scale of ratios, between one at which nothing is kept and one at
+	// which nearly everything is whole.
+	const rounds = 10
+	low, high := 0.0, 20.0
+	best := f.at(0)
+	for range rounds {
+		middle := (low + high) / 2
+		if try := f.at(math.Exp2(middle)); f.tokens(try) <= room {
+			best, low = try, middle
+		} else {
+			high = middle
+		}
+	}
+	return best
+}
+
+type fader struct {
+	story   []digest.Entry
+	weights []float64
+	count   func(string) int
+}
+
+// at returns the story with the allowance of its newest ordinary call at level bytes.
+func (f *fader) at(level float64) []digest.Entry {
+	story, gone := slices.Clone(f.story), make([]bool, len(f.story))
+	for i, weight := range f.weights {
+		if math.IsInf(weight, 1) {
+			continue
+		}
+		age := float64(len(story) - 1 - i)
+		allowance := int(level * weight * halfLife / (halfLife + age))
+		if gone[i] = allowance < leastBytes; !gone[i] {
+			shorten(&story[i], allowance)
+		}
+	}
+	return digest.Without(story, func(i int) bool { return gone[i] })
+}
+
+func (f *fader) tokens(story []digest.Entry) (n int) {
+	for i := range story {
+		n += f.count(story[i].String())
+	}
+	return n
+}
+
+// shorten cuts an entry to about n bytes of text, and as much of output.
+func shorten(e *digest.Entry, n int) {
+	if !e.IsCall() {
+		if len(e.Text) > max(n+n/8, shortRemark) {
+			e.Text = plaintext.Around(e.Text, max(n, shortRemark/2))
+		}
+		return
+	}
+	if size := max(n, shortTitle); len(e.Text) > size+size/8 {
+		e.Text = plaintext.Line(e.Text, size)
+	}
+	if len(e.Output) > max(n+n/8, shortOutput) {
+		e.Output = plaintext.Reduce(e.Output, n).String()
+	}
+}
+
+// withoutRepeats leaves one entry, the last, for a thing that the agent said or did more than once
+// with the same outcome. That entry counts the times.
+func withoutRepeats(story []digest.Entry) []digest.Entry {
+	type key struct {
+		kind               digest.Kind
+		name, text, output string
+	}
+	var kept []digest.Entry
+	later := map[key]int{}
+	for _, e := range slices.Backward(story) {
+		k := key{e.Kind, e.Name, e.Text, e.Output}
+		// A short answer such as "yes" means something else each time.
+		if at, repeated := later[k]; repeated && e.Kind != digest.User && !e.Pinned {
+			kept[at].Times = max(kept[at].Times, 1) + max(e.Times, 1)
+			kept[len(kept)-1].Gap = kept[len(kept)-1].Gap || e.Gap
+			continue
+		}
+		later[k], kept = len(kept), append(kept, e)
+	}
+	slices.Reverse(kept)
+	return kept
+}

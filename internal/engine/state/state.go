@@ -1,0 +1,128 @@
+// Package state defines all that a conversation's decisions depend on, and the
+// changes that can be made to it. Package persist loads and saves it.
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/engine/view"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/llm"
+)
+
+// State is a conversation's memory between calls. The slices in it are never modified
+// in place, so a copy of a State is a snapshot that later changes do not reach.
+type State struct {
+	// Policy holds this conversation's own settings, without the defaults.
+	Policy compaction.Policy
+	// Notes are to be in the digest, and Unpinned are to be taken out of it.
+	Notes, Unpinned []string
+	// Due asks the next call to compact, however little that frees. With FromManual it
+	// does so in any case, and with FromThreshold only if the trigger has been reached.
+	Due compaction.Origin
+	// Instructions steer the summary of the manual compaction that is due.
+	Instructions string
+
+	// Checkpoints are the latest few, oldest first.
+	Checkpoints []*view.Checkpoint
+	// Commits counts all the checkpoints that there have been. FirstLen is the fewest
+	// messages that any of them replaced.
+	Commits, FirstLen int
+	// SkippedAt is the usage at which a trial was last found not worth making, and Shortfall is how many
+	// more tokens it would have had to free.
+	SkippedAt, Shortfall int
+	// Attachments are what automatic recall has found since the last checkpoint, in the order of their messages.
+	Attachments []*view.Attachment
+
+	Calibration Calibration
+	Ledger      []compaction.Entry
+
+	LastRequest, LastSummary time.Time
+	// Used and Reserve are those of the last request. Only the status reads them.
+	Used, Reserve int
+}
+
+// Now returns the time as it will be saved. That leaves out the monotonic reading,
+// which other replicas lack and which stops while a machine sleeps.
+func Now() time.Time { return time.Now().UTC() }
+
+// keptCheckpoints lets a caller retry, or rewind past a compaction or two, without
+// paying for a new summary.
+const keptCheckpoints = 3
+
+// Push adds a checkpoint, and forgets the oldest one other than base. The caller's
+// history starts with the view of base, and would not be recognised without it.
+func (s *State) Push(c, base *view.Checkpoint) {
+	if s.Commits == 0 || c.Len < s.FirstLen {
+		s.FirstLen = c.Len
+	}
+	all := append(s.Sent(), c)
+	for len(all) > keptCheckpoints {
+		oldest := 0
+		if all[0].Hash == base.Hash && all[0].ViewHash == base.ViewHash {
+			oldest++
+		}
+		all = slices.Delete(all, oldest, oldest+1)
+	}
+	s.Checkpoints = all
+	s.Commits++
+	s.SkippedAt = 0
+}
+
+// Sent returns the checkpoints that a request has been made from.
+func (s *State) Sent() []*view.Checkpoint {
+	return slices.DeleteFunc(slices.Clone(s.Checkpoints), func(c *view.Checkpoint) bool { return c.Prepared != nil })
+}
+
+// MayHoldStaleReasoning reports whether a history has left the newest checkpoint, by an
+// edit or a rewind, and holds reasoning that may have been produced behind a later
+// view than the one that it gets now. Attaches says that automatic recall is on.
+func (s *State) MayHoldStaleReasoning(m view.Match, attaches bool) bool {
+	all := s.Checkpoints
+	if len(all) == 0 || m.Stored == all[len(all)-1] {
+		return false
+	}
+	// That later view came from the next checkpoint. If the history matches none, it may
+	// have come from one as early as the conversation's first.
+	next, from := slices.Index(all, m.Stored)+1, s.FirstLen
+	if next > 0 {
+		from = all[next].Len
+	}
+	if attaches {
+		from = 0 // The attachments of the earlier view are gone too.
+	}
+	neverSent := all[next].Prepared != nil && (next > 0 || s.Commits == 1)
+	return !neverSent && history.AnyHas(m.Since(from), llm.KindReasoning)
+}
+
+// Status returns where the conversation stands, given the defaults of its policy.
+func (s *State) Status(defaults compaction.Policy) compaction.Status {
+	st := compaction.Status{Policy: policy.Over(s.Policy, defaults), Running: s.Running()}
+	learnt := s.Calibration.For(s.Calibration.Counted.Model, st.Policy.Window, Now()).Limits
+	st.Learnt = learnt.Public()
+	st.Budget = compaction.Budget{Used: s.Used, Window: max(learnt.Within(history.Size{Tokens: st.Policy.Window}).Tokens-s.Reserve, 0)}
+	for _, e := range slices.Backward(s.Ledger) {
+		if e.Status == compaction.Completed && e.Reason != compaction.FromSettings {
+			st.Saved = max(e.Before-e.After, 0)
+			break
+		}
+	}
+	return st
+}
+
+// Restore gives s, which has been begun since the store lost the conversation, the notes and the settings of
+// the state that was lost. Those that s has of its own take precedence. The checkpoints do not come back,
+// because the archive that they cite went with them, and compacting again fills it again.
+func (s *State) Restore(lost *State) {
+	own := *s
+	s.Policy, s.Notes, s.Unpinned = policy.Over(own.Policy, lost.Policy), lost.Notes, lost.Unpinned
+	for _, note := range own.Notes {
+		s.Pin(note)
+	}
+	for _, note := range own.Unpinned {
+		s.Unpin(note)
+	}
+}

@@ -1,0 +1,38 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/history"
+)
+
+// Attachment is what automatic recall found for one message of the user's. It never changes once it is made.
+type Attachment struct {
+	// At is the message's index in the view, and Hash identifies the view up to and including it. So an
+	// attachment lasts exactly as long as the prompt cache that holds it.
+	At   int
+	Hash history.Hash
+	// Text is "" if nothing was found.
+	Text     string
+	Passages []compaction.Passage
+}
+
+// Holds reports whether the view has the message that a was made for.
+func (v View) Holds(a *Attachment) bool { return v.Chain.Starts(a.At+1, a.Hash) }
+
+// attach adds to the view's messages the attachments that belong there, and reports whether there were
+// any. A caller that feeds results back has them in place already.
+func (v *View) attach(attachments []*Attachment) (changed bool) {
+	for _, a := range attachments {
+		if a.Text == "" || !v.Holds(a) || history.HasAttachment(&v.Messages[a.At]) {
+			continue
+		}
+		if !changed {
+			v.Messages, changed = slices.Clone(v.Messages), true
+		}
+		m := &v.Messages[a.At]
+		m.Parts = append(slices.Clip(m.Parts), history.Text(a.Text))
+	}
+	return changed
+}

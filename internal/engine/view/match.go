@@ -1,0 +1,108 @@
+package view
+
+import (
+	"slices"
+
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/llm"
+)
+
+// Match is a caller's history with the compactions so far applied to it.
+type Match struct {
+	// At is the checkpoint in force. Base is the one whose view the caller's history
+	// starts with. Either is a zero checkpoint if there is none.
+	At, Base *Checkpoint
+	// Stored is the checkpoint of the state that At stands for. The two differ if the history has shifted,
+	// and At has been realigned to it.
+	Stored *Checkpoint
+	// Messages is the view of At followed by the later messages.
+	Messages []llm.Message
+}
+
+// Find applies the newest checkpoint that the given messages agree with. The chain
+// must be theirs, and the checkpoints must be in order, oldest first.
+func Find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
+	m := find(given, chain, checkpoints)
+	if m.At.Detached {
+		m.Messages = history.Detach(m.Messages, len(m.At.View)+m.At.Tail)
+	}
+	return m
+}
+
+func find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
+	none := &Checkpoint{}
+	var trace []Mark
+	for i, c := range slices.Backward(checkpoints) {
+		// The full history may start with c's view, or the view with the history that it
+		// replaces. If the messages fit both, the longer of the two is meant.
+		isView := c.isViewOf(given, chain)
+		if chain.Starts(c.Len, c.Hash) && (!isView || c.Len >= len(c.View)) {
+			if messages, ok := c.apply(NewInput(given, none)); ok {
+				return Match{At: c, Stored: c, Base: none, Messages: messages}
+			}
+		}
+		if isView {
+			return Match{At: c, Stored: c, Base: c, Messages: given}
+		}
+		// The caller may hold an older view and never have seen c, either because it is
+		// retrying or because c was made in the background.
+		for _, base := range slices.Backward(checkpoints[:i]) {
+			reaches := c.Len >= base.Len && c.Len-base.Len <= len(given)-len(base.View)
+			if !reaches || !base.isViewOf(given, chain) || base.fullHash(chain, c.Len) != c.Hash {
+				continue
+			}
+			if messages, ok := c.apply(NewInput(given, base)); ok {
+				return Match{At: c, Stored: c, Base: base, Messages: messages}
+			}
+		}
+		if len(c.Trace) == 0 {
+			continue
+		}
+		if trace == nil {
+			trace = traceOf(given, chain)
+		}
+		if shifted := c.realigned(given, chain, trace); shifted != nil {
+			if messages, ok := shifted.apply(NewInput(given, none)); ok {
+				return Match{At: shifted, Stored: c, Base: none, Messages: messages}
+			}
+		}
+	}
+	return Match{At: none, Stored: none, Base: none, Messages: given}
+}
+
+// isViewOf reports whether the given messages start with c's view.
+func (c *Checkpoint) isViewOf(given []llm.Message, chain history.Chain) bool {
+	if !chain.Starts(len(c.View), c.ViewHash) {
+		return false
+	}
+	// The hash does not cover the system prompt, so its number of parts may differ.
+	for i := range min(len(c.View), history.SystemLen(given)) {
+		if n := len(c.View[i].Parts); n > 0 && n != len(given[i].Parts) {
+			return false
+		}
+	}
+	return true
+}
+
+// fullHash returns the hash of the first n messages of the full history, given the
+// chain of messages that start with c's view.
+func (c *Checkpoint) fullHash(chain history.Chain, n int) history.Hash {
+	if c.Len == 0 {
+		return chain.Prefix(n)
+	}
+	h := c.Hash
+	for i := range n - c.Len {
+		h = h.Then(chain.Sum(len(c.View) + i))
+	}
+	return h
+}
+
+// NothingNew reports whether the history has no more messages than when the
+// checkpoint in force was made.
+func (m Match) NothingNew() bool { return len(m.Messages) == len(m.At.View)+m.At.Tail }
+
+// Since returns the messages that follow the first n of the full history, as far as
+// the checkpoint in force has not replaced them.
+func (m Match) Since(n int) []llm.Message {
+	return m.Messages[min(len(m.At.View)+max(n-m.At.Len, 0), len(m.Messages)):]
+}

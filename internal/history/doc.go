@@ -1,0 +1,4 @@
+// Package history reads lists of messages, or returns edited copies of them. It has their grammar (who
+// said what, where the opening ends, what a step is, which result answers which call), their identity as
+// hashes, their size as a provider will count it, and the repair of those that a provider would refuse.
+package history

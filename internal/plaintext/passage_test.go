@@ -1,0 +1,53 @@
+package plaintext
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func cut(raw string) (pieces []string) {
+	for from, to := range PassagesOf(raw).All() {
+		pieces = append(pieces, raw[from:to])
+	}
+	return pieces
+}
+
+func TestPassagesCoverTheTextAndSplitNoCharacter(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var text strings.Builder
+		for range rapid.IntRange(0, 12).Draw(t, "runs") {
+			piece := rapid.SampledFrom([]string{"a", "é", "世", "😀", "word ", "Stop. ", "\n", "\n\n", ","}).Draw(t, "piece")
+			text.WriteString(strings.Repeat(piece, rapid.IntRange(1, 400).Draw(t, "count")))
+		}
+		pieces := cut(text.String())
+		require.Equal(t, text.String(), strings.Join(pieces, ""))
+		for _, piece := range pieces {
+			require.True(t, piece != "" && len(piece) <= MaxPassageBytes && utf8.ValidString(piece), "%q", piece)
+		}
+	})
+}
+
+func TestAPassageEndsAtTheBestBreak(t *testing.T) {
+	paragraph := strings.Repeat("One sentence, and more. ", 10) + "\n\n"
+	assert.Equal(t, paragraph, cut(strings.Repeat(paragraph, 4))[0])
+	assert.True(t, strings.HasSuffix(cut(strings.Repeat("One sentence, and more. ", 50))[0], "more. "))
+}
+
+func TestOnlyJSONIsReadWithoutItsEscapes(t *testing.T) {
+	for raw, want := range map[string]string{
+		`["a\nb \"c\" \u00e9\ud83d\ude00"]`: "[\"a\nb \"c\" é😀\"]",
+		`C:\new\table`:                      `C:\new\table`,
+		`{not JSON\n}`:                      `{not JSON\n}`,
+	} {
+		assert.Equal(t, want, PassagesOf(raw).Readable(raw))
+	}
+	raw, err := json.Marshal([]string{strings.Repeat("a line of a file\n", 100)})
+	require.NoError(t, err)
+	assert.True(t, strings.HasSuffix(cut(string(raw))[0], `file\n`))
+}

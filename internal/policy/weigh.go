@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"fmt"
+
+	"github.com/winnow/winnow/compaction"
+)
+
+// Trial is the outcome of a compaction that was rehearsed without a model.
+type Trial struct {
+	// Changed says that the trial edited the request.
+	Changed bool
+	// Failed says that the strategy gave a warning.
+	Failed bool
+	// TooLarge says that the request still does not fit.
+	TooLarge bool
+	// Freed is the tokens saved. Rewritten is the tokens from the first edit on, which
+	// lose their place in the cache. Target is the usage that the trial aimed for.
+	Freed, Rewritten, Target int
+	// WantsModel says that the strategy asked for a summarizer and may have one. Span
+	// is then the number of tokens that the summary would stand for.
+	WantsModel bool
+	Span       int
+}
+
+// Blind reports whether the strategy can do nothing without its model, so that the
+// trial shows nothing about the real outcome.
+func (t Trial) Blind() bool { return !t.Changed && t.WantsModel }
+
+// Weigh says whether the compaction that a trial rehearsed should be made, and
+// whether it may call a model.
+func Weigh(s Situation, t Trial) Verdict {
+	switch {
+	case s.Over || t.Blind() || Worth(s, t):
+		return ration(s, t)
+	case t.Changed:
+		reason := fmt.Sprintf("freeing %d tokens is not worth writing %d to the cache again", max(t.Freed, 0), t.Rewritten)
+		return Verdict{Refusal: compaction.Skipped, Reason: reason, Remember: true, Shortfall: s.shortfall(t)}
+	case t.Failed:
+		return Refuse(compaction.Skipped, "the strategy gave no usable result")
+	case s.manual():
+		return Refuse(compaction.Skipped, "the strategy has nothing to remove")
+	}
+	// A strategy that names no threshold may be about to reach its own, so it is asked
+	// again at the next call.
+	remember := s.Threshold > 0 && s.trigger() == 0 && s.MinGain == nil
+	return Verdict{Refusal: compaction.Wait, Reason: "the strategy has nothing to remove", Remember: remember, Shortfall: s.shortfall(t)}
+}
+
+// shortfall returns how far a trial was from paying for the cache. It is 0 where the prices do not decide, and
+// for a strategy that does not start at the ladder's first rung, which may do more at any usage.
+func (s Situation) shortfall(t Trial) int {
+	if s.MinGain != nil || s.trigger() > 0 || s.Threshold != float64(compaction.BudgetReduce.Percent())/100 {
+		return 0
+	}
+	return s.Cache.shortfall(t.Freed, t.Rewritten, s.Window)
+}
+
+// Worth reports whether a compaction that could wait frees enough to be made.
+func Worth(s Situation, t Trial) bool {
+	switch {
+	case t.Freed <= 0 || t.TooLarge:
+		return false
+	case s.manual() || s.Due != "" || s.cold():
+		return true
+	case s.MinGain != nil:
+		return float64(t.Freed) >= *s.MinGain*float64(s.Window)
+	case s.Used-t.Freed < s.trigger():
+		// The user chose this moment by setting a trigger. The test only keeps an opening
+		// that is itself near the trigger from causing a compaction at every call. An
+		// opening that is past the trigger makes it meaningless, and the prices decide.
+		return s.Used-t.Freed <= t.Target || t.Freed >= s.trigger()/5
+	}
+	return s.Cache.pays(t.Freed, t.Rewritten, s.Window)
+}
+
+// ration holds model calls to the minimum span and the cooldown. The compaction goes
+// ahead without its model, unless it is better off waiting for it.
+func ration(s Situation, t Trial) Verdict {
+	var refusal Verdict
+	wait := t.Blind()
+	switch {
+	case !t.WantsModel || s.manual():
+	case t.Span < s.minSpan():
+		refusal = Refuse(compaction.Wait, "there is too little to summarize")
+	case !s.LastSummary.IsZero() && max(s.Now.Sub(s.LastSummary), 0) < s.Policy.Cooldown:
+		refusal = Refuse(compaction.Deferred, "the last summary was too recent")
+		// A summary later is better than none, for as long as there is room to wait.
+		wait = wait || !s.Over && Required(s.Used, s.Window) < compaction.ContextCollapse
+	}
+	switch {
+	case !refusal.Refused():
+		return Verdict{Reason: s.purpose(), UseModel: t.WantsModel}
+	case wait:
+		return refusal
+	}
+	return Verdict{Reason: s.purpose() + "; no model, as " + refusal.Reason}
+}
+
+// minSpan returns the fewest tokens that are worth a model call. In a small window the default would
+// never be reached, so it is lowered to the least that a compaction frees there.
+func (s Situation) minSpan() int {
+	if s.UsualSpan {
+		return min(s.Policy.MinSpan, PercentOf(s.Window, leastGain))
+	}
+	return s.Policy.MinSpan
+}

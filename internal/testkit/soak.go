@@ -1,0 +1,17 @@
+package testkit
+
+import "os"
+
+// This file sets the length of the tests that gain from running long. They run briefly
+// in "make test", and at full length in "make soak".
+
+// Soaking reports whether the environment asks for the full length.
+func Soaking() bool { return os.Getenv("WINNOW_SOAK") != "" }
+
+// SoakSize returns full in a soak run, and quick in any other.
+func SoakSize(quick, full int) int {
+	if Soaking() {
+		return full
+	}
+	return quick
+}

@@ -1,0 +1,116 @@
+package sessions
+
+import (
+	"bytes"
+	"hash/maphash"
+	"slices"
+
+	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/wire"
+)
+
+// Request is a decoded request, with what is needed to find its conversation. It never changes.
+type Request struct {
+	Body *wire.Body
+
+	// format and model are those that the request was decoded for.
+	format  winnow.Provider
+	model   string
+	history *History
+	samples []sample
+	// weight is about how many bytes it takes to keep the request.
+	weight int
+}
+
+// Read decodes a body. What it has in common with the last request of its conversation is not
+// decoded again. The table's requests must all have the same Classify in their options.
+func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Request, err error) {
+	r = &Request{format: opts.Format, model: opts.Model, samples: samplesOf(at.Scope, data)}
+	if last := t.previous(at, r.samples); last != nil && last.format == r.format && last.model == r.model {
+		r.Body, err = last.Body.Next(data)
+	} else {
+		r.Body, err = wire.Decode(data, opts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.history = ReadHistory(&r.Body.Prompt)
+	r.weight = weightOf(data, &r.Body.Prompt) + r.history.Bytes()
+	return r, nil
+}
+
+// previous returns the request that a body is most likely to extend, or nil.
+func (t *Table) previous(at Address, samples []sample) *Request {
+	defer t.lock()()
+	if s := t.named[at.key()]; s != nil && s.last != nil {
+		return s.last
+	}
+	for _, sample := range samples {
+		if s := t.samples[sample]; s != nil {
+			return s.last
+		}
+	}
+	return nil
+}
+
+// A body is held as it came, split up, and decoded, and a compaction may copy it once more. Each
+// message, part and tool then has records in the body and in the conversation's caches.
+const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1280, 1024, 256
+
+// valueBytes is about what it takes to keep one JSON value or key, however short that is.
+const valueBytes = 48
+
+// weightOf estimates the bytes that it takes to keep a body and the prompt that was decoded from it,
+// together with a conversation's caches for them.
+func weightOf(data []byte, p *winnow.Prompt) int {
+	// Most bodies weigh as their text does. For one made of many tiny values, such as a list of numbers,
+	// their count decides. The count of separators is close enough, and needs no parsing.
+	values := 0
+	for _, separator := range []byte(",:[") {
+		values += bytes.Count(data, []byte{separator})
+	}
+	parts := 0
+	for i := range p.Messages {
+		for j := range p.Messages[i].Parts {
+			parts += 1 + len(p.Messages[i].Parts[j].Media)
+		}
+	}
+	return max(bodyCopies*len(data), valueBytes*values) + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools)
+}
+
+// sample identifies a few bytes at one offset of a raw body.
+type sample struct {
+	scope Scope
+	hash  uint64
+}
+
+var seed = maphash.MakeSeed()
+
+// samplesOf samples a body at offsets that double, and returns the furthest first. A request has
+// most of its samples in common with the one before it. So they find that one to decode against,
+// before anything else is known about the body.
+func samplesOf(s Scope, data []byte) []sample {
+	const width = 512
+	var samples []sample
+	for at := width; at+width <= len(data); at *= 2 {
+		samples = append(samples, sample{s, maphash.Bytes(seed, data[at:at+width]) + uint64(at)})
+	}
+	slices.Reverse(samples)
+	return samples
+}
+
+// remember makes r the last request of a session. With nil, the session has none.
+func (t *Table) remember(s *session, r *Request) {
+	if s.last != nil {
+		for _, sample := range s.last.samples {
+			if t.samples[sample] == s {
+				delete(t.samples, sample)
+			}
+		}
+	}
+	if s.last = r; r != nil {
+		for _, sample := range r.samples {
+			t.samples[sample] = s
+		}
+	}
+}
