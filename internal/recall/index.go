@@ -10,7 +10,7 @@ import (
 	"github.com/winnow/winnow/internal/archive"
 )
 
-// This file finds which passages of an archive hold a term or a string, without reading the
+// The index finds which passages of an archive hold a term or a string, without reading the
 // archive's texts.
 //
 // The index is a cache. A search builds what is missing and saves it in the archive as notes, so that
@@ -20,8 +20,8 @@ import (
 // A store cannot delete a note. So the index is a set of segments that never change, and nothing is
 // written that would make all the notes so far larger than the texts that they cover.
 
-// indexSource is one conversation's removed texts and notes.
-type indexSource interface {
+// Archive is one conversation's removed texts and notes.
+type Archive interface {
 	// Get returns a text, or an error that wraps storage.ErrNotFound.
 	Get(ctx context.Context, ref string) (string, error)
 	// Refs lists the references, sorted.
@@ -33,12 +33,12 @@ type indexSource interface {
 // searchIndex is the index of one archive. It is safe for concurrent use. Between searches it keeps only
 // some references, within [MaxHeldBytes].
 type searchIndex struct {
-	archive indexSource
+	archive Archive
 	last    atomic.Pointer[listing]
 }
 
 // newIndex returns the index of an archive, and does no I/O.
-func newIndex(a indexSource) *searchIndex { return &searchIndex{archive: a} }
+func newIndex(a Archive) *searchIndex { return &searchIndex{archive: a} }
 
 // indexQuery says what to look up, and in which texts.
 type indexQuery struct {
@@ -50,7 +50,7 @@ type indexQuery struct {
 	// Skip lists the sources whose texts are left out. The source of a text that no page lists is "".
 	Skip  []archive.Source
 	Terms []string
-	// Exact is a string of at most MaxExact bytes to look for in any case, or "".
+	// Exact is a string of at most maxExact bytes to look for in any case, or "".
 	Exact string
 }
 
@@ -93,7 +93,7 @@ func (x *searchIndex) Find(ctx context.Context, q indexQuery) (*Found, error) {
 
 // search is the state of one call of Find.
 type search struct {
-	archive indexSource
+	archive Archive
 	query   indexQuery
 	listing *listing
 

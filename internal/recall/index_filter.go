@@ -11,9 +11,9 @@ const (
 	filterWords = blockBytes / 64
 	gramBytes   = 4
 
-	// MaxExact is the length in bytes of the longest string that can be searched for. A block's bits
+	// maxExact is the length in bytes of the longest string that can be searched for. A block's bits
 	// also cover that much of the next block, so a match belongs wholly to the block where it starts.
-	MaxExact = 256
+	maxExact = 256
 
 	// leastFiltered is the size of the smallest segment that is worth a filter.
 	leastFiltered = 2 * blockBytes
@@ -44,7 +44,7 @@ func (f *filter) add(text string) {
 		word, mask := gramBit(text[i:])
 		block := (start + i) / blockBytes
 		f.blocks[block][word] |= mask
-		if block > 0 && (start+i)%blockBytes < MaxExact {
+		if block > 0 && (start+i)%blockBytes < maxExact {
 			f.blocks[block-1][word] |= mask
 		}
 	}

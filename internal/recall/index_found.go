@@ -131,7 +131,7 @@ func spansOf(r row, blocks []int) (spans []Span) {
 		if from >= r.size {
 			break
 		}
-		spans = append(spans, Span{max(from, 0), min(from+blockBytes+MaxExact, r.size)})
+		spans = append(spans, Span{max(from, 0), min(from+blockBytes+maxExact, r.size)})
 	}
 	return spans
 }

@@ -60,7 +60,7 @@ func (s *segment) sheetRef(n int) string { return archive.Postings.Ref(s.ref + s
 type builder struct {
 	segment
 	splitter plaintext.TermSplitter
-	postings PostingsBuilder
+	postings postingsBuilder
 	filter   filter
 }
 
@@ -70,7 +70,7 @@ func (b *builder) add(id id, raw string) {
 	}
 	text, first := plaintext.PassagesOf(raw), len(b.lengths)
 	for from, to := range text.All() {
-		b.splitter.Each(text.Readable(raw[from:to]), func(term string) { b.postings.Add(TermKeyOf(term), len(b.lengths)) })
+		b.splitter.Each(text.Readable(raw[from:to]), func(term string) { b.postings.Add(termKeyOf(term), len(b.lengths)) })
 		b.lengths = append(b.lengths, uint16(to-from))
 	}
 	b.filter.add(plaintext.Fold(raw))
@@ -133,7 +133,7 @@ func (s *segment) probe(ctx context.Context, q indexQuery, get func(context.Cont
 	r := recordReader{segment: s, get: get, read: map[int]string{}}
 	p := &probed{segment: s, lists: make([][]Posting, len(q.Terms))}
 	for i, term := range q.Terms {
-		key := TermKeyOf(term)
+		key := termKeyOf(term)
 		bucket, err := r.record(ctx, s.shape.Bucket(key))
 		if err != nil {
 			return nil, err

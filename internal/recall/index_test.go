@@ -166,7 +166,7 @@ func TestTheFilterMissesNoExactString(t *testing.T) {
 	for range searches {
 		ref := refs[random.IntN(len(refs))]
 		from := random.IntN(len(s.all[ref]))
-		to := min(from+1+random.IntN(MaxExact), len(s.all[ref]))
+		to := min(from+1+random.IntN(maxExact), len(s.all[ref]))
 		found, err := x.Find(t.Context(), indexQuery{Page: s.page, Exact: strings.ToUpper(s.all[ref][from:to])})
 		require.NoError(t, err)
 		at := slices.IndexFunc(found.Suspects, func(suspect Suspect) bool { return suspect.Ref() == ref })

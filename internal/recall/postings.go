@@ -10,9 +10,9 @@ import (
 //
 // The packing is saved in search indexes, so a change here needs a new version of the index.
 
-// TermKey stands for a term. It is a hash, which takes less room than the term would. Among a million
+// termKey stands for a term. It is a hash, which takes less room than the term would. Among a million
 // terms, about one in 270 shares its key with another.
-type TermKey uint32
+type termKey uint32
 
 const (
 	keyBits = 28
@@ -20,13 +20,13 @@ const (
 	termsPerBucket = 64
 )
 
-// TermKeyOf returns the key of a term.
-func TermKeyOf(term string) TermKey {
+// termKeyOf returns the key of a term.
+func termKeyOf(term string) termKey {
 	hash := uint64(14695981039346656037) // FNV-1a, and then a multiplication that mixes the high bits.
 	for i := range len(term) {
 		hash = (hash ^ uint64(term[i])) * 1099511628211
 	}
-	return TermKey((hash ^ hash>>32) * 0x9e3779b97f4a7c15 >> (64 - keyBits))
+	return termKey((hash ^ hash>>32) * 0x9e3779b97f4a7c15 >> (64 - keyBits))
 }
 
 // Posting says how often a passage holds a term.
@@ -45,24 +45,24 @@ func (s Shape) Valid() bool { return bits.OnesCount(uint(s.Buckets)) == 1 && s.B
 func (s Shape) width() uint32 { return 1 << keyBits / uint32(s.Buckets) }
 
 // Bucket returns the number of the bucket that has the list for a key.
-func (s Shape) Bucket(key TermKey) int { return int(uint32(key) / s.width()) }
+func (s Shape) Bucket(key termKey) int { return int(uint32(key) / s.width()) }
 
 // gapBits returns the size of the usual gap between count numbers that are spread over a span.
 func gapBits(span, count uint32) int { return max(bits.Len32(span/max(count, 1))-1, 0) }
 
-// PostingsBuilder collects the terms of passages. The zero value is ready to use.
-type PostingsBuilder struct {
+// postingsBuilder collects the terms of passages. The zero value is ready to use.
+type postingsBuilder struct {
 	// uses has a key in the high half of each number, and a passage in the low half.
 	uses []uint64
 }
 
 // Add notes one use of a term in a passage.
-func (b *PostingsBuilder) Add(key TermKey, passage int) {
+func (b *postingsBuilder) Add(key termKey, passage int) {
 	b.uses = append(b.uses, uint64(key)<<32|uint64(passage))
 }
 
 // Pack returns the buckets, given the number of passages.
-func (b *PostingsBuilder) Pack(passages int) (Shape, [][]byte) {
+func (b *postingsBuilder) Pack(passages int) (Shape, [][]byte) {
 	slices.Sort(b.uses)
 	shape := Shape{Buckets: 1 << bits.Len(uint(distinct(b.uses, 32)/termsPerBucket/2)), Passages: passages}
 	buckets, rest := make([][]byte, shape.Buckets), b.uses
@@ -128,7 +128,7 @@ func distinct(list []uint64, ignored int) (n uint32) {
 
 // Find returns the list for a key from its bucket, in the order of the passages. It reports false
 // if the bucket is damaged.
-func (s Shape) Find(bucket string, key TermKey) (list []Posting, ok bool) {
+func (s Shape) Find(bucket string, key termKey) (list []Posting, ok bool) {
 	r := newBitReader(bucket)
 	terms, wanted := r.gamma()-1, uint32(key)%s.width()
 	for keyGap, at := gapBits(s.width(), terms), uint32(0); terms > 0 && !r.failed(); terms-- {

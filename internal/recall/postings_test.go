@@ -13,12 +13,12 @@ import (
 func TestEveryListComesBackAsItWasAdded(t *testing.T) {
 	for _, passages := range []int{0, 1, 7, 3000} {
 		random := rand.New(rand.NewPCG(1, uint64(passages)))
-		var b PostingsBuilder
-		want := map[TermKey][]Posting{TermKeyOf("absent"): nil}
+		var b postingsBuilder
+		want := map[termKey][]Posting{termKeyOf("absent"): nil}
 		for n := range int32(passages) {
-			counts := map[TermKey]int32{}
+			counts := map[termKey]int32{}
 			for range 30 {
-				key := TermKeyOf(fmt.Sprint(random.IntN(1 + random.IntN(5000))))
+				key := termKeyOf(fmt.Sprint(random.IntN(1 + random.IntN(5000))))
 				b.Add(key, int(n))
 				counts[key]++
 			}
@@ -39,9 +39,9 @@ func TestEveryListComesBackAsItWasAdded(t *testing.T) {
 // Such gaps and counts take more than one word in unary.
 func TestLongGapsAndHighCountsComeBack(t *testing.T) {
 	const passages = 5000
-	var b PostingsBuilder
-	want := map[TermKey][]Posting{}
-	for key := range TermKey(20) {
+	var b postingsBuilder
+	want := map[termKey][]Posting{}
+	for key := range termKey(20) {
 		for n := range int32(passages) {
 			if n < 40*int32(key) || n == passages-1 {
 				want[key] = append(want[key], Posting{n, 1 + n%200})
@@ -65,7 +65,7 @@ func TestLongGapsAndHighCountsComeBack(t *testing.T) {
 func TestADamagedBucketNamesNoPassageThatDoesNotExist(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shape := Shape{Buckets: 1 << 26, Passages: 10}
-		list, _ := shape.Find(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bucket")), TermKey(rapid.Uint32Range(0, 3).Draw(t, "key")))
+		list, _ := shape.Find(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bucket")), termKey(rapid.Uint32Range(0, 3).Draw(t, "key")))
 		for _, p := range list {
 			assert.True(t, p.Passage >= 0 && int(p.Passage) < shape.Passages)
 		}

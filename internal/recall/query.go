@@ -30,18 +30,18 @@ const (
 	shortWords = 10
 )
 
-// QueryOf returns the query for a search that was asked for.
-func QueryOf(text string) Query {
+// queryFor returns the query for a search that was asked for.
+func queryFor(text string) Query {
 	q := Query{Text: plaintext.Around(text, maxRankedBytes)}
 	q.add(q.Text, maxTerms)
 	q.own = len(q.Terms)
 	return q
 }
 
-// FollowUp returns the query for a user's message, given the texts of the exchange before it. A short
+// followUp returns the query for a user's message, given the texts of the exchange before it. A short
 // message, such as "and the other one?", is read with them.
-func FollowUp(message string, exchange ...string) Query {
-	q := QueryOf(message)
+func followUp(message string, exchange ...string) Query {
+	q := queryFor(message)
 	q.unasked, q.lean = true, 1-float64(plaintext.Words(q.Text))/shortWords
 	if message == "" || q.lean <= 0 {
 		return q

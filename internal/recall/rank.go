@@ -33,8 +33,8 @@ const (
 	maxRanked = 200
 )
 
-// ByWords returns the numbers of the passages that match a query well, from the best.
-func ByWords(q Query, found *Found) []int {
+// rankByWords returns the numbers of the passages that match a query well, from the best.
+func rankByWords(q Query, found *Found) []int {
 	if len(found.Lengths) == 0 {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/winnow/winnow/internal/contain"
 )
 
-// passageRanker is a caller's own measure of how well passages answer a query.
-type passageRanker interface {
+// Ranker is a caller's own measure of how well passages answer a query.
+type Ranker interface {
 	// Rank returns one score for each passage. Higher is better.
 	Rank(ctx context.Context, query string, passages []string) ([]float64, error)
 }
@@ -29,10 +29,10 @@ const (
 	maxHung = 2
 )
 
-// Candidates chooses the passages that a Ranker is shown. The best by their words come first. The rest
+// candidates chooses the passages that a Ranker is shown. The best by their words come first. The rest
 // need share no word with the query: they are what the user and the model said, from the newest, and
 // then everything else. A small archive is shown whole.
-func Candidates(byWords []int, found *Found) []int {
+func candidates(byWords []int, found *Found) []int {
 	chosen := slices.Clone(byWords[:min(len(byWords), maxByWords)])
 	taken := chosen
 	for _, speech := range []bool{true, false} {
@@ -55,13 +55,13 @@ func Candidates(byWords []int, found *Found) []int {
 
 // rankGuard calls a Ranker that may fail, panic or hang. It is safe for concurrent use.
 type rankGuard struct {
-	ranker passageRanker
+	ranker Ranker
 	// hung counts the calls that were given up on and have not returned.
 	hung atomic.Int32
 }
 
 // newRankGuard returns a guard for r, or nil if r is nil.
-func newRankGuard(r passageRanker) *rankGuard {
+func newRankGuard(r Ranker) *rankGuard {
 	if r == nil || contain.IsNil(r) {
 		return nil
 	}
@@ -103,28 +103,19 @@ func (g *rankGuard) call(ctx context.Context, query string, passages []string) (
 	if deadline, ok := ctx.Deadline(); ok {
 		wait = min(wait, time.Until(deadline)/2)
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-
-	var (
-		scores []float64
-		// This stands if the Ranker ends its goroutine without returning.
-		err  = errors.New("it did not return")
-		done = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		scores, err = contain.Get("the ranker", func() ([]float64, error) { return g.ranker.Rank(ctx, query, passages) })
-	}()
-	select {
-	case <-done:
-		return scores, err
-	case <-ctx.Done():
-		g.hung.Add(1)
-		go func() {
-			<-done
-			g.hung.Add(-1)
+	// Whichever of the call and the wait ends first sets this, and the other finds it set.
+	var ended atomic.Bool
+	late := fmt.Errorf("it gave no answer in %v: %w", wait.Round(time.Millisecond), context.DeadlineExceeded)
+	scores, err := contain.Within(ctx, "the ranker", wait, late, func(ctx context.Context) ([]float64, error) {
+		defer func() {
+			if ended.Swap(true) {
+				g.hung.Add(-1)
+			}
 		}()
-		return nil, fmt.Errorf("it gave no answer in %v: %w", wait.Round(time.Millisecond), ctx.Err())
+		return g.ranker.Rank(ctx, query, passages)
+	})
+	if !ended.Swap(true) {
+		g.hung.Add(1)
 	}
+	return scores, err
 }

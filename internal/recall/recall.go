@@ -36,7 +36,7 @@ const (
 	// does not undo the compaction.
 	pageBytes = 8000
 	// maxQueryBytes bounds a search, which the header has to repeat.
-	maxQueryBytes = MaxExact
+	maxQueryBytes = maxExact
 
 	usage = `To read: {"ref":"<12 hex digits>"}, with "from" and "to" for a range of lines. ` +
 		`To search: {"search":"<text>"}, with "ref" to search one text.`

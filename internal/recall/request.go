@@ -28,7 +28,7 @@ func queryOf(messages []llm.Message, at int) Query {
 			break
 		}
 	}
-	return FollowUp(wordsOf(&messages[at]), asked, reply)
+	return followUp(wordsOf(&messages[at]), asked, reply)
 }
 
 // wordsOf returns what a person or the model said in a message, without what was added to it.

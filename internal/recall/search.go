@@ -23,7 +23,7 @@ const (
 
 // searchAll searches every text but media, and reads no further than the page needs.
 func (s *Searcher) searchAll(ctx context.Context, version int, req request) (string, error) {
-	query := QueryOf(req.Search)
+	query := queryFor(req.Search)
 	found, err := s.index.Find(ctx, indexQuery{Version: version, Page: archive.Unknown, Terms: query.Terms, Exact: req.Search})
 	if err != nil {
 		return "", fmt.Errorf("winnow: recall: %w", err)
@@ -87,7 +87,7 @@ func (s *Searcher) searchOne(ctx context.Context, text string, req request) (str
 			return page.reply(), nil
 		}
 	}
-	query, alone := QueryOf(req.Search), oneText{req.Ref, lines}
+	query, alone := queryFor(req.Search), oneText{req.Ref, lines}
 	found, err := newIndex(alone).Find(ctx, indexQuery{Page: archive.Unknown, Terms: query.Terms})
 	if err != nil {
 		return "", fmt.Errorf("winnow: recall: %w", err)

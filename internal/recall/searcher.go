@@ -9,12 +9,6 @@ import (
 	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// Archive is one conversation's removed texts.
-type Archive = indexSource
-
-// Ranker is a caller's own measure of how well passages answer a query.
-type Ranker = passageRanker
-
 // Searcher searches one conversation's archive. It is safe for concurrent use. Between calls it holds
 // no text, and only the references that its index keeps.
 type Searcher struct {
@@ -32,13 +26,13 @@ func New(a Archive, r Ranker) *Searcher {
 // best returns the passages that match a query, from the best. If the caller's ranker fails, the
 // order is the built-in one and the warning says why.
 func (s *Searcher) best(ctx context.Context, query Query, texts *reader) (passages []int, warning, err error) {
-	passages = ByWords(query, texts.Found)
+	passages = rankByWords(query, texts.Found)
 	if s.ranker == nil {
 		return passages, nil, nil
 	}
 	var offered []int
 	var shown []string
-	for _, n := range Candidates(passages, texts.Found) {
+	for _, n := range candidates(passages, texts.Found) {
 		p, err := texts.piece(ctx, n)
 		if err != nil {
 			return nil, nil, err
