@@ -14,7 +14,6 @@ import (
 	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/internal/policy"
-	"github.com/winnow/winnow/llm"
 )
 
 const (
@@ -114,7 +113,7 @@ func newLadder(req winnow.Request, keep, most int) *ladder {
 func (l *ladder) teller(messages []winnow.Message) *story.Teller {
 	return &story.Teller{
 		Messages: messages, Outline: history.OutlineOf(messages), Original: l.Original, Keep: l.Keep, Files: l.Files,
-		Shorten: func(call llm.Part, output string, n int) string {
+		Shorten: func(call winnow.Part, output string, n int) string {
 			head, note, tail := l.Shorten(call, output, n)
 			if note == "" || tail == "" {
 				return strings.TrimSuffix(head, "\n")

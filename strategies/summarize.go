@@ -12,7 +12,6 @@ import (
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/plaintext"
-	"github.com/winnow/winnow/llm"
 )
 
 // A summary gets summaryShare percent of the space for history, within these bounds in tokens.
@@ -76,12 +75,8 @@ func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *dige
 func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) compact.SummaryJob {
 	s := l.Summarizers
 	job := compact.SummaryJob{
-		Previous: previous, Steps: steps, Instructions: s.Instructions, Hint: l.Hint, Count: l.Meter.Text,
+		Model: model.Summarize, Previous: previous, Steps: steps, Instructions: s.Instructions, Hint: l.Hint, Count: l.Meter.Text,
 		MaxTokens: l.summaryRoom(), Window: cmp.Or(s.Window, l.Budget.Window), Timeout: s.Timeout,
-		Model: func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
-			reply, err := model.Summarize(ctx, winnow.SummaryRequest(req))
-			return llm.Summary(reply), err
-		},
 	}
 	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
 		// After a compaction block, the opening may have no words of the user's.

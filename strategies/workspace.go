@@ -7,7 +7,6 @@ import (
 	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/tooluse"
-	"github.com/winnow/winnow/llm"
 )
 
 // workspace is a strategy's working copy of a request's messages. Edits copy what
@@ -23,7 +22,7 @@ func newWorkspace(req winnow.Request) *workspace {
 	w := &workspace{Request: req.WithDefaults()}
 	// A conversation has found the live history and marked its outputs already, but a strategy may
 	// be used alone.
-	job := compact.Job{Messages: req.Messages, Window: w.Budget.Window, Meter: history.NewMeter(&llm.Prompt{}, nil)}
+	job := compact.Job{Messages: req.Messages, Window: w.Budget.Window, Meter: history.NewMeter(&winnow.Prompt{}, nil)}
 	live, _ := job.Live(nil)
 	messages := history.Clone(live)
 	history.MarkOutputs(messages)

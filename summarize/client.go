@@ -44,17 +44,10 @@ type Client struct {
 	// HTTPClient makes the requests. If it is nil, [http.DefaultClient] is used. A redirect is
 	// followed only if it keeps the scheme, the host and the port.
 	HTTPClient *http.Client
-	// Timeout bounds one summary, together with its retries. Zero means 2 minutes.
-	Timeout time.Duration
 	// Retries is how often a request is repeated after a broken connection, or after the status
 	// 408, 429 or 5xx. Zero means 2, and a negative number means none. The client waits for as
 	// long as Retry-After asks, but gives up if that is over 30 seconds or past the deadline.
 	Retries int
-	// ReasoningTokens is added to the output limit, because a model's thinking counts against
-	// that limit. No more is added than the request has tokens to spare. If the server finds
-	// the sum too large, the request is sent again without them. Zero means 8,192, and a
-	// negative number means none.
-	ReasoningTokens int
 	// Window is the context window that the server gives the model, in tokens. Ollama is asked
 	// for it as num_ctx. Zero leaves the size to the server.
 	Window int
@@ -63,9 +56,12 @@ type Client struct {
 var _ winnow.Summarizer = Client{}
 
 const (
-	defaultTimeout   = 2 * time.Minute
-	defaultRetries   = 2
-	defaultReasoning = 8192
+	// defaultTimeout bounds a summary, with its retries, if the context has no deadline.
+	defaultTimeout = 2 * time.Minute
+	defaultRetries = 2
+	// mostReasoning is the most tokens that are added to the output limit, because a model's
+	// thinking counts against that limit.
+	mostReasoning = 8192
 	// defaultOutput is the output limit, in tokens, of a request that sets none.
 	defaultOutput = 4096
 )
@@ -84,9 +80,11 @@ func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winno
 	if err != nil {
 		return winnow.Summary{}, fmt.Errorf("summarize: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(max(c.Timeout, 0), defaultTimeout))
-	defer cancel()
-
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
+		defer cancel()
+	}
 	summary, err := c.exchange(ctx, api, endpoint, req)
 	switch {
 	case err == nil:
@@ -104,10 +102,7 @@ func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winno
 // which name, so the request is corrected and sent again if the server objects to either.
 func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req winnow.SummaryRequest) (winnow.Summary, error) {
 	output := cmp.Or(max(req.MaxTokens, 0), defaultOutput)
-	reasoning := max(cmp.Or(c.ReasoningTokens, defaultReasoning), 0)
-	if req.Spare > 0 {
-		reasoning = min(reasoning, req.Spare)
-	}
+	reasoning := min(cmp.Or(max(req.Spare, 0), mostReasoning), mostReasoning)
 	p := prompt{
 		model: c.Model, system: req.System, user: req.User, window: c.Window,
 		limit:     output + reasoning,

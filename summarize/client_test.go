@@ -159,22 +159,23 @@ func TestTheOutputLimitSuitsTheServer(t *testing.T) {
 	unknownName := answer(422, `{"detail":[{"loc":["max_completion_tokens"],"msg":"Extra inputs are not permitted"}]}`)
 	tooLarge := answer(400, `{"message":"'max_tokens' or 'max_completion_tokens' is too large"}`)
 	for _, test := range []struct {
-		model     string
-		reasoning int
-		refusals  []http.HandlerFunc
-		want      string
+		model    string
+		spare    int
+		refusals []http.HandlerFunc
+		want     string
 	}{
 		{"gpt-oss:20b", 0, nil, `"max_tokens":8292`},
 		{"gpt-5-mini", 50, nil, `"max_completion_tokens":150`},
-		{"m", -1, nil, `"max_tokens":100`},
+		{"m", 20_000, nil, `"max_tokens":8292`},
 		{"m", 0, []http.HandlerFunc{wrongName}, `"max_completion_tokens":8292`},
 		{"o3", 0, []http.HandlerFunc{unknownName}, `"max_tokens":8292`},
 		{"m", 0, []http.HandlerFunc{tooLarge}, `"max_tokens":100`},
 		{"m", 0, []http.HandlerFunc{wrongName, tooLarge}, `"max_completion_tokens":100`},
 	} {
 		c, s := chat.serve(t, append(test.refusals, chat.says("notes"))...)
-		c.Model, c.ReasoningTokens = test.model, test.reasoning
-		_, err := c.Summarize(t.Context(), request)
+		req := request
+		c.Model, req.Spare = test.model, test.spare
+		_, err := c.Summarize(t.Context(), req)
 		require.NoError(t, err)
 		body := s.requests()[len(test.refusals)].body
 		assert.Contains(t, body, test.want+",")
@@ -250,8 +251,12 @@ func TestTime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c, _ := chat.inMemory(handler)
-				c.Timeout = timeout
 				ctx, cancel := context.WithCancel(t.Context())
+				if timeout > 0 {
+					var stop context.CancelFunc
+					ctx, stop = context.WithTimeout(ctx, timeout)
+					defer stop()
+				}
 				defer time.AfterFunc(cancelAt, cancel).Stop()
 				start := time.Now()
 				_, err := c.Summarize(ctx, request)

@@ -50,9 +50,6 @@ func (w *writer) joins(d draft, first, next piece) bool {
 	switch {
 	case !isPlainText(first) || !isPlainText(next):
 		return false
-	case digest.IsVersion1(next.Text):
-		// It has been sent as a part of its own, and must go on being sent so to keep the cache.
-		return false
 	case d.base.IsString() || d.base.Get(contentKey).IsString():
 		return true
 	case d.role != winnow.RoleUser || !digest.DigestFrame.Holds(next.Text) && !digest.Recalled.Holds(next.Text):

@@ -5,18 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/llm"
 )
-
-// This file has a model summarise a transcript of any length. It checks every reply, and
-// survives a model that fails, hangs or panics.
 
 // SummaryJob is one summary to write.
 type SummaryJob struct {
@@ -35,8 +34,6 @@ type SummaryJob struct {
 	MaxTokens int
 	// Window is the model's context window in tokens, which must hold its output too.
 	Window int
-	// Parallel is the most calls in flight at once. Zero means 4.
-	Parallel int
 	// Timeout bounds all the calls together. Zero means 2 minutes.
 	Timeout time.Duration
 	// Count returns the tokens in a text. It is called concurrently.
@@ -44,8 +41,9 @@ type SummaryJob struct {
 }
 
 const (
-	defaultParallel = 4
-	defaultTimeout  = 2 * time.Minute
+	// mostCalls is the most calls in flight at once.
+	mostCalls      = 4
+	defaultTimeout = 2 * time.Minute
 	// minRoom is the fewest tokens, for input and output, that are worth a call.
 	minRoom = 400
 )
@@ -54,7 +52,7 @@ const (
 // call if they fit the window, and otherwise summarises segments and merges the
 // results. The first bad reply ends the job, and nothing is tried twice.
 //
-// If ctx ends, Write returns ctx.Err() at once, even if the model has not returned. If the job's
+// If ctx ends, Summarize returns ctx.Err() at once, even if the model has not returned. If the job's
 // own Timeout passes, the error is an ordinary one, so that the caller can tell the two apart.
 func Summarize(ctx context.Context, job SummaryJob) (string, error) {
 	w, err := newWriter(job)
@@ -158,7 +156,7 @@ func (w *writer) write(ctx context.Context) (string, error) {
 // longer than a summary might be goes on to the next round as it is.
 func (w *writer) reduce(ctx context.Context, groups [][]block) ([]block, error) {
 	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(cmp.Or(max(w.Parallel, 0), defaultParallel))
+	calls.SetLimit(mostCalls)
 	for i, group := range groups {
 		if size(group, w.frame) <= w.longestReply()+w.frame {
 			continue
@@ -189,38 +187,21 @@ func (w *writer) summarize(ctx context.Context, blocks []block, final bool) (blo
 	req := llm.SummaryRequest{System: system, User: user, MaxTokens: w.outputLimit()}
 	// The model may count a third more than we do, and frames the two messages.
 	req.Spare = max(w.Window-req.MaxTokens-(w.Count(system)+w.Count(user))*4/3, 1)
-	reply, err := ask(ctx, w.Model, req)
+	reply, err := w.ask(ctx, req)
 	if err != nil {
 		return block{}, err
 	}
 	return w.accept(reply, mark, source)
 }
 
-// ask calls the model on a goroutine of its own. That lets it recover from a panic, and return even
-// if the model hangs.
-func ask(ctx context.Context, model llm.SummarizerFunc, req llm.SummaryRequest) (llm.Summary, error) {
+// ask calls the model. It recovers from a panic, and returns when ctx ends even if the model hangs.
+func (w *writer) ask(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
 	if err := ctx.Err(); err != nil {
 		return llm.Summary{}, err
 	}
-	var reply llm.Summary
-	done := make(chan error, 1)
-	go func() {
-		err := errors.New("its goroutine exited")
-		defer func() {
-			if p := recover(); p != nil {
-				err = fmt.Errorf("panic: %v", p)
-			}
-			done <- err
-		}()
-		reply, err = model(ctx, req)
-	}()
-	select {
-	case <-ctx.Done():
-		return llm.Summary{}, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return llm.Summary{}, fmt.Errorf("the summarizer failed: %w", err)
-		}
-		return reply, nil
+	reply, err := contain.Within(ctx, "the model", math.MaxInt64, nil, func(ctx context.Context) (llm.Summary, error) { return w.Model(ctx, req) })
+	if err != nil {
+		return llm.Summary{}, fmt.Errorf("the summarizer failed: %w", err)
 	}
+	return reply, nil
 }

@@ -56,7 +56,7 @@ func probing(m llm.Summarizers, wanted *atomic.Bool) llm.Summarizers {
 	})
 }
 
-// Summ// metered returns models that count their use, and a function that reads the count.
+// metered returns models that count their use, and a function that reads the count.
 func metered(m llm.Summarizers, count func(string) int) (llm.Summarizers, func() compaction.SummaryUsage) {
 	var mu sync.Mutex
 	var total compaction.SummaryUsage

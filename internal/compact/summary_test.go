@@ -122,7 +122,7 @@ func TestEveryByteIsSeenAndEveryCallFits(t *testing.T) {
 			return llm.Summary{Text: "NOTE"}, nil
 		}}
 		job := SummaryJob{
-			Model: m.Summarize, Count: count, Parallel: 1, Goal: text.Draw(t, "goal"), Hint: text.Draw(t, "hint"),
+			Model: m.Summarize, Count: count, Goal: text.Draw(t, "goal"), Hint: text.Draw(t, "hint"),
 			Previous: text.Draw(t, "previous"), Steps: rapid.SliceOfN(text, 1, 6).Draw(t, "steps"),
 			Window: rapid.IntRange(1600, 12_000).Draw(t, "window"), MaxTokens: rapid.IntRange(1, 20_000).Draw(t, "size"),
 		}
@@ -168,19 +168,16 @@ func TestRoundsOfMergingKeepTheOrder(t *testing.T) {
 }
 
 func TestSegmentsRunInParallelUpToTheBound(t *testing.T) {
-	for parallel, want := range map[int]time.Duration{0: 3 * time.Second, 2: 5 * time.Second, 8: 2 * time.Second} {
-		synctest.Test(t, func(t *testing.T) {
-			job := jobOf(&model{reply: func(context.Context, llm.SummaryRequest) (llm.Summary, error) {
-				time.Sleep(time.Second)
-				return llm.Summary{Text: good}, nil
-			}}, 48)
-			job.Parallel = parallel
-			start := time.Now()
-			_, err := Summarize(t.Context(), job)
-			require.NoError(t, err)
-			assert.Equal(t, want, time.Since(start), "eight segments and a merge, %d at a time", parallel)
-		})
-	}
+	synctest.Test(t, func(t *testing.T) {
+		job := jobOf(&model{reply: func(context.Context, llm.SummaryRequest) (llm.Summary, error) {
+			time.Sleep(time.Second)
+			return llm.Summary{Text: good}, nil
+		}}, 48)
+		start := time.Now()
+		_, err := Summarize(t.Context(), job)
+		require.NoError(t, err)
+		assert.Equal(t, 3*time.Second, time.Since(start), "eight segments, four at a time, and a merge")
+	})
 }
 
 func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
@@ -227,10 +224,10 @@ func TestEchoedTagsAreRemoved(t *testing.T) {
 func TestOneBadSegmentCancelsTheRest(t *testing.T) {
 	limited := errors.New("429")
 	for want, fail := range map[string]func() (llm.Summary, error){
-		"429":         func() (llm.Summary, error) { return llm.Summary{Text: good}, limited },
-		"panic: oops": func() (llm.Summary, error) { panic("oops") },
-		"exited":      func() (llm.Summary, error) { runtime.Goexit(); return llm.Summary{}, nil },
-		"blank":       func() (llm.Summary, error) { return llm.Summary{}, nil },
+		"429":                 func() (llm.Summary, error) { return llm.Summary{Text: good}, limited },
+		"panicked: oops":      func() (llm.Summary, error) { panic("oops") },
+		"ended its goroutine": func() (llm.Summary, error) { runtime.Goexit(); return llm.Summary{}, nil },
+		"blank":               func() (llm.Summary, error) { return llm.Summary{}, nil },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var cancelled atomic.Int32

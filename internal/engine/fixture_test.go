@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -71,7 +72,14 @@ func (f fixture) check(t *testing.T, history string, after time.Duration) {
 	time.Sleep(time.Until(facts.Ledger[len(facts.Ledger)-1].Ended.Add(after)))
 
 	report, sent := f.send(t, c, history)
-	require.Equal(t, string(f.read(t, "request.json")), sent)
+	want := string(f.read(t, "request.json"))
+	if content := gjson.Get(want, "messages.0.content"); history == "history.json" && content.IsArray() {
+		// Format 1 sent the digest as a part of its own. The same words now share the user's string.
+		const joint = `\n\n`
+		first, second := content.Get("0.text").Raw, content.Get("1.text").Raw
+		want = strings.Replace(want, content.Raw, first[:len(first)-1]+joint+second[1:], 1)
+	}
+	require.Equal(t, want, sent)
 	assert.Contains(t, sent, facts.Note)
 	assert.Contains(t, sent, facts.Summary)
 	assert.Equal(t, winnow.Wait, report.Decision)

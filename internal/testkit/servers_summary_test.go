@@ -16,9 +16,9 @@ import (
 func summary(t *testing.T, server testkit.Server, format winnow.Provider, input, output int) (winnow.Summary, error) {
 	client := summarize.Client{
 		Provider: format, Model: testkit.Model, BaseURL: server.URL,
-		HTTPClient: &http.Client{Transport: testkit.Transport()}, Retries: -1, ReasoningTokens: -1,
+		HTTPClient: &http.Client{Transport: testkit.Transport()}, Retries: -1,
 	}
-	return client.Summarize(t.Context(), winnow.SummaryRequest{System: "Write notes.", User: strings.Repeat(" file", input), MaxTokens: output})
+	return client.Summarize(t.Context(), winnow.SummaryRequest{System: "Write notes.", User: strings.Repeat(" file", input), MaxTokens: output - 1, Spare: 1})
 }
 
 func TestASummaryOfACutPromptIsRefused(t *testing.T) {
