@@ -9,7 +9,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
-	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // counted is the census of one conversation, with its name.
@@ -21,13 +21,13 @@ type counted struct {
 // count prints where the tokens are in one conversation, or in several together.
 func (c *command) count(context.Context) error {
 	var all []counted
-	var usages []replay.Usage
+	var usages []replay.Contents
 	var alone bool
 	notes, err := c.eachFile(func(in input) error {
 		alone = in.alone && len(in.Conversations) == 1
 		for i, conv := range in.Conversations {
 			one := replay.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
-			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Usage)
+			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Contents)
 		}
 		return nil
 	})
@@ -41,8 +41,8 @@ func (c *command) count(context.Context) error {
 		return printJSON(c.stdout, all[0].Census)
 	case c.json:
 		return printJSON(c.stdout, struct {
-			Totals        replay.Usage `json:"totals"`
-			Conversations []counted    `json:"conversations"`
+			Totals        replay.Contents `json:"totals"`
+			Conversations []counted       `json:"conversations"`
 		}{sum, all})
 	case alone:
 		_, err = io.WriteString(c.stdout, describeCensus(all[0].Census)+describeUsage(sum))
@@ -58,31 +58,31 @@ func describeCensus(c replay.Census) string {
 	if c.Model != "" {
 		fmt.Fprintf(&b, "%s, ", plain(c.Model))
 	}
-	fmt.Fprintln(&b, transcript.Counted(c.Messages, "message"))
-	fmt.Fprintf(&b, "%s of %s tokens, %s", transcript.Grouped(c.Tokens), transcript.Grouped(c.Window), transcript.Percent(c.Tokens, c.Window))
+	fmt.Fprintln(&b, plaintext.Counted(c.Messages, "message"))
+	fmt.Fprintf(&b, "%s of %s tokens, %s", plaintext.Grouped(c.Tokens), plaintext.Grouped(c.Window), plaintext.Percent(c.Tokens, c.Window))
 	if c.Reserve > 0 {
-		fmt.Fprintf(&b, " (%s more are reserved for the reply)", transcript.Grouped(c.Reserve))
+		fmt.Fprintf(&b, " (%s more are reserved for the reply)", plaintext.Grouped(c.Reserve))
 	}
 	fmt.Fprintf(&b, "\nstages required: %s\n", cmp.Or(strings.Join(stageNames(c.Stages), ", "), "none"))
 	return b.String()
 }
 
-func describeCensuses(all []counted, sum replay.Usage) string {
+func describeCensuses(all []counted, sum replay.Contents) string {
 	t := table{align: "rrrl"}
 	t.add("messages", "tokens", "usage", "conversation")
 	for _, c := range all {
-		t.add(transcript.Grouped(c.Messages), transcript.Grouped(c.Tokens), transcript.Percent(c.Tokens, c.Window), c.Name)
+		t.add(plaintext.Grouped(c.Messages), plaintext.Grouped(c.Tokens), plaintext.Percent(c.Tokens, c.Window), c.Name)
 	}
-	return fmt.Sprintf("%s\n%s, %s\n", &t, transcript.Counted(len(all), "conversation"), transcript.Counted(sum.Kinds.Total(), "token"))
+	return fmt.Sprintf("%s\n%s, %s\n", &t, plaintext.Counted(len(all), "conversation"), plaintext.Counted(sum.Kinds.Total(), "token"))
 }
 
-func describeUsage(u replay.Usage) string {
+func describeUsage(u replay.Contents) string {
 	total := u.Kinds.Total()
 	kinds := table{align: "lrrl"}
 	kinds.add("kind", "tokens", "share")
 	for kind, n := range u.Kinds {
 		if n > 0 {
-			kinds.add(replay.Content(kind).String(), transcript.Grouped(n), transcript.Percent(n, total), bar(n, total))
+			kinds.add(replay.Kind(kind).String(), plaintext.Grouped(n), plaintext.Percent(n, total), bar(n, total))
 		}
 	}
 	if len(u.Tools) == 0 {
@@ -93,7 +93,7 @@ func describeUsage(u replay.Usage) string {
 	for _, t := range u.Tools {
 		// The name is clipped so that one very long name cannot push every row off the screen.
 		name := fmt.Sprintf("%.64s", cmp.Or(t.Name, "(unknown)"))
-		tools.add(name, transcript.Grouped(t.Calls), transcript.Grouped(t.Arguments), transcript.Grouped(t.Results), transcript.Percent(t.Arguments+t.Results, total))
+		tools.add(name, plaintext.Grouped(t.Calls), plaintext.Grouped(t.Arguments), plaintext.Grouped(t.Results), plaintext.Percent(t.Arguments+t.Results, total))
 	}
 	return "\n" + kinds.String() + "\n" + tools.String()
 }

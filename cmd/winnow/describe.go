@@ -8,12 +8,12 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
-	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // describeReport sets the strategies side by side. One strategy on one transcript is
 // also shown call by call. The verdict comes last, where a terminal leaves it in view.
-func describeReport(r replay.Report, s replay.Verdict) string {
+func describeReport(r replay.Report, s replay.Summary) string {
 	var b strings.Builder
 	first, alone := r.Transcripts[0], len(r.Transcripts) == 1
 	if alone {
@@ -41,7 +41,7 @@ func (c *config) describeSettings(window string) []string {
 	s, policy := c.settings, c.settings.Options.Policy
 	reserve, target, summaries := "as the request says", "by default", "no summaries by a model"
 	if s.Reserve != nil {
-		reserve = transcript.Grouped(*s.Reserve)
+		reserve = plaintext.Grouped(*s.Reserve)
 	}
 	if policy.Target > 0 {
 		target = strconv.Itoa(policy.Target) + "%"
@@ -62,8 +62,8 @@ func describeCalls(calls []replay.Call, window int) string {
 	t := table{align: "rrlrrl"}
 	t.add("call", "tokens", "usage", "", "cost")
 	for _, c := range calls {
-		t.add(transcript.Grouped(c.Call), transcript.Grouped(c.Tokens), bar(c.Tokens, window), transcript.Percent(c.Tokens, window),
-			transcript.Grouped(c.Cost), describeEvents(c, window))
+		t.add(plaintext.Grouped(c.Call), plaintext.Grouped(c.Tokens), bar(c.Tokens, window), plaintext.Percent(c.Tokens, window),
+			plaintext.Grouped(c.Cost), describeEvents(c, window))
 	}
 	return t.String()
 }
@@ -81,7 +81,7 @@ func describeEvents(c replay.Call, window int) string {
 		if c.LastResort {
 			how = append(how, "last resort")
 		}
-		events = append(events, fmt.Sprintf("from %s: %s", transcript.Percent(c.Before, window), strings.Join(how, ", ")))
+		events = append(events, fmt.Sprintf("from %s: %s", plaintext.Percent(c.Before, window), strings.Join(how, ", ")))
 	}
 	if c.Over {
 		events = append(events, "does not fit")

@@ -12,6 +12,7 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
 	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/tokens"
 	"github.com/winnow/winnow/wire"
@@ -69,7 +70,7 @@ func (c *config) parse(args []string, getenv func(string) string) (err error) {
 		return flag.ErrHelp
 	}
 	if !slices.Contains(verbs, c.verb) {
-		return fmt.Errorf("unknown command %q: want %s", c.verb, transcript.List(verbs, "or"))
+		return fmt.Errorf("unknown command %q: want %s", c.verb, plaintext.List(verbs, "or"))
 	}
 	set := c.flags()
 	if c.paths, err = parseMixed(set, args[1:]); err != nil {
@@ -78,7 +79,7 @@ func (c *config) parse(args []string, getenv func(string) string) (err error) {
 	set.Visit(func(f *flag.Flag) {
 		c.windowGiven = c.windowGiven || f.Name == "window"
 		if takers, ok := flagVerbs[f.Name]; ok && !slices.Contains(takers, c.verb) {
-			err = fmt.Errorf("--%s is for %s", f.Name, transcript.List(takers, "and"))
+			err = fmt.Errorf("--%s is for %s", f.Name, plaintext.List(takers, "and"))
 		}
 	})
 	if err != nil {

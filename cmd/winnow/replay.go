@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
-	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -26,7 +26,7 @@ func (c *command) replay(ctx context.Context) error {
 	}
 	cache := c.settings.Options.Cache
 	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice}
-	window := transcript.Grouped(c.settings.Window)
+	window := plaintext.Grouped(c.settings.Window)
 	notes, err := c.eachFile(func(in input) error {
 		for i := range in.Conversations {
 			comparison, err := c.compare(ctx, in, i)
@@ -35,7 +35,7 @@ func (c *command) replay(ctx context.Context) error {
 			}
 			report.Add(comparison)
 			if comparison.Window+comparison.Reserve != c.settings.Window {
-				window = "by the request's num_ctx, or else " + transcript.Grouped(c.settings.Window)
+				window = "by the request's num_ctx, or else " + plaintext.Grouped(c.settings.Window)
 			}
 		}
 		return nil
@@ -55,7 +55,7 @@ func (c *command) replay(ctx context.Context) error {
 			return inFile(c.html, err)
 		}
 	}
-	summary := replay.Judge(report)
+	summary := report.Summary()
 	if c.json {
 		return printJSON(c.stdout, struct {
 			Verdict []string `json:"verdict"`
@@ -98,7 +98,7 @@ func (c *command) progress(in input, i int) func(call, calls int) {
 	return func(call, calls int) {
 		conversations := len(in.Conversations)
 		done, all := (in.index*conversations+i)*calls+call, in.of*conversations*calls
-		line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), transcript.Percent(done, all), plain(filepath.Base(in.name(i))))
+		line := fmt.Sprintf("%s %4s  %.40s", bar(done, all), plaintext.Percent(done, all), plain(filepath.Base(in.name(i))))
 		if line != shown {
 			fmt.Fprint(c.stderr, eraseLine, line)
 			shown = line
@@ -125,11 +125,11 @@ func (c *command) emitRequests(ctx context.Context) error {
 	if c.sayAll(notes); conversations > 1 {
 		c.say("of %d conversations, these are the requests of the longest, %s", conversations, name)
 	}
-	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settingsFor(longest), func(r replay.Request) error {
-		for _, w := range r.Warnings {
-			c.say("warning: call %d: %s", r.Call, w)
+	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settingsFor(longest), func(call int, request []byte, warnings []error) error {
+		for _, w := range warnings {
+			c.say("warning: call %d: %s", call, w)
 		}
-		return errors.Join(c.printBody(r.JSON), c.printBody([]byte("\n")))
+		return errors.Join(c.printBody(request), c.printBody([]byte("\n")))
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
 	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 func usage() string {
@@ -26,7 +27,7 @@ Flags:
   --reserve N       tokens to leave for the reply (default: the body's own output limit)
   --strategy NAME   none, sliding, tiered or staged (default staged);
                     replay takes several, with commas, and compares all four by default
-  --format NAME     ` + transcript.List(transcript.FormatNames(), "or") + `
+  --format NAME     ` + plaintext.List(transcript.FormatNames(), "or") + `
                     (default: detected)
   --tokenizer NAME  o200k_base, cl100k_base, p50k_base, p50k_edit, r50k_base or estimate,
                     with no margin (default: an estimate for the model's family)

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
 	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // The functions in this file each read the value of one kind of flag.
@@ -53,7 +54,7 @@ func parseStrategies(text string) (chosen []replay.Strategy, err error) {
 func parseFormat(text string) (winnow.Provider, error) {
 	f, ok := transcript.FormatNamed(winnow.Provider(text))
 	if !ok {
-		return "", errors.New("want " + transcript.List(transcript.FormatNames(), "or"))
+		return "", errors.New("want " + plaintext.List(transcript.FormatNames(), "or"))
 	}
 	return f.Name, nil
 }

@@ -46,7 +46,7 @@ type seenRun struct {
 
 func TestPageWorksInABrowser(t *testing.T) {
 	html, report := hostilePage(t)
-	c, overall := report.Transcripts[0], Judge(report)
+	c, overall := report.Transcripts[0], report.Summary()
 	var first Report
 	first.Add(c)
 
@@ -65,7 +65,7 @@ func TestPageWorksInABrowser(t *testing.T) {
 				assert.Contains(t, s.Top, sentence)
 			}
 			assert.Equal(t, overall.Table, s.Totals)
-			assert.Equal(t, Judge(first).Table, s.Scores)
+			assert.Equal(t, first.Summary().Table, s.Scores)
 			assert.Equal(t, len(c.Runs), s.Curves)
 			assert.Contains(t, s.Reasons[0], "staged does not act below")
 			assert.Contains(t, s.Reasons[1], "over the limit of 50, because of "+report.Transcripts[2].Runs[3].Overflow.What)
@@ -136,7 +136,7 @@ func drive(t *testing.T, html, fragment string, widths []int) []seen {
 	html = strings.Replace(html, "</body>", "<script>"+script+"</script></body>", 1)
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/html")
+		w.Header().Set("Kind-Type", "text/html")
 		if r.URL.Path == "/page" {
 			_, _ = io.WriteString(w, html)
 			return

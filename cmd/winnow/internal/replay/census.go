@@ -8,8 +8,6 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// This file says where a request's tokens are, by kind of content and by tool.
-
 // Census describes one request.
 type Census struct {
 	Format   winnow.Provider `json:"format"`
@@ -19,13 +17,13 @@ type Census struct {
 	// Window is the model's window less Reserve, the tokens left for the reply.
 	Window  int `json:"window"`
 	Reserve int `json:"reserve"`
-	Usage
+	Contents
 	// Stages are those that the request's share of the window requires.
 	Stages []winnow.Stage `json:"stages"`
 }
 
-// Usage divides up the tokens of one or more requests.
-type Usage struct {
+// Contents divides up the tokens of one or more requests.
+type Contents struct {
 	Kinds Tally `json:"kinds"`
 	// Tools is sorted by tokens, largest first.
 	Tools []ToolUse `json:"tools"`
@@ -45,16 +43,16 @@ type ToolUse struct {
 func Count(p winnow.Prompt, window int, counter tokens.Counter) Census {
 	meter, outline := winnow.NewMeter(p, counter), winnow.OutlineOf(p.Messages)
 	c := Census{Format: p.Provider, Model: p.Model, Messages: len(p.Messages), Window: window - p.Reserve, Reserve: p.Reserve}
-	c.Kinds = Head(p, meter, counter)
+	c.Kinds = tallyHead(p, meter, counter)
 	var uses []ToolUse
-	tools := Tools(outline)
+	tools := outputTools(outline)
 	for i, m := range p.Messages {
-		c.Kinds = c.Kinds.Plus(meter, m, outline.Digest)
+		c.Kinds = c.Kinds.plus(meter, m, outline.Digest)
 		for j, part := range m.Parts {
 			if part.Kind == winnow.KindCall {
 				uses = append(uses, ToolUse{Name: part.Name, Calls: 1, Arguments: meter.Part(part)})
 			} else if m.IsOutput(part) {
-				use := ToolUse{Name: cmp.Or(tools[Place{i, j}], part.Name), Results: meter.Part(part)}
+				use := ToolUse{Name: cmp.Or(tools[place{i, j}], part.Name), Results: meter.Part(part)}
 				if m.ToolOutput && j == 0 {
 					use.Calls = 1 // The call is a fenced command, whose tokens count with the replies.
 				}
@@ -68,7 +66,7 @@ func Count(p winnow.Prompt, window int, counter tokens.Counter) Census {
 }
 
 // Sum adds up the usage of several requests.
-func Sum(all []Usage) (sum Usage) {
+func Sum(all []Contents) (sum Contents) {
 	var uses []ToolUse
 	for _, u := range all {
 		for kind, size := range u.Kinds {
@@ -96,15 +94,15 @@ func byTool(uses []ToolUse) []ToolUse {
 	return sums
 }
 
-// Place locates a part in a history by two indices.
-type Place struct{ Message, Part int }
+// place locates a part in a history by two indices.
+type place struct{ message, part int }
 
-// Tools returns the name of the tool behind each output in a history.
-func Tools(o winnow.Outline) map[Place]string {
-	tools := map[Place]string{}
+// outputTools returns the name of the tool behind each output in a history.
+func outputTools(o winnow.Outline) map[place]string {
+	tools := map[place]string{}
 	for _, step := range o.Steps {
 		for _, out := range step.Outputs {
-			tools[Place{out.Message, out.Part}] = out.Call.Name
+			tools[place{out.Message, out.Part}] = out.Call.Name
 		}
 	}
 	return tools

@@ -16,18 +16,18 @@ func TestCountSortsByKindAndTool(t *testing.T) {
 		winnow.User("Look."), winnow.Assistant("Looking.", winnow.Call("a", "ls", "{}"), winnow.Call("b", "screen", "{}")), winnow.ToolResult("a", "x"), shot,
 	}}, 100_000, nil)
 	for kind, tokens := range c.Kinds {
-		absent := Content(kind) == Digest || Content(kind) == Reasoning || Content(kind) == Other
-		assert.Equal(t, absent, tokens == 0, Content(kind))
+		absent := Kind(kind) == kindDigest || Kind(kind) == kindReasoning || Kind(kind) == kindOther
+		assert.Equal(t, absent, tokens == 0, Kind(kind))
 	}
 	require.Len(t, c.Tools, 2)
 	assert.Equal(t, "screen", c.Tools[0].Name)
-	assert.Greater(t, c.Tools[0].Results, c.Kinds[Media])
+	assert.Greater(t, c.Tools[0].Results, c.Kinds[kindMedia])
 }
 
 func TestSumJoinsTheUsesOfOneTool(t *testing.T) {
-	sum := Sum([]Usage{
-		{Tally{User: 5, Results: 30}, []ToolUse{{"ls", 2, 4, 20}, {"cat", 1, 3, 10}}},
-		{Tally{User: 1, Results: 90}, []ToolUse{{"cat", 1, 2, 90}}},
+	sum := Sum([]Contents{
+		{Tally{kindUser: 5, kindResults: 30}, []ToolUse{{"ls", 2, 4, 20}, {"cat", 1, 3, 10}}},
+		{Tally{kindUser: 1, kindResults: 90}, []ToolUse{{"cat", 1, 2, 90}}},
 	})
-	assert.Equal(t, Usage{Tally{User: 6, Results: 120}, []ToolUse{{"cat", 2, 5, 100}, {"ls", 2, 4, 20}}}, sum)
+	assert.Equal(t, Contents{Tally{kindUser: 6, kindResults: 120}, []ToolUse{{"cat", 2, 5, 100}, {"ls", 2, 4, 20}}}, sum)
 }

@@ -44,18 +44,18 @@ const (
 
 // Sizes divides a request by what a compaction did with it.
 type Sizes struct {
-	Kept    Size `json:"kept"`
-	Cut     Size `json:"cut"`
-	Folded  Size `json:"folded"`
-	Dropped Size `json:"dropped"`
+	Kept    BeforeAfter `json:"kept"`
+	Cut     BeforeAfter `json:"cut"`
+	Folded  BeforeAfter `json:"folded"`
+	Dropped BeforeAfter `json:"dropped"`
 	// Digest is the text that Winnow wrote: the digest and any placeholders.
-	Digest Size `json:"digest"`
+	Digest BeforeAfter `json:"digest"`
 	// Fixed is the system prompt, the tools and the framing of the messages.
-	Fixed Size `json:"fixed"`
+	Fixed BeforeAfter `json:"fixed"`
 }
 
-// Size is a number of tokens before a compaction and after it.
-type Size struct {
+// BeforeAfter is a number of tokens before a compaction and after it.
+type BeforeAfter struct {
 	Before int `json:"before"`
 	After  int `json:"after"`
 }
@@ -63,11 +63,11 @@ type Size struct {
 // Piece describes a part of a recording, either whole or as a compaction left it.
 type Piece struct {
 	// Call is the last model call before the part joined the history, or 0 for the opening.
-	Call    int     `json:"call"`
-	Kind    Content `json:"kind"`
-	Tool    string  `json:"tool,omitempty"`
-	Tokens  int     `json:"tokens"`
-	Excerpt string  `json:"excerpt,omitempty"`
+	Call    int    `json:"call"`
+	Kind    Kind   `json:"kind"`
+	Tool    string `json:"tool,omitempty"`
+	Tokens  int    `json:"tokens"`
+	Excerpt string `json:"excerpt,omitempty"`
 }
 
 // excerptBytes is enough of a text's two ends to recognise it by.
@@ -122,14 +122,14 @@ func (c *catalog) describe(before []winnow.Message, res winnow.Result) *Change {
 		}
 	}
 	outline := winnow.OutlineOf(before)
-	tools := Tools(outline)
+	tools := outputTools(outline)
 	for i, m := range before {
 		for j, p := range m.Parts {
 			if !isRecorded(p, outline.Digest) {
 				sizes.Digest.Before += c.meter.Part(p)
 				continue
 			}
-			move := Move{Piece: c.piece(p, ContentOf(m, p, ""), cmp.Or(tools[Place{Message: i, Part: j}], p.Name))}
+			move := Move{Piece: c.piece(p, kindOf(m, p, ""), cmp.Or(tools[place{i, j}], p.Name))}
 			was := c.pieces[move.Piece]
 			switch now, stays := left[p.Data]; {
 			case stays && formOf(now) == formOf(p):
@@ -148,11 +148,11 @@ func (c *catalog) describe(before []winnow.Message, res winnow.Result) *Change {
 			change.Moves = append(change.Moves, move)
 		}
 	}
-	sizes.Fixed = Size{c.fixed(before), c.fixed(res.Messages)}
+	sizes.Fixed = BeforeAfter{c.fixed(before), c.fixed(res.Messages)}
 	return change
 }
 
-func (s *Size) add(before, after int) { s.Before, s.After = s.Before+before, s.After+after }
+func (s *BeforeAfter) add(before, after int) { s.Before, s.After = s.Before+before, s.After+after }
 
 // isRecorded reports whether p is a part of the conversation itself, and not a
 // text that Winnow wrote. A recording may start with a digest of its own.
@@ -173,17 +173,17 @@ func (c *catalog) fixed(messages []winnow.Message) int {
 // wasFolded reports whether the digest stands for a part that left the request.
 // The stages that fold give it an account of the words and actions of every step
 // that they remove. Any other removal at most quotes the user there.
-func wasFolded(p winnow.Part, kind Content, r winnow.Report, digest string) bool {
+func wasFolded(p winnow.Part, kind Kind, r winnow.Report, digest string) bool {
 	if slices.ContainsFunc(r.Stages, func(s winnow.Stage) bool { return s >= winnow.Microcompact }) {
-		return kind != Reasoning && kind != Media && kind != Other
+		return kind != kindReasoning && kind != kindMedia && kind != kindOther
 	}
 	const recognisable = 40 // bytes
 	start, _, _ := strings.Cut(plaintext.Head(strings.TrimSpace(p.Text), recognisable), "\n")
-	return kind == User && start != "" && strings.Contains(digest, start)
+	return kind == kindUser && start != "" && strings.Contains(digest, start)
 }
 
 // piece returns the index of p's description, which it adds if need be.
-func (c *catalog) piece(p winnow.Part, kind Content, tool string) int {
+func (c *catalog) piece(p winnow.Part, kind Kind, tool string) int {
 	at, ok := c.pieceIndex[formOf(p)]
 	if !ok {
 		at = len(c.pieces)

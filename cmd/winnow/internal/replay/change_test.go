@@ -21,11 +21,11 @@ func TestSizesAddUpToTheRequestBeforeAndAfter(t *testing.T) {
 					continue
 				}
 				s := call.Change.Sizes
-				var sum Size
-				for _, size := range []Size{s.Kept, s.Cut, s.Folded, s.Dropped, s.Digest, s.Fixed} {
+				var sum BeforeAfter
+				for _, size := range []BeforeAfter{s.Kept, s.Cut, s.Folded, s.Dropped, s.Digest, s.Fixed} {
 					sum.add(size.Before, size.After)
 				}
-				assert.Equal(t, Size{call.Before, call.Tokens}, sum, "%s call %d", format, call.Call)
+				assert.Equal(t, BeforeAfter{call.Before, call.Tokens}, sum, "%s call %d", format, call.Call)
 
 				listed := map[Fate]int{}
 				for _, move := range call.Change.Moves {
@@ -42,8 +42,8 @@ func TestSizesAddUpToTheRequestBeforeAndAfter(t *testing.T) {
 func TestOnlyWhatTheDigestStandsForIsFolded(t *testing.T) {
 	messages := steps(40)
 	messages = append(messages[:5:5], append([]winnow.Message{winnow.User("Leave the vendor folder alone.")}, messages[5:]...)...)
-	fates := func(strategy winnow.Compactor) map[Content]map[Fate]bool {
-		seen := map[Content]map[Fate]bool{User: {}, Calls: {}, Results: {}}
+	fates := func(strategy winnow.Compactor) map[Kind]map[Fate]bool {
+		seen := map[Kind]map[Fate]bool{kindUser: {}, kindCalls: {}, kindResults: {}}
 		c, run := compare(t, chat(t, messages...), strategy, 5000)
 		for _, call := range run.Requests {
 			if call.Change != nil {
@@ -55,10 +55,10 @@ func TestOnlyWhatTheDigestStandsForIsFolded(t *testing.T) {
 		return seen
 	}
 	sliding := fates(strategies.SlidingWindow{})
-	assert.Equal(t, map[Fate]bool{Kept: true, Dropped: true}, sliding[Results])
-	assert.Equal(t, map[Fate]bool{Kept: true, Folded: true}, sliding[User], "the newest user message moves into the digest")
-	assert.True(t, fates(strategies.Tiered{})[Results][CutDown])
-	assert.Equal(t, map[Fate]bool{Kept: true, Folded: true}, fates(strategies.Staged{})[Calls])
+	assert.Equal(t, map[Fate]bool{Kept: true, Dropped: true}, sliding[kindResults])
+	assert.Equal(t, map[Fate]bool{Kept: true, Folded: true}, sliding[kindUser], "the newest user message moves into the digest")
+	assert.True(t, fates(strategies.Tiered{})[kindResults][CutDown])
+	assert.Equal(t, map[Fate]bool{Kept: true, Folded: true}, fates(strategies.Staged{})[kindCalls])
 }
 
 func TestCutShowsWhatWent(t *testing.T) {

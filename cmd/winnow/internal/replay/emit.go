@@ -10,20 +10,12 @@ import (
 	"github.com/winnow/winnow/wire"
 )
 
-// Request is what a strategy would send at one model call.
-type Request struct {
-	// Call counts from 1.
-	Call int
-	// JSON is the body, on one line.
-	JSON []byte
-	// Warnings say what failed on the way, or that the request does not fit.
-	Warnings []error
-}
-
-// Emit calls send with the request for each model call of a recording. It acts as
-// a harness that sends its whole history every time, so its work grows with the
+// Emit calls send with the request for each model call of a recording, as JSON on one line. Calls
+// count from 1, and the warnings say what failed on the way, or that the request does not fit.
+//
+// It acts as a harness that sends its whole history every time, so its work grows with the
 // number of calls times the size of the recording.
-func Emit(ctx context.Context, recorded *wire.Body, strategy winnow.Compactor, s Settings, send func(Request) error) error {
+func Emit(ctx context.Context, recorded *wire.Body, strategy winnow.Compactor, s Settings, send func(call int, request []byte, warnings []error) error) error {
 	conv, err := s.conversation(strategy)
 	if err != nil {
 		return err
@@ -33,14 +25,15 @@ func Emit(ctx context.Context, recorded *wire.Body, strategy winnow.Compactor, s
 		if err != nil {
 			return err
 		}
-		r := Request{Call: call, Warnings: res.Report.Warnings}
+		warnings := res.Report.Warnings
 		if tooLarge != nil {
-			r.Warnings = append(r.Warnings, tooLarge)
+			warnings = append(warnings, tooLarge)
 		}
-		if r.JSON, err = body.Encode(res.Messages); err != nil {
+		request, err := body.Encode(res.Messages)
+		if err != nil {
 			return err
 		}
-		return send(r)
+		return send(call, request, warnings)
 	})
 }
 

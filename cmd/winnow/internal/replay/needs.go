@@ -35,7 +35,7 @@ func needsOf(p winnow.Prompt) *needs {
 		end := points[min(i+1, len(points)-1)]
 		ns.byCall = append(ns.byCall, ns.candidates(actionOf(p.Messages[at:end])))
 	}
-	history, from := ns.newView(p), 0
+	history, from := ns.newIndex(p), 0
 	for i, at := range points {
 		for ; from < at; from++ {
 			history.see(from, p.Messages[from])
@@ -118,4 +118,61 @@ func (ns *needs) candidates(texts []string) (found []need) {
 		}
 	}
 	return found
+}
+
+// markIndex knows which of the marks that actions need are in a request.
+type markIndex struct {
+	needs *needs
+	// first[id] is the place of the first message that holds a mark, counted from 1.
+	// It is 0 for a mark that is nowhere, and inHead for one that the system prompt
+	// or a tool's definition holds.
+	first []int
+	// seen lists the marks that are somewhere, in the order of their places, so
+	// that the end of a request can be forgotten without a look at every mark.
+	seen []int
+}
+
+const inHead = -1
+
+// newIndex returns the index of a prompt's system prompt and tools, with no messages.
+func (ns *needs) newIndex(p winnow.Prompt) *markIndex {
+	x := &markIndex{needs: ns, first: make([]int, len(ns.ids))}
+	x.seeText(inHead, p.System)
+	for _, t := range p.Tools {
+		x.seeText(inHead, t.Name+"\n"+t.Description+"\n"+t.Schema)
+	}
+	return x
+}
+
+// see adds the message at an index. The messages before it must have been added.
+func (x *markIndex) see(index int, m winnow.Message) {
+	for _, p := range m.Parts {
+		x.seeText(index+1, p.Text)
+	}
+}
+
+func (x *markIndex) seeText(at int, text string) {
+	for m := range marksOf(x.needs.seed, text) {
+		if id, wanted := x.needs.ids[m.hash]; wanted && x.first[id] == 0 {
+			x.first[id], x.seen = at, append(x.seen, id)
+		}
+	}
+}
+
+// truncate forgets all but the first n messages.
+func (x *markIndex) truncate(n int) {
+	for last := len(x.seen) - 1; last >= 0 && x.first[x.seen[last]] > n; last-- {
+		x.first[x.seen[last]], x.seen = 0, x.seen[:last]
+	}
+}
+
+// shows reports whether the request holds every mark of n.
+func (x *markIndex) shows(n need) bool {
+	return !slices.ContainsFunc(n.marks, func(id int) bool { return x.first[id] == 0 })
+}
+
+// canLose reports whether some mark of n is outside the system prompt and the
+// tools, which no compaction removes.
+func (x *markIndex) canLose(n need) bool {
+	return slices.ContainsFunc(n.marks, func(id int) bool { return x.first[id] != inHead })
 }

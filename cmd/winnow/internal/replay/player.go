@@ -23,7 +23,7 @@ type player struct {
 	digest string
 	// tallies[n] counts the system prompt, the tools and the first n messages of sent.
 	tallies []Tally
-	view    *view
+	index   *markIndex
 }
 
 func newPlayer(rec *recording, strategy Strategy, s Settings, changes *catalog) (*player, error) {
@@ -56,9 +56,9 @@ func (pl *player) play(ctx context.Context, call int) (err error) {
 func (pl *player) start(n int) {
 	pl.started = true
 	pl.sent, pl.tallies = slices.Clone(pl.rec.prompt.Messages[:n]), slices.Clone(pl.rec.tallies[:n+1])
-	pl.digest, pl.view = winnow.OutlineOf(pl.sent).Digest, pl.rec.needs.newView(pl.rec.prompt)
+	pl.digest, pl.index = winnow.OutlineOf(pl.sent).Digest, pl.rec.needs.newIndex(pl.rec.prompt)
 	for i, m := range pl.sent {
-		pl.view.see(i, m)
+		pl.index.see(i, m)
 	}
 }
 
@@ -107,12 +107,12 @@ func (pl *player) advance(c *Call, messages []winnow.Message, shared int) {
 	}
 	if c.Rewrite || c.Call == 1 {
 		pl.digest = winnow.OutlineOf(messages).Digest
-		pl.view.truncate(shared)
+		pl.index.truncate(shared)
 	}
 	pl.tallies, pl.sent = pl.tallies[:shared+1], messages
 	for i := shared; i < len(messages); i++ {
-		pl.tallies = append(pl.tallies, pl.tallies[i].Plus(pl.rec.meter, messages[i], pl.digest))
-		pl.view.see(i, messages[i])
+		pl.tallies = append(pl.tallies, pl.tallies[i].plus(pl.rec.meter, messages[i], pl.digest))
+		pl.index.see(i, messages[i])
 	}
 	c.Kinds, c.Cost = pl.tallies[len(messages)], pl.rec.cost(*c)
 }
@@ -131,7 +131,7 @@ func (pl *player) record(c Call) {
 		if n.line {
 			loss = &score.Lines
 		}
-		if loss.Needed++; pl.started && !pl.view.shows(n) {
+		if loss.Needed++; pl.started && !pl.index.shows(n) {
 			loss.Gone++
 			c.Gone = append(c.Gone, n.text)
 		}

@@ -47,9 +47,9 @@ func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording,
 		meter: winnow.NewMeter(p, s.Options.Counter), needs: needsOf(p), cache: s.Options.Cache,
 	}
 	digest := winnow.OutlineOf(p.Messages).Digest
-	r.tallies = append(make([]Tally, 0, len(p.Messages)+1), Head(p, r.meter, s.Options.Counter))
+	r.tallies = append(make([]Tally, 0, len(p.Messages)+1), tallyHead(p, r.meter, s.Options.Counter))
 	for i, m := range p.Messages {
-		r.tallies = append(r.tallies, r.tallies[i].Plus(r.meter, m, digest))
+		r.tallies = append(r.tallies, r.tallies[i].plus(r.meter, m, digest))
 	}
 	if tooLarge != nil {
 		r.overflow = overflowAt(len(r.points), tooLarge)

@@ -55,8 +55,8 @@ func settings(window int) Settings {
 }
 
 func emit(t *testing.T, body *wire.Body, strategy winnow.Compactor, window int) (requests []string) {
-	require.NoError(t, Emit(t.Context(), body, strategy, settings(window), func(r Request) error {
-		requests = append(requests, string(r.JSON))
+	require.NoError(t, Emit(t.Context(), body, strategy, settings(window), func(_ int, request []byte, _ []error) error {
+		requests = append(requests, string(request))
 		return nil
 	}))
 	return requests
@@ -119,13 +119,13 @@ func TestFiguresAreThoseOfTheEmittedRequests(t *testing.T) {
 				assert.Equal(t, fresh.Tokens > fresh.Window, call.Over)
 				assert.Equal(t, call.Decision == winnow.Compacted, call.Rewrite)
 
-				view := needs.newView(sent)
+				index := needs.newIndex(sent)
 				for at, m := range sent.Messages {
-					view.see(at, m)
+					index.see(at, m)
 				}
 				var gone []string
 				for _, n := range needs.byCall[i] {
-					if !view.shows(n) {
+					if !index.shows(n) {
 						gone = append(gone, n.text)
 					}
 				}

@@ -3,14 +3,12 @@ package replay
 import (
 	"fmt"
 
-	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// This file puts a replay's report into words. The terminal and the page both
-// show its strings as they are, so the two cannot disagree.
-
-// Verdict is a report as a person reads it.
-type Verdict struct {
+// Summary is a report as a person reads it. The terminal and the page both show its
+// strings as they are, so the two cannot disagree.
+type Summary struct {
 	// About says what was replayed, without naming any file.
 	About string `json:"about"`
 	// Verdict answers, a sentence at a time, which strategy to choose.
@@ -21,41 +19,41 @@ type Verdict struct {
 	Method []string `json:"method"`
 }
 
-// Judge sums up a report, which must have at least one transcript and one strategy.
-func Judge(r Report) Verdict {
-	s := Verdict{
-		About: about(r), Verdict: judge(r),
+// Summary sums up the report, which must have at least one transcript and one strategy.
+func (r Report) Summary() Summary {
+	s := Summary{
+		About: about(r), Verdict: verdict(r),
 		Table: [][]string{{"strategy", "peak", "usage", "over", "rewrites", "cost", "names gone", "lines gone"}},
 		Method: []string{
 			fmt.Sprintf("cost: input tokens, those cached at %v and the rest at %v", r.ReadPrice, r.WritePrice),
 			fmt.Sprintf("gone: out of %s and %s that the agent's actions took from the history",
-				transcript.Counted(r.Totals[0].Names.Needed, "name"), transcript.Counted(r.Totals[0].Lines.Needed, "line")),
+				plaintext.Counted(r.Totals[0].Names.Needed, "name"), plaintext.Counted(r.Totals[0].Lines.Needed, "line")),
 		},
 	}
 	for _, t := range r.Totals {
 		s.Table = append(s.Table, []string{
-			t.Strategy, transcript.Grouped(t.Peak), fmt.Sprintf("%.0f%%", 100*t.PeakRatio), transcript.Grouped(t.Over),
-			transcript.Grouped(t.Rewrites), transcript.Grouped(t.Cost), lossCell(t.Names), lossCell(t.Lines),
+			t.Strategy, plaintext.Grouped(t.Peak), fmt.Sprintf("%.0f%%", 100*t.PeakRatio), plaintext.Grouped(t.Over),
+			plaintext.Grouped(t.Rewrites), plaintext.Grouped(t.Cost), lossCell(t.Names), lossCell(t.Lines),
 		})
 	}
 	return s
 }
 
 func about(r Report) string {
-	calls := transcript.Counted(r.Totals[0].Calls, "call")
+	calls := plaintext.Counted(r.Totals[0].Calls, "call")
 	if len(r.Transcripts) > 1 {
-		return transcript.Counted(len(r.Transcripts), "transcript") + ", " + calls
+		return plaintext.Counted(len(r.Transcripts), "transcript") + ", " + calls
 	}
 	c := r.Transcripts[0]
 	body := string(c.Format)
 	if c.Model != "" {
 		body += ", " + c.Model
 	}
-	return fmt.Sprintf("%s, %s, room for %s tokens", body, calls, transcript.Grouped(c.Window))
+	return fmt.Sprintf("%s, %s, room for %s tokens", body, calls, plaintext.Grouped(c.Window))
 }
 
 // lossCell pads the share, so that the counts line up in a column.
-func lossCell(l Loss) string { return fmt.Sprintf("%s %6s", transcript.Grouped(l.Gone), share(l)) }
+func lossCell(l Loss) string { return fmt.Sprintf("%s %6s", plaintext.Grouped(l.Gone), share(l)) }
 
 func share(l Loss) string {
 	return fmt.Sprintf("%.1f%%", 100*float64(l.Gone)/float64(max(l.Needed, 1)))

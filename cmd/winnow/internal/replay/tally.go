@@ -8,80 +8,80 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// Content is a kind of content in a request.
-type Content int
+// Kind is a kind of content in a request. It is finer than the kind of a part.
+type Kind int
 
 // The kinds of content, in the order in which a chart stacks them.
 const (
-	System Content = iota
-	Schemas
-	Digest
-	User
-	Replies
-	Reasoning
-	Calls
-	Results
-	Media
-	Other
-	contents
+	kindSystem Kind = iota
+	kindSchemas
+	kindDigest
+	kindUser
+	kindReplies
+	kindReasoning
+	kindCalls
+	kindResults
+	kindMedia
+	kindOther
+	kindCount
 )
 
-func (c Content) String() string {
+func (c Kind) String() string {
 	return [...]string{"system", "schemas", "digest", "user", "replies", "reasoning", "calls", "results", "media", "other"}[c]
 }
 
 // MarshalText implements [encoding.TextMarshaler].
-func (c Content) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+func (c Kind) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// ContentOf returns the kind of p, which is a part of m. The digest is that of
+// kindOf returns the kind of p, which is a part of m. The digest is that of
 // the history which holds m.
-func ContentOf(m winnow.Message, p winnow.Part, digest string) Content {
+func kindOf(m winnow.Message, p winnow.Part, digest string) Kind {
 	switch {
 	case m.IsOutput(p):
-		return Results
+		return kindResults
 	case p.Kind == winnow.KindCall:
-		return Calls
+		return kindCalls
 	case p.Kind == winnow.KindReasoning:
-		return Reasoning
+		return kindReasoning
 	case p.Kind == winnow.KindMedia:
-		return Media
+		return kindMedia
 	case p.Kind != winnow.KindText:
-		return Other
+		return kindOther
 	case m.Role == winnow.RoleSystem:
-		return System
+		return kindSystem
 	case m.Role == winnow.RoleAssistant:
-		return Replies
+		return kindReplies
 	case digest != "" && p.Text == digest:
-		return Digest
+		return kindDigest
 	}
-	return User
+	return kindUser
 }
 
-// Tally holds a number of tokens for each [Content].
-type Tally [contents]int
+// Tally holds a number of tokens for each [Kind].
+type Tally [kindCount]int
 
-// Head counts what a prompt holds outside its messages. The meter must have been
+// tallyHead counts what a prompt holds outside its messages. The meter must have been
 // made from p and counter.
-func Head(p winnow.Prompt, meter *winnow.Meter, counter tokens.Counter) (t Tally) {
+func tallyHead(p winnow.Prompt, meter *winnow.Meter, counter tokens.Counter) (t Tally) {
 	p.Tools, p.Extra = nil, ""
-	t[System] = winnow.NewMeter(p, counter).Overhead()
-	t[Schemas] = meter.Overhead() - t[System]
+	t[kindSystem] = winnow.NewMeter(p, counter).Overhead()
+	t[kindSchemas] = meter.Overhead() - t[kindSystem]
 	return t
 }
 
-// Plus returns t with the tokens of a message added. The tokens that frame the
+// plus returns t with the tokens of a message added. The tokens that frame the
 // message are counted with its first part.
-func (t Tally) Plus(meter *winnow.Meter, m winnow.Message, digest string) Tally {
-	framing, first := meter.Messages(m), Other
+func (t Tally) plus(meter *winnow.Meter, m winnow.Message, digest string) Tally {
+	framing, first := meter.Messages(m), kindOther
 	for _, p := range slices.Backward(m.Parts) {
 		size := meter.Part(p)
-		framing, first = framing-size, ContentOf(m, p, digest)
+		framing, first = framing-size, kindOf(m, p, digest)
 		t[first] += size
 		if len(p.Media) > 0 {
 			p.Media = nil
 			media := size - meter.Part(p)
 			t[first] -= media
-			t[Media] += media
+			t[kindMedia] += media
 		}
 	}
 	t[first] += framing
@@ -98,10 +98,10 @@ func (t Tally) Total() (n int) {
 
 // MarshalJSON writes an object with a member for each kind that has any tokens.
 func (t Tally) MarshalJSON() ([]byte, error) {
-	named := map[Content]int{}
+	named := map[Kind]int{}
 	for c, size := range t {
 		if size != 0 {
-			named[Content(c)] = size
+			named[Kind(c)] = size
 		}
 	}
 	return json.Marshal(named)

@@ -95,14 +95,14 @@ func TestVerdict(t *testing.T) {
 			},
 		},
 	} {
-		assert.Equal(t, c.want, Judge(c.report).Verdict, name)
+		assert.Equal(t, c.want, c.report.Summary().Verdict, name)
 	}
 }
 
 func TestTableAndHeading(t *testing.T) {
 	one := transcriptOf(20_000, run("staged", 0, 3000, 1, 2))
-	s := Judge(report(one))
+	s := report(one).Summary()
 	assert.Equal(t, "gemini, 10 calls, room for 8,000 tokens", s.About)
 	assert.Equal(t, []string{"staged", "7,500", "94%", "0", "1", "3,000", "1   0.5%", "2   4.0%"}, s.Table[1])
-	assert.Equal(t, "2 transcripts, 20 calls", Judge(report(one, one)).About)
+	assert.Equal(t, "2 transcripts, 20 calls", report(one, one).Summary().About)
 }

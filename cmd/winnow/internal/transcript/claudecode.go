@@ -25,27 +25,22 @@ func isSidechain(v rawjson.Value) bool {
 	return v.Get("isSidechain").IsTrue() || v.Get("parent_tool_use_id").Present()
 }
 
-func readClaudeCode(log []logRecord) (*Session, error) {
-	s := &Session{Format: winnow.Anthropic, Origin: Origin{Kind: "Claude Code log", Lacks: []string{systemPrompt, toolSchemas}}}
-	s.SubAgent = !slices.ContainsFunc(log, func(r logRecord) bool { return isClaudeMessage(r.Value) && !isSidechain(r.Value) })
-	b := claudeBuilder{origin: &s.Origin, models: votes{}}
-	for _, line := range mainThread(log, s.SubAgent, &s.Origin) {
+func readClaudeCode(log []record) (*session, error) {
+	s := newSession("Claude Code log", winnow.Anthropic, systemPrompt, toolSchemas)
+	s.subAgent = !slices.ContainsFunc(log, func(r record) bool { return isClaudeMessage(r.Value) && !isSidechain(r.Value) })
+	b := claudeBuilder{session: s}
+	for _, line := range mainThread(log, s.subAgent, &s.origin) {
 		b.add(line)
 	}
-	list, err := b.turns.list("content", &s.Origin)
-	if err != nil {
-		return nil, err
-	}
-	s.Model = b.models.winner()
-	s.Body = rawjson.New().SetOptional("model", s.Model).Set("messages", list).String()
-	return s, nil
+	list, err := b.turns.list("content", &s.origin)
+	s.body = rawjson.New().SetOptional("model", s.model()).Set("messages", list).String()
+	return s, err
 }
 
 // claudeBuilder joins the lines of one thread into messages.
 type claudeBuilder struct {
-	turns  turns
-	origin *Origin
-	models votes
+	*session
+	turns turns
 	// reply identifies the latest reply, which is turns[replyAt] and has the blocks
 	// in replyHas. It is "" once the user has spoken again.
 	reply    string
@@ -58,9 +53,9 @@ func (b *claudeBuilder) add(line rawjson.Value) {
 	switch {
 	case line.Get("isCompactSummary").IsTrue() && len(b.turns) > 0:
 		// A summary that opens a log is kept, as the only record of what went before.
-		b.origin.LeftOut[Compaction]++
+		b.origin.leftOut[agentCompaction]++
 	case line.Get("isApiErrorMessage").IsTrue() || message.Get("model").Is("<synthetic>"):
-		b.origin.LeftOut[LocalReply]++
+		b.origin.leftOut[localReply]++
 	case line.Get("type").Is("assistant"):
 		b.addReply(line)
 	case line.Get("type").Is("user"):
@@ -68,9 +63,9 @@ func (b *claudeBuilder) add(line rawjson.Value) {
 	case attachment.Get("type").Is("queued_command"):
 		b.addInput(attachment.Get("prompt")) // The user typed this while the agent was at work.
 	case attachment.Present():
-		b.origin.LeftOut[Attachment]++
+		b.origin.leftOut[agentAttachment]++
 	default:
-		b.origin.LeftOut[Bookkeeping]++
+		b.origin.leftOut[bookkeeping]++
 	}
 }
 
@@ -82,7 +77,7 @@ func (b *claudeBuilder) addReply(line rawjson.Value) {
 		if id == "" || id != b.reply {
 			b.turns.last("assistant")
 			b.reply, b.replyAt, b.replyHas = id, len(b.turns)-1, map[string]bool{}
-			b.models.add(line.Get("message").Get("model").Text())
+			b.models[line.Get("message").Get("model").Text()]++
 		}
 		// A fragment may repeat the blocks of those before it.
 		if reply := &b.turns[b.replyAt]; !b.replyHas[block.Raw()] {
@@ -112,7 +107,7 @@ func replyID(line rawjson.Value) string {
 // the provider refuses.
 func claudeBlocks(content rawjson.Value) []rawjson.Value {
 	if content.IsString() {
-		content, _ = rawjson.Parse(rawjson.New().SetText("type", "text").Set("text", content.Raw()).String()) // It was just written.
+		content = parsed(rawjson.New().SetText("type", "text").Set("text", content.Raw()))
 	}
 	return slices.DeleteFunc(slices.Collect(content.Elements()), func(block rawjson.Value) bool {
 		return !block.IsObject() || block.Get("type").Is("text") && strings.TrimSpace(block.Get("text").Text()) == ""

@@ -4,9 +4,9 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// node is a line of a Claude Code log. The lines form a tree, since the user can go
+// claudeNode is a line of a Claude Code log. The lines form a tree, since the user can go
 // back to any message and carry on from there.
-type node struct {
+type claudeNode struct {
 	line rawjson.Value
 	// parent is the index of an earlier node, or -1.
 	parent int
@@ -15,7 +15,7 @@ type node struct {
 
 // mainThread returns the lines that lead to the log's last message, in order, and
 // counts the others in o. It follows the sub-agent's lines if sidechain is true.
-func mainThread(log []logRecord, sidechain bool, o *Origin) (thread []rawjson.Value) {
+func mainThread(log []record, sidechain bool, o *Origin) (thread []rawjson.Value) {
 	nodes, last := linkNodes(log, sidechain, o)
 	for at := last; at >= 0; at = nodes[at].parent {
 		nodes[at].main = true
@@ -26,9 +26,9 @@ func mainThread(log []logRecord, sidechain bool, o *Origin) (thread []rawjson.Va
 		case n.main:
 			thread = append(thread, n.line)
 		case isClaudeMessage(n.line):
-			o.LeftOut[Abandoned]++
+			o.leftOut[abandonedMessage]++
 		default:
-			o.LeftOut[Bookkeeping]++
+			o.leftOut[bookkeeping]++
 		}
 	}
 	return thread
@@ -39,18 +39,18 @@ func mainThread(log []logRecord, sidechain bool, o *Origin) (thread []rawjson.Va
 // Real logs have links that lead nowhere, links that jump back over a compaction
 // by mistake, and lines that are written again after a compaction. A line whose
 // link cannot be trusted follows the message before it in the file.
-func linkNodes(log []logRecord, sidechain bool, o *Origin) (nodes []node, lastMessage int) {
+func linkNodes(log []record, sidechain bool, o *Origin) (nodes []claudeNode, lastMessage int) {
 	index, lastCompaction := map[string]int{}, -1
 	lastMessage = -1
 	for _, r := range log {
 		id, isMessage := r.Get("uuid").Text(), isClaudeMessage(r.Value)
 		_, repeated := index[id]
 		if isMessage && isSidechain(r.Value) != sidechain {
-			o.LeftOut[SubAgent]++
+			o.leftOut[subAgentMessage]++
 			continue
 		}
 		if repeated || id == "" && !isMessage {
-			o.LeftOut[Bookkeeping]++
+			o.leftOut[bookkeeping]++
 			continue
 		}
 		compaction := r.Get("subtype").Is("compact_boundary") || r.Get("isCompactSummary").IsTrue()
@@ -61,7 +61,7 @@ func linkNodes(log []logRecord, sidechain bool, o *Origin) (nodes []node, lastMe
 			parent = lastMessage
 		}
 		at := len(nodes)
-		nodes = append(nodes, node{line: r.Value, parent: parent})
+		nodes = append(nodes, claudeNode{line: r.Value, parent: parent})
 		if id != "" {
 			index[id] = at
 		}
@@ -89,7 +89,7 @@ func isRoot(line rawjson.Value) bool {
 // adoptSiblings adds to the main thread the rest of each reply on it, and the
 // results of that reply's calls. Parallel calls branch the tree, so the path from
 // the last message passes only some of them.
-func adoptSiblings(nodes []node) {
+func adoptSiblings(nodes []claudeNode) {
 	replies, answered := map[string]bool{}, map[string]bool{}
 	for _, n := range nodes {
 		if n.main {

@@ -26,43 +26,42 @@ func isBareHeader(v rawjson.Value) bool {
 	return false
 }
 
-func readCodex(log []logRecord) (*Session, error) {
-	s := &Session{Format: winnow.OpenAIResponses, Origin: Origin{Kind: "Codex log"}}
-	b := codexBuilder{origin: &s.Origin, models: votes{}}
+func readCodex(log []record) (*session, error) {
+	s := newSession("Codex log", winnow.OpenAIResponses)
+	b := codexBuilder{session: s}
 	for _, r := range log {
 		b.add(r.Value)
 	}
 	if n := b.replyStart(); n < len(b.items) {
 		b.items = b.items[:n]
-		s.Origin.LeftOut[ClosingReply]++
+		s.origin.leftOut[closingReply]++
 	}
 	if len(b.items) == 0 {
 		return nil, errNoMessages
 	}
 	instructions := b.meta.Get("base_instructions").Get("text").Text()
 	if instructions == "" {
-		s.Origin.Lacks = []string{systemPrompt}
+		s.origin.lacks = []string{systemPrompt}
 	}
-	s.Origin.Lacks = append(s.Origin.Lacks, toolSchemas)
-	s.Model, s.SubAgent = b.models.winner(), b.meta.Get("source").Get("subagent").Present()
+	s.origin.lacks = append(s.origin.lacks, toolSchemas)
+	s.subAgent = b.meta.Get("source").Get("subagent").Present()
 	items := make([]string, len(b.items))
 	for i, item := range b.items {
 		items[i] = asSent(item)
 	}
-	s.Body = rawjson.New().SetOptional("model", s.Model).SetOptional("instructions", instructions).Set("input", rawjson.List(items...)).String()
+	s.body = rawjson.New().SetOptional("model", s.model()).SetOptional("instructions", instructions).Set("input", rawjson.List(items...)).String()
 	return s, nil
 }
 
 // codexBuilder collects the items of a session.
 type codexBuilder struct {
+	*session
 	items []rawjson.Value
 	// userTurns holds the index in items of each message that the user wrote.
 	userTurns []int
 	replied   bool
 	// meta describes the session. A fork copies its parent's after its own.
-	meta   rawjson.Value
-	origin *Origin
-	models votes
+	meta rawjson.Value
 }
 
 func (b *codexBuilder) add(line rawjson.Value) {
@@ -77,7 +76,7 @@ func (b *codexBuilder) add(line rawjson.Value) {
 	case kind.IsString() && !payload.Present():
 		b.addItem(line)
 	case line.Get("items").IsArray():
-		b.models.add(line.Get("session").Get("model").Text())
+		b.models[line.Get("session").Get("model").Text()]++
 		for item := range line.Get("items").Elements() {
 			b.addItem(item)
 		}
@@ -85,16 +84,16 @@ func (b *codexBuilder) add(line rawjson.Value) {
 		if kind.Is("session_meta") && !b.meta.Present() {
 			b.meta = payload
 		} else if kind.Is("turn_context") {
-			b.models.add(payload.Get("model").Text())
+			b.models[payload.Get("model").Text()]++
 		}
-		b.origin.LeftOut[Bookkeeping]++
+		b.origin.leftOut[bookkeeping]++
 	}
 }
 
 func (b *codexBuilder) addItem(item rawjson.Value) {
 	kind := item.Get("type").Text()
 	if !item.IsObject() || kind == "ghost_snapshot" || kind == "other" || b.replied && strings.Contains(kind, "compaction") {
-		b.origin.LeftOut[Bookkeeping]++
+		b.origin.leftOut[bookkeeping]++
 		return
 	}
 	if isUserTurn(item) {
@@ -110,7 +109,7 @@ func (b *codexBuilder) addCompaction(compaction rawjson.Value) {
 		if n := len(b.items); n > 0 && textOf(b.items[n-1]) != "" && strings.HasSuffix(summary, textOf(b.items[n-1])) {
 			b.items = b.items[:b.replyStart()]
 		}
-		b.origin.LeftOut[Compaction]++
+		b.origin.leftOut[agentCompaction]++
 		return
 	}
 	// The log opens with a compaction, which is then the only record of what went before.
@@ -120,15 +119,14 @@ func (b *codexBuilder) addCompaction(compaction rawjson.Value) {
 			b.addItem(item)
 		}
 	} else if summary != "" {
-		item, _ := rawjson.Parse(rawjson.New().SetText("role", userRole).SetText("content", summary).String()) // It was just written.
-		b.addItem(item)
+		b.addItem(parsed(rawjson.New().SetText("role", userRole).SetText("content", summary)))
 	}
 }
 
 // rollBack removes the last n of the user's turns, with all that followed them.
 func (b *codexBuilder) rollBack(n int) {
 	if kept := max(len(b.userTurns)-n, 0); kept < len(b.userTurns) {
-		b.origin.LeftOut[Abandoned] += len(b.items) - b.userTurns[kept]
+		b.origin.leftOut[abandonedMessage] += len(b.items) - b.userTurns[kept]
 		b.items, b.userTurns = b.items[:b.userTurns[kept]], b.userTurns[:kept]
 	}
 }

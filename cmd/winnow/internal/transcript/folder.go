@@ -41,13 +41,13 @@ func Open(path string, given winnow.Provider) (*File, error) {
 // order. It passes over hidden files and folders. It also returns any folder that it
 // cannot list, for [OpenFound] to report.
 func Find(dir string) (paths []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, loggedRecord fs.DirEntry, err error) error {
 		switch hidden := strings.HasPrefix(filepath.Base(path), "."); {
 		case path == ".":
 			return err
-		case hidden && entry.IsDir():
+		case hidden && loggedRecord.IsDir():
 			return fs.SkipDir
-		case err != nil || !hidden && !entry.IsDir() && (HasExtension(path) || isCompressed(path)):
+		case err != nil || !hidden && !loggedRecord.IsDir() && (HasExtension(path) || isCompressed(path)):
 			paths = append(paths, filepath.Join(dir, path))
 		}
 		return nil
@@ -68,11 +68,11 @@ func OpenFound(path string, given winnow.Provider) (*File, error) {
 	if !slices.ContainsFunc(f.Conversations, func(c Conversation) bool { return len(c.Body.Prompt.Messages) > 0 }) {
 		return nil, errors.New("it has no messages") // An empty array is a list of anything.
 	}
-	if f.SubAgent {
+	if f.subAgent {
 		return nil, errors.New("it is a sub-agent's log")
 	}
 	// To resume an old .json session, Gemini CLI copies it into a .jsonl file beside it.
-	if _, err := os.Stat(path + "l"); err == nil && f.Origin.Kind == GeminiCLI {
+	if _, err := os.Stat(path + "l"); err == nil && f.Origin.Kind == geminiLog {
 		return nil, errors.New("the session goes on in the .jsonl file of the same name")
 	}
 	return f, nil

@@ -13,8 +13,8 @@ import (
 // header followed by a line for each change to that list. A reply holds its calls
 // and their results. The command /chat save writes a bare history instead.
 
-// GeminiCLI is the [Origin.Kind] of a Gemini CLI log.
-const GeminiCLI = "Gemini CLI log"
+// geminiLog is the [Origin.Kind] of a Gemini CLI log.
+const geminiLog = "Gemini CLI log"
 
 func isGeminiCLI(v rawjson.Value) bool {
 	if v.Get("sessionId").IsString() && v.Get("projectHash").IsString() {
@@ -26,28 +26,24 @@ func isGeminiCLI(v rawjson.Value) bool {
 	return false
 }
 
-func readGeminiCLI(log []logRecord) (*Session, error) {
-	s := &Session{Format: winnow.Gemini, Origin: Origin{Kind: GeminiCLI, Lacks: []string{systemPrompt, toolSchemas}}}
-	s.SubAgent = log[0].Get("kind").Is("subagent")
-	b := geminiBuilder{origin: &s.Origin, models: votes{}, has: map[string]bool{}}
-	messages := geminiMessages(log, &s.Origin)
+func readGeminiCLI(log []record) (*session, error) {
+	s := newSession(geminiLog, winnow.Gemini, systemPrompt, toolSchemas)
+	s.subAgent = log[0].Get("kind").Is("subagent")
+	b := geminiBuilder{session: s, has: map[string]bool{}}
+	messages := geminiMessages(log, &s.origin)
 	for i, m := range messages {
 		answered := i+1 < len(messages) && isGeminiReply(messages[i+1])
 		b.add(m, answered)
 	}
-	list, err := b.turns.list("parts", &s.Origin)
-	if err != nil {
-		return nil, err
-	}
-	s.Model, s.Body = b.models.winner(), rawjson.New().Set("contents", list).String()
-	return s, nil
+	list, err := b.turns.list("parts", &s.origin)
+	s.body = rawjson.New().Set("contents", list).String()
+	return s, err
 }
 
 // geminiBuilder turns a session's messages into contents.
 type geminiBuilder struct {
-	turns  turns
-	origin *Origin
-	models votes
+	*session
+	turns turns
 	// has identifies the calls of the latest reply, and their results. Later releases
 	// record each twice: in the reply's list of calls, and as a part of a message.
 	has map[string]bool
@@ -59,15 +55,15 @@ func (b *geminiBuilder) add(m rawjson.Value, answered bool) {
 	if !isGeminiReply(m) {
 		text := strings.TrimSpace(firstText(parts))
 		if !answered && (strings.HasPrefix(text, "/") || strings.HasPrefix(text, "?")) {
-			b.origin.LeftOut[Bookkeeping]++ // This is a command to the program itself.
+			b.origin.leftOut[bookkeeping]++ // This is a command to the program itself.
 			return
 		}
 		b.addParts(userRole, parts)
 		return
 	}
 	b.has = map[string]bool{}
-	b.models.add(m.Get("model").Text())
-	b.origin.LeftOut[Thought] += m.Get("thoughts").Len()
+	b.models[m.Get("model").Text()]++
+	b.origin.leftOut[thoughtSummary] += m.Get("thoughts").Len()
 	b.addParts("model", parts)
 	for call := range m.Get("toolCalls").Elements() {
 		if !b.has[exchangeKey("call", call, "args")] {
@@ -85,7 +81,7 @@ func (b *geminiBuilder) addParts(role string, parts []rawjson.Value) {
 		call, result := part.Get("functionCall"), part.Get("functionResponse")
 		switch {
 		case part.Get("thought").IsTrue():
-			b.origin.LeftOut[Thought]++
+			b.origin.leftOut[thoughtSummary]++
 		case result.Present():
 			if key := exchangeKey("result", result, "response"); !b.has[key] {
 				b.turns.addResult(part.Raw())
@@ -119,7 +115,7 @@ func resultParts(call rawjson.Value) []rawjson.Value {
 	result := call.Get("result")
 	if result.IsString() {
 		response := exchange(call).Set("response", rawjson.New().Set("output", result.Raw()).String())
-		result, _ = rawjson.Parse(rawjson.New().Set("functionResponse", response.String()).String()) // It was just written.
+		result = parsed(rawjson.New().Set("functionResponse", response.String()))
 	}
 	return asParts(result)
 }
@@ -138,7 +134,7 @@ func asParts(content rawjson.Value) (parts []rawjson.Value) {
 	}
 	for _, v := range values {
 		if v.IsString() {
-			v, _ = rawjson.Parse(rawjson.New().Set("text", v.Raw()).String()) // It was just written.
+			v = parsed(rawjson.New().Set("text", v.Raw()))
 		}
 		if v.IsObject() && !v.Get("text").Is("") {
 			parts = append(parts, v)

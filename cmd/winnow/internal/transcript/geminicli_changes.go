@@ -12,8 +12,8 @@ import (
 //
 // It ignores the changes by which the agent saves room: summaries, and shorter
 // forms of old results.
-func geminiMessages(log []logRecord, o *Origin) []rawjson.Value {
-	l := messageList{index: map[string]int{}, summaries: map[string]bool{}, pendingSummary: -1, origin: o}
+func geminiMessages(log []record, o *Origin) []rawjson.Value {
+	l := geminiList{index: map[string]int{}, summaries: map[string]bool{}, pendingSummary: -1, origin: o}
 	for _, r := range log {
 		switch list := r.Get("messages", "history"); {
 		case list.IsArray():
@@ -22,7 +22,7 @@ func geminiMessages(log []logRecord, o *Origin) []rawjson.Value {
 			}
 		case r.Get("$rewindTo").IsString():
 			if at, ok := l.index[r.Get("$rewindTo").Text()]; ok {
-				o.LeftOut[Abandoned] += l.truncate(at)
+				o.leftOut[abandonedMessage] += l.truncate(at)
 			}
 		case r.Get("$set").Get("messages").IsArray():
 			l.set(slices.Collect(r.Get("$set").Get("messages").Elements()))
@@ -31,21 +31,21 @@ func geminiMessages(log []logRecord, o *Origin) []rawjson.Value {
 		case r.Get("type").IsString():
 			l.put(r.Value)
 		default:
-			o.LeftOut[Bookkeeping]++
+			o.leftOut[bookkeeping]++
 		}
 	}
-	o.LeftOut[Compaction] += len(l.summaries)
+	o.leftOut[agentCompaction] += len(l.summaries)
 	return slices.DeleteFunc(l.messages, func(m rawjson.Value) bool {
 		spoken := isGeminiReply(m) || m.Get("type", "role").Is(userRole)
 		if m.Present() && !spoken {
-			o.LeftOut[Bookkeeping]++
+			o.leftOut[bookkeeping]++
 		}
 		return !spoken
 	})
 }
 
-// messageList is the list of messages as the changes so far have left it.
-type messageList struct {
+// geminiList is the list of messages as the changes so far have left it.
+type geminiList struct {
 	// messages has a zero value in the place of each one that was removed.
 	messages []rawjson.Value
 	// ids has the id of each place in messages, and index the place of each id.
@@ -61,7 +61,7 @@ type messageList struct {
 }
 
 // put adds a message. One that is written again, as its calls end, replaces itself.
-func (l *messageList) put(m rawjson.Value) {
+func (l *geminiList) put(m rawjson.Value) {
 	id := m.Get("id").Text()
 	if at, ok := l.index[id]; ok {
 		l.messages[at] = m
@@ -78,7 +78,7 @@ func (l *messageList) put(m rawjson.Value) {
 }
 
 // truncate keeps the first n places, and returns the number of messages that went.
-func (l *messageList) truncate(n int) (went int) {
+func (l *geminiList) truncate(n int) (went int) {
 	for at := n; at < len(l.messages); at++ {
 		if delete(l.index, l.ids[at]); l.messages[at].Present() {
 			went++
@@ -90,7 +90,7 @@ func (l *messageList) truncate(n int) (went int) {
 
 // set takes a new list in place of the old, unless it is the outcome of a compaction.
 // The messages that are in both keep their first, full form.
-func (l *messageList) set(list []rawjson.Value) {
+func (l *geminiList) set(list []rawjson.Value) {
 	if at := slices.IndexFunc(list, func(m rawjson.Value) bool { return summaryIn(m) != "" }); at >= 0 && l.replied {
 		if _, opening := l.index[list[at].Get("id").Text()]; !opening {
 			l.summaries[summaryIn(list[at])] = true
@@ -108,27 +108,27 @@ func (l *messageList) set(list []rawjson.Value) {
 	}
 	for _, m := range old {
 		if m.Present() {
-			l.origin.LeftOut[Abandoned]++
+			l.origin.leftOut[abandonedMessage]++
 		}
 	}
 }
 
 // remove removes messages by their ids, unless it is a compaction that removes them.
-func (l *messageList) remove(ids rawjson.Value) {
+func (l *geminiList) remove(ids rawjson.Value) {
 	if l.endCompaction() {
 		return
 	}
 	for id := range ids.Elements() {
 		if at, ok := l.index[id.Text()]; ok && l.messages[at].Present() {
 			l.messages[at] = rawjson.Value{}
-			l.origin.LeftOut[Abandoned]++
+			l.origin.leftOut[abandonedMessage]++
 		}
 	}
 }
 
 // endCompaction reports whether a summary was pending. If so it removes what was
 // written with it: the model's acknowledgement, and copies of the latest messages.
-func (l *messageList) endCompaction() bool {
+func (l *geminiList) endCompaction() bool {
 	if l.pendingSummary < 0 {
 		return false
 	}

@@ -62,7 +62,7 @@ func readLines(text []byte, given winnow.Provider) (*File, error) {
 			if n == 0 || !isHalfWritten(text[end:]) {
 				return nil, locate(fmt.Errorf("message %d: %w", n, err), text)
 			}
-			from.Kind, from.LeftOut[HalfWritten] = "message log", 1
+			from.Kind, from.leftOut[halfWritten] = "message log", 1
 			break
 		}
 		if n > 0 {
@@ -92,9 +92,9 @@ func readLines(text []byte, given winnow.Provider) (*File, error) {
 // decodeList makes a body of bare messages, under the first key that their shapes
 // allow. Head is the number of bytes that the body has before the list.
 func decodeList(list []byte, given winnow.Provider) (body *wire.Body, head int, err error) {
-	keys := Lists()
+	keys := listKeys()
 	if f, ok := FormatNamed(given); ok {
-		keys = []string{f.List}
+		keys = []string{f.listKey}
 	}
 	for _, key := range keys {
 		start := []byte(`{"` + key + `":`)

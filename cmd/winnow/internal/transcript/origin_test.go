@@ -10,8 +10,8 @@ func TestNotesAddUpOverLogs(t *testing.T) {
 	assert.Empty(t, Origin{}.Notes(1))
 	assert.Equal(t, []string{"read 1 request log"}, Origin{Kind: "request log"}.Notes(1))
 
-	a, b := Origin{Kind: "Codex log", Lacks: []string{"tool schemas"}}, Origin{Kind: "Codex log", Lacks: []string{"the system prompt", "tool schemas"}}
-	a.LeftOut[Bookkeeping], b.LeftOut[Bookkeeping], b.LeftOut[HalfWritten] = 1000, 1, 1
+	a, b := Origin{Kind: "Codex log", lacks: []string{"tool schemas"}}, Origin{Kind: "Codex log", lacks: []string{"the system prompt", "tool schemas"}}
+	a.leftOut[bookkeeping], b.leftOut[bookkeeping], b.leftOut[halfWritten] = 1000, 1, 1
 	var sum Origin
 	sum.Add(a)
 	sum.Add(b)

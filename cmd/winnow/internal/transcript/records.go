@@ -8,14 +8,11 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// This file splits a log into its JSON objects. A program that is still
-// writing, or that was killed, leaves broken lines, so it reads past a few of them.
-
-// logRecord is one value of a log. It usually fills one line, but may be pretty-printed.
-type logRecord struct {
+// record is one value of a log. It usually fills one line, but may be pretty-printed.
+type record struct {
 	rawjson.Value
-	// Line is where it starts, counted from 1.
-	Line int
+	// line is where it starts, counted from 1.
+	line int
 }
 
 // maxRecords bounds the memory that a log of very short lines can take.
@@ -29,8 +26,8 @@ const maxDamaged = 100
 
 // splitRecords returns the records of a log, and counts its broken lines in o. The first
 // record must be whole. An error gives its place as a byte offset into text.
-func splitRecords(text []byte, o *Origin) ([]logRecord, error) {
-	var all []logRecord
+func splitRecords(text []byte, o *Origin) ([]record, error) {
+	var all []record
 	line, damaged := 1, 0
 	skip := func(n int) {
 		line += bytes.Count(text[:n], []byte("\n"))
@@ -52,18 +49,18 @@ func splitRecords(text []byte, o *Origin) ([]logRecord, error) {
 		}
 		skip(start)
 		if err == nil {
-			all = append(all, logRecord{v, line})
+			all = append(all, record{v, line})
 			skip(s.Offset() - start)
 			continue
 		}
 		if isHalfWritten(text) {
-			o.LeftOut[HalfWritten]++
+			o.leftOut[halfWritten]++
 			return all, nil
 		}
 		if damaged++; damaged > maxDamaged {
 			return nil, fmt.Errorf("more than %d of its first %d lines are not JSON", maxDamaged, line)
 		}
-		o.LeftOut[Damaged]++
+		o.leftOut[damagedLine]++
 		// Only a record starts in the first column, even in a pretty-printed log.
 		next := bytes.Index(text, []byte("\n{"))
 		if next < 0 {
@@ -83,7 +80,7 @@ func isHalfWritten(rest []byte) bool {
 
 // splitArray returns the records of a log that was saved as one JSON array, as jq -s
 // saves it.
-func splitArray(text []byte) (all []logRecord, err error) {
+func splitArray(text []byte) (all []record, err error) {
 	s, line, counted := rawjson.NewScanner(text), 1, 0
 	err = s.Array(func() error {
 		if s.Peek(); len(all) == maxRecords {
@@ -91,7 +88,7 @@ func splitArray(text []byte) (all []logRecord, err error) {
 		}
 		line, counted = line+bytes.Count(text[counted:s.Offset()], []byte("\n")), s.Offset()
 		v, err := s.Value()
-		all = append(all, logRecord{v, line})
+		all = append(all, record{v, line})
 		return err
 	})
 	return all, cmp.Or(err, s.End())

@@ -28,10 +28,10 @@ func TestSplitReadsPastBrokenLines(t *testing.T) {
 		require.NoError(t, err)
 		var got []string
 		for _, r := range all {
-			got = append(got, fmt.Sprintf("%d@%d", r.Get("n").Count(), r.Line))
+			got = append(got, fmt.Sprintf("%d@%d", r.Get("n").Count(), r.line))
 		}
 		assert.Equal(t, c.want, strings.Join(got, " "), c.text)
-		assert.Equal(t, []int{c.damaged, c.halfWritten}, []int{o.LeftOut[Damaged], o.LeftOut[HalfWritten]}, c.text)
+		assert.Equal(t, []int{c.damaged, c.halfWritten}, []int{o.leftOut[damagedLine], o.leftOut[halfWritten]}, c.text)
 	}
 }
 

@@ -22,16 +22,16 @@ func body(words string) string {
 	return `{"messages":[` + strings.Join(messages, ",") + `]}`
 }
 
-func read(t *testing.T, lines ...string) *requestLog {
+func read(t *testing.T, lines ...string) *File {
 	log, err := splitRecords([]byte(strings.Join(lines, "\n")), new(Origin))
 	require.NoError(t, err)
-	l, err := readRequestLog(log, "")
+	l, err := readRequestLog(log, "", func(records []string) []byte { return []byte(strings.Join(records, "\n")) })
 	require.NoError(t, err)
 	return l
 }
 
 // outline returns each conversation as its line and its words.
-func outline(l *requestLog) (all []string) {
+func outline(l *File) (all []string) {
 	for _, c := range l.Conversations {
 		text := fmt.Sprint(c.Line, ":")
 		for _, m := range c.Body.Prompt.Messages {
@@ -62,7 +62,7 @@ func TestRequestsAreSortedIntoConversations(t *testing.T) {
 		}
 		l := read(t, lines...)
 		assert.Equal(t, c.want, outline(l), name)
-		assert.Equal(t, []int{c.earlier, c.abandoned}, []int{l.Origin.LeftOut[EarlierRequest], l.Origin.LeftOut[AbandonedRequest]}, name)
+		assert.Equal(t, []int{c.earlier, c.abandoned}, []int{l.Origin.leftOut[earlierRequest], l.Origin.leftOut[abandonedRequest]}, name)
 	}
 }
 
@@ -80,7 +80,7 @@ func TestARequestIsFoundAndReplacedInItsRecord(t *testing.T) {
 	} {
 		l := read(t, fmt.Sprintf(record, body("a B c")))
 		assert.Equal(t, []string{"1: a B c"}, outline(l))
-		assert.Equal(t, []string{fmt.Sprintf(record, body("a"))}, l.Records([][]byte{[]byte(body("a"))}))
+		assert.Equal(t, fmt.Sprintf(record, body("a")), string(l.join([][]byte{[]byte(body("a"))})))
 	}
 }
 
@@ -94,5 +94,5 @@ func TestABatchKeepsEveryLine(t *testing.T) {
 	l := read(t, lines...)
 	assert.Equal(t, []string{"1: a", "4: a B c"}, outline(l))
 	assert.Equal(t, []string{"read 1 batch file, leaving out 2 records that hold no readable model request"}, l.Origin.Notes(1))
-	assert.Equal(t, lines, l.Records([][]byte{[]byte(body("a")), []byte(body("a B c"))}))
+	assert.Equal(t, strings.Join(lines, "\n"), string(l.join([][]byte{[]byte(body("a")), []byte(body("a B c"))})))
 }

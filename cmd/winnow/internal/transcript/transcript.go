@@ -1,7 +1,16 @@
-// Package transcript reads conversations as people have them on disk: a request
-// body, a bare array of messages, one message to a line, a log of requests, or an
-// agent's session log. It writes changed conversations back in the same shape, where
-// that shape is made of requests or messages.
+// Package transcript reads conversations as people have them on disk, and gives each as a request.
+//
+// [Read] tells a file's shape from its content:
+//   - A request body is decoded as it is.
+//   - Bare messages, in an array or one to a line, get a body that holds only them.
+//   - A request log has bodies, records that hold a request beside its response, or the lines of a batch
+//     file. Each request of a conversation repeats those before it, so only the last is kept.
+//   - A session log is what an agent keeps for itself, and becomes the last request of its main thread. If
+//     the agent compacted its history, its summaries are left out and what they replaced is kept, which
+//     gives the conversation as Winnow would have met it.
+//
+// [Origin] says what was left out. [File.Encode] writes changed conversations back in the file's own shape,
+// where that shape is made of requests or messages.
 package transcript
 
 import (
@@ -26,9 +35,9 @@ type File struct {
 	Conversations []Conversation
 	// Origin says how a log was read. It is zero for any other file.
 	Origin Origin
-	// SubAgent reports whether the file is the session log of a sub-agent.
-	SubAgent bool
 
+	// subAgent reports whether the file is the session log of a sub-agent.
+	subAgent bool
 	// raw is the file as it came, if it can stand for its conversations unchanged.
 	raw []byte
 	// join makes a file of one encoded body for each conversation.
@@ -60,7 +69,7 @@ func Read(r io.Reader, given winnow.Provider) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Origin.LeftOut == (Origin{}).LeftOut && f.Origin.Lacks == nil {
+	if f.Origin.leftOut == (Origin{}).leftOut && f.Origin.lacks == nil {
 		f.raw = raw
 	}
 	return f, nil
@@ -93,7 +102,7 @@ func parse(text []byte, given winnow.Provider) (*File, error) {
 		return f, nil
 	}
 	first := peek(trimmed)
-	if first == other || first == message {
+	if first == logShape || first == messageShape {
 		return readLog(text, given, first, nil)
 	}
 	// A lone request is by far the commonest input, and is decoded without a look at
@@ -108,25 +117,25 @@ func parse(text []byte, given winnow.Provider) (*File, error) {
 	return readLog(text, given, first, locate(err, text))
 }
 
-// glimpse is what a file's first value appears to be.
-type glimpse int
+// shape is what a file's first value appears to be.
+type shape int
 
 const (
-	noObject glimpse = iota
-	request
-	message
-	other
+	noObject shape = iota
+	requestShape
+	messageShape
+	logShape
 )
 
 // peek goes by the keys of a text's first value, which need not be valid JSON.
-func peek(text []byte) glimpse {
+func peek(text []byte) shape {
 	if text[0] != '{' {
 		return noObject
 	}
 	var list, textList, spoken, logged bool
 	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
 		switch {
-		case slices.Contains(Lists(), key.Str):
+		case slices.Contains(listKeys(), key.Str):
 			// A request's "input" may be a string, but so is that of some tool calls.
 			list, textList = list || value.Type != gjson.String, textList || value.Type == gjson.String
 		case key.Str == "role" || key.Str == "parts" || key.Str == "type":
@@ -139,13 +148,13 @@ func peek(text []byte) glimpse {
 	})
 	switch {
 	case logged:
-		return other
+		return logShape
 	case list || textList && !spoken:
-		return request
+		return requestShape
 	case spoken:
-		return message
+		return messageShape
 	}
-	return other
+	return logShape
 }
 
 // single returns the file of one conversation, which is written back as a bare body.

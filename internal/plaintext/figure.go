@@ -1,13 +1,10 @@
-package transcript
+package plaintext
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
 )
-
-// This file writes numbers and lists for people to read, so that the terminal
-// and the page write them alike.
 
 // Grouped returns n with commas between its thousands.
 func Grouped(n int) string {

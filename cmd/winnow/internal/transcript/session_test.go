@@ -14,16 +14,16 @@ import (
 	"github.com/winnow/winnow/wire"
 )
 
-func readTestSession(t *testing.T, text string) (*Session, error) {
+func readTestSession(t *testing.T, text string) (*session, error) {
 	log, err := splitRecords([]byte(text), new(Origin))
 	require.NoError(t, err)
-	return readAgentLog(log)
+	return readSession(log)
 }
 
 // sessionOutline returns a line for each message of a session, and checks that the request
 // is one that needs no repair.
-func sessionOutline(t *testing.T, s *Session) (lines []string) {
-	body, err := wire.Decode([]byte(s.Body), &wire.Options{Format: s.Format})
+func sessionOutline(t *testing.T, s *session) (lines []string) {
+	body, err := wire.Decode([]byte(s.body), &wire.Options{Format: s.format})
 	require.NoError(t, err)
 	conv, err := winnow.New(1_000_000, strategies.NoCompact{}, nil)
 	require.NoError(t, err)
@@ -49,11 +49,11 @@ func sessionOutline(t *testing.T, s *Session) (lines []string) {
 	return lines
 }
 
-func leftOut(s *Session) map[Omission]int {
-	counts := map[Omission]int{}
-	for kind, n := range s.Origin.LeftOut {
+func leftOut(s *session) map[omission]int {
+	counts := map[omission]int{}
+	for kind, n := range s.origin.leftOut {
 		if n > 0 {
-			counts[Omission(kind)] = n
+			counts[omission(kind)] = n
 		}
 	}
 	return counts
@@ -66,7 +66,7 @@ func TestEachLogGivesItsMainThread(t *testing.T) {
 	for file, want := range map[string]struct {
 		model    string
 		messages []string
-		leftOut  map[Omission]int
+		leftOut  map[omission]int
 	}{
 		"claude-code.jsonl": {"claude-sonnet-4-5", []string{
 			task,
@@ -78,26 +78,26 @@ func TestEachLogGivesItsMainThread(t *testing.T) {
 			"user: t3=package zone",
 			"assistant: It is mended.",
 			"user: Add a test.",
-		}, map[Omission]int{
-			SubAgent: 2, Abandoned: 2, Compaction: 1, ClosingReply: 1,
-			LocalReply: 1, Attachment: 1, Bookkeeping: 5,
+		}, map[omission]int{
+			subAgentMessage: 2, abandonedMessage: 2, agentCompaction: 1, closingReply: 1,
+			localReply: 1, agentAttachment: 1, bookkeeping: 5,
 		}},
 		"codex.jsonl": {"gpt-5-codex", []string{
 			"user: <environment_context>/srv/ferry</environment_context>", task,
 			"assistant: reasoning", "assistant: call c1", "tool: c1=package clock", "assistant: The clock ignores summer time.",
 			"user: Mend only the clock.", "assistant: call c3", "tool: c3=package clock", "assistant: It is mended.", "user: Add a test.",
-		}, map[Omission]int{Abandoned: 4, Compaction: 1, ClosingReply: 1, Bookkeeping: 4}},
-		"codex-bare.jsonl":  {"", earlyCodex, map[Omission]int{ClosingReply: 1, Bookkeeping: 2}},
-		"codex-object.json": {"", earlyCodex, map[Omission]int{ClosingReply: 1}},
+		}, map[omission]int{abandonedMessage: 4, agentCompaction: 1, closingReply: 1, bookkeeping: 4}},
+		"codex-bare.jsonl":  {"", earlyCodex, map[omission]int{closingReply: 1, bookkeeping: 2}},
+		"codex-object.json": {"", earlyCodex, map[omission]int{closingReply: 1}},
 		"gemini-cli.json": {"gemini-2.5-pro", []string{
 			task, "assistant: call c1 | call c2", "user: c1=package clock | c2=package tides",
 			"assistant: The clock ignores summer time.", "user: /srv/ferry needs it mended.",
-		}, map[Omission]int{ClosingReply: 1, Thought: 1, Bookkeeping: 2}},
+		}, map[omission]int{closingReply: 1, thoughtSummary: 1, bookkeeping: 2}},
 		"gemini-cli-changes.jsonl": {"gemini-2.5-pro", []string{
 			task, "assistant: Reading. | call c1", "user: c1=package clock", "assistant: The clock ignores summer time.",
 			"user: Mend only the clock.", "assistant: call c2", "user: c2=package zone", "assistant: It is mended.", "user: Add a test.",
-		}, map[Omission]int{Abandoned: 2, Compaction: 2, ClosingReply: 1, Bookkeeping: 3}},
-		"gemini-cli-saved.json": {"", []string{task, "assistant: Summer time.", "user: Mend it."}, map[Omission]int{}},
+		}, map[omission]int{abandonedMessage: 2, agentCompaction: 2, closingReply: 1, bookkeeping: 3}},
+		"gemini-cli-saved.json": {"", []string{task, "assistant: Summer time.", "user: Mend it."}, map[omission]int{}},
 	} {
 		t.Run(file, func(t *testing.T) {
 			text, err := os.ReadFile("testdata/" + file)
@@ -106,12 +106,12 @@ func TestEachLogGivesItsMainThread(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want.messages, sessionOutline(t, s))
 			assert.Equal(t, want.leftOut, leftOut(s))
-			assert.Equal(t, want.model, s.Model)
-			assert.False(t, s.SubAgent)
-			assert.NotContains(t, s.Body, "null")
-			assert.Contains(t, s.Origin.Lacks, toolSchemas)
-			assert.Equal(t, file == "codex.jsonl", strings.Contains(s.Body, `"instructions":"You are a coding agent."`))
-			assert.Equal(t, file != "codex.jsonl", s.Origin.Lacks[0] == systemPrompt)
+			assert.Equal(t, want.model, s.model())
+			assert.False(t, s.subAgent)
+			assert.NotContains(t, s.body, "null")
+			assert.Contains(t, s.origin.lacks, toolSchemas)
+			assert.Equal(t, file == "codex.jsonl", strings.Contains(s.body, `"instructions":"You are a coding agent."`))
+			assert.Equal(t, file != "codex.jsonl", s.origin.lacks[0] == systemPrompt)
 		})
 	}
 }
@@ -177,7 +177,7 @@ func TestASubAgentsOwnLogIsReadAndMarked(t *testing.T) {
 	} {
 		s, err := readTestSession(t, log)
 		require.NoError(t, err)
-		assert.True(t, s.SubAgent, log)
+		assert.True(t, s.subAgent, log)
 		assert.Equal(t, []string{"user: search"}, sessionOutline(t, s))
 	}
 }
@@ -211,6 +211,6 @@ func TestRealLogsGiveTheCorpusTranscripts(t *testing.T) {
 		require.NoError(t, err)
 		s, err := readTestSession(t, string(text))
 		require.NoError(t, err)
-		assert.JSONEq(t, string(want), s.Body, log)
+		assert.JSONEq(t, string(want), s.body, log)
 	}
 }

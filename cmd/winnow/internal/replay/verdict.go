@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// judge says whether compaction is needed, which strategies make the requests fit,
+// verdict says whether compaction is needed, which strategies make the requests fit,
 // and which of those cost least and forget least.
-func judge(r Report) []string {
+func verdict(r Report) []string {
 	sentences := alwaysFits(r.Transcripts)
 	if !slices.ContainsFunc(r.Totals, func(s Score) bool { return s.Over+s.Rewrites > 0 }) {
 		return append(sentences, nothingToCompare(r.Transcripts))
@@ -24,7 +24,7 @@ func judge(r Report) []string {
 	case best[0].Over == best[0].Calls:
 		return sentences
 	case len(r.Totals) == 1 && best[0].Over == 0:
-		return append(sentences, fmt.Sprintf("%s makes every request fit, at a cost of %s, with %s gone.", names(best), transcript.Grouped(best[0].Cost), losses(best[0])))
+		return append(sentences, fmt.Sprintf("%s makes every request fit, at a cost of %s, with %s gone.", names(best), plaintext.Grouped(best[0].Cost), losses(best[0])))
 	case len(r.Totals) == 1:
 		return sentences
 	case best[0].Over > 0:
@@ -46,14 +46,14 @@ func alwaysFits(all []*Comparison) []string {
 	case len(fitting) == 0:
 		return nil
 	case len(fitting) < len(all):
-		return []string{fmt.Sprintf("Of the %s, %s would always fit with no compaction.", transcript.Counted(len(all), "conversation"), transcript.Grouped(len(fitting)))}
+		return []string{fmt.Sprintf("Of the %s, %s would always fit with no compaction.", plaintext.Counted(len(all), "conversation"), plaintext.Grouped(len(fitting)))}
 	}
 	subject, c := "This conversation always fits", largest(all)
 	if len(all) > 1 {
 		subject = "These conversations always fit"
 	}
 	return []string{fmt.Sprintf("%s: with no compaction, the largest request is %s, %s of the room.",
-		subject, transcript.Counted(c.Tokens, "token"), transcript.Percent(c.Tokens, c.Window))}
+		subject, plaintext.Counted(c.Tokens, "token"), plaintext.Percent(c.Tokens, c.Window))}
 }
 
 func largest(all []*Comparison) *Comparison {
@@ -85,11 +85,11 @@ func cannotFit(r Report, best Score) []string {
 	} else if len(r.Totals) > 1 {
 		headline = "No strategy makes every request fit. " + headline
 	}
-	place := "Call " + transcript.Grouped(o.Call)
+	where := "Call " + plaintext.Grouped(o.Call)
 	if len(r.Transcripts) > 1 {
-		place += " of " + c.Name
+		where += " of " + c.Name
 	}
-	reason := fmt.Sprintf("%s has %s %s, over the limit of %s, because of %s.", place, transcript.Grouped(o.Size), o.Unit, transcript.Grouped(o.Limit), o.What)
+	reason := fmt.Sprintf("%s has %s %s, over the limit of %s, because of %s.", where, plaintext.Grouped(o.Size), o.Unit, plaintext.Grouped(o.Limit), o.What)
 	if o.Unit == "tokens" {
 		reason += fmt.Sprintf(" Try a --window above %d.", c.Runs[index].Peak+c.Reserve)
 	}
@@ -101,14 +101,14 @@ func overCount(s Score) string {
 	if s.Over == 1 {
 		verb = "does"
 	}
-	return fmt.Sprintf("%s of %s %s not fit", transcript.Grouped(s.Over), transcript.Counted(s.Calls, "request"), verb)
+	return fmt.Sprintf("%s of %s %s not fit", plaintext.Grouped(s.Over), plaintext.Counted(s.Calls, "request"), verb)
 }
 
 // rank names the cheapest of the scores and the one that forgets least. Names and
 // lines have no common measure, so if they disagree, each gets a sentence.
 func rank(scores []Score, among string) []string {
 	cheapest := least(scores, func(s Score) int { return s.Cost })
-	first := fmt.Sprintf("Cheapest of those %s: %s, at a cost of %s.", among, names(cheapest), transcript.Grouped(cheapest[0].Cost))
+	first := fmt.Sprintf("Cheapest of those %s: %s, at a cost of %s.", among, names(cheapest), plaintext.Grouped(cheapest[0].Cost))
 
 	lines := func(s Score) int { return s.Lines.Gone }
 	byNames, byLines := least(scores, func(s Score) int { return s.Names.Gone }), least(scores, lines)
@@ -133,9 +133,9 @@ func names(scores []Score) string {
 	for _, s := range scores {
 		quoted = append(quoted, strconv.Quote(s.Strategy))
 	}
-	return transcript.List(quoted, "and")
+	return plaintext.List(quoted, "and")
 }
 
 func losses(s Score) string {
-	return fmt.Sprintf("%s (%s) and %s (%s)", transcript.Counted(s.Names.Gone, "name"), share(s.Names), transcript.Counted(s.Lines.Gone, "line"), share(s.Lines))
+	return fmt.Sprintf("%s (%s) and %s (%s)", plaintext.Counted(s.Names.Gone, "name"), share(s.Names), plaintext.Counted(s.Lines.Gone, "line"), share(s.Lines))
 }

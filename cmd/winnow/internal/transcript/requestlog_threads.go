@@ -27,7 +27,7 @@ type replyKey struct{ opening, reply uint64 }
 
 // thread is a conversation as its latest request has it.
 type thread struct {
-	latest *entry
+	latest *loggedRecord
 	// hashes has one for each message of latest's body.
 	hashes []uint64
 }
@@ -37,7 +37,7 @@ func newThreads(o *Origin) *threads {
 }
 
 // add makes e the latest request of its conversation.
-func (ts *threads) add(e *entry) error {
+func (ts *threads) add(e *loggedRecord) error {
 	p := e.body.Prompt
 	if p.Remote {
 		return nil // The server holds the history, so requests repeat nothing.
@@ -76,7 +76,7 @@ func (ts *threads) add(e *entry) error {
 }
 
 // extend puts e in the place of t's latest request. Its first reply is at index first.
-func (ts *threads) extend(t *thread, e *entry, hashes []uint64, first int) error {
+func (ts *threads) extend(t *thread, e *loggedRecord, hashes []uint64, first int) error {
 	old := t.latest.body.Prompt.Messages
 	isReply := func(m winnow.Message) bool { return m.Role == winnow.RoleAssistant }
 	if from := slices.IndexFunc(old, isReply); from >= 0 && first < len(hashes) {
@@ -93,16 +93,16 @@ func (ts *threads) extend(t *thread, e *entry, hashes []uint64, first int) error
 		}
 	}
 	// The old request was abandoned if the new one lacks its last reply.
-	omission := EarlierRequest
+	why := earlierRequest
 	for i, m := range slices.Backward(old) {
 		if isReply(m) {
 			if !slices.Contains(hashes, t.hashes[i]) {
-				omission = AbandonedRequest
+				why = abandonedRequest
 			}
 			break
 		}
 	}
-	ts.origin.LeftOut[omission]++
+	ts.origin.leftOut[why]++
 	t.latest.body, t.latest.superseded = nil, true
 	t.latest, t.hashes = e, hashes
 	return nil
