@@ -1,32 +1,14 @@
 package winnow
 
 import (
-	"context"
-
+	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/archive"
 )
 
-// Store keeps two things for each conversation id: its state, and an archive of the texts
-// that compactions removed. It must be safe for concurrent use, accept any id, and keep ids
-// apart. It must not hold on to the slices or the map that it is given.
-//
-// Package store has implementations, and package storetest checks any other.
-type Store interface {
-	// Load returns the state that was last saved, or nil if there is none.
-	Load(ctx context.Context, id string) ([]byte, error)
-	// Swap saves next, whole or not at all, if the saved state is still old. A nil old stands
-	// for no state. If the saved state is another, Swap returns [ErrConflict].
-	Swap(ctx context.Context, id string, old, next []byte) error
-	// Put archives texts by reference. A reference is a hash in lower-case hexadecimal. If Put
-	// succeeds, all the texts can be read back until the store's bounds evict them.
-	Put(ctx context.Context, id string, texts map[string]string) error
-	// Get returns an archived text, or [ErrNotFound].
-	Get(ctx context.Context, id, ref string) (string, error)
-	// Refs lists the references in the archive, sorted.
-	Refs(ctx context.Context, id string) ([]string, error)
-	// Delete removes the state and the archive. It is no error if the id is unknown.
-	Delete(ctx context.Context, id string) error
-}
+// Store keeps each conversation's state, and an archive of the texts that compactions removed.
+// [compaction.Store] has the contract. Package store has implementations, and package storetest
+// checks any other.
+type Store = compaction.Store
 
 var (
 	// ErrConflict says that another writer saved the conversation first. Nothing was changed,

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
@@ -20,33 +22,21 @@ const (
 	tempFile = "tmp"
 	// writeBufferBytes lets many small texts go to the file in one system call.
 	writeBufferBytes = 64 << 10
-	// maxLockPause is the longest wait between two tries for a lock.
-	maxLockPause = 16 * time.Millisecond
+	// lockPause is the wait between two tries for a lock that another process holds.
+	lockPause = 2 * time.Millisecond
 )
 
-// errBusy says that someone else holds the lock.
-var errBusy = errors.New("locked")
-
-// lock waits until it has the file at path to itself. Closing the result releases the lock, and
-// so does the end of the process, even by a crash. It polls because a call that blocks in the
-// operating system could not be cancelled.
-func lock(ctx context.Context, path string) (*os.File, error) {
-	for pause := time.Millisecond; ctx.Err() == nil; pause = min(2*pause, maxLockPause) {
-		file, err := tryLock(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			if err = os.MkdirAll(filepath.Dir(path), dirMode); err == nil {
-				file, err = tryLock(path)
-			}
-		}
-		if !errors.Is(err, errBusy) {
-			return file, err
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
+// lock waits until it has the file at path to itself. The end of the process releases the lock, even
+// by a crash. It polls because a call that blocks in the operating system could not be cancelled.
+func lock(ctx context.Context, path string) (*flock.Flock, error) {
+	file := flock.New(path)
+	_, err := file.TryLockContext(ctx, lockPause)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), dirMode); err == nil {
+			_, err = file.TryLockContext(ctx, lockPause)
 		}
 	}
-	return nil, &fs.PathError{Op: "lock", Path: path, Err: ctx.Err()}
+	return file, err
 }
 
 // write saves the pieces, one after another, as the file with that name in a conversation's directory.

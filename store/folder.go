@@ -22,6 +22,8 @@ import (
 const (
 	dirSuffix = ".winnow"
 	stateFile = "state"
+	// idFile holds the id, which the name of the directory does not reveal.
+	idFile    = "id"
 	maxRefLen = 128
 )
 
@@ -60,7 +62,9 @@ func NewFolder(dir string) (*Folder, error) {
 // Load implements [winnow.Store].
 func (f *Folder) Load(ctx context.Context, id string) (state []byte, err error) {
 	err = f.use(ctx, id, func(dir string) (err error) {
-		state, err = readState(dir)
+		if state, err = readState(dir); state != nil {
+			_ = writeID(dir, id) // This is for List's sake, and no reason to fail the call.
+		}
 		return err
 	})
 	return state, err
@@ -81,7 +85,9 @@ func (f *Folder) Swap(ctx context.Context, id string, old, next []byte) error {
 		case len(next) == 0:
 			err = remove(dir, stateFile)
 		default:
-			err = write(ctx, dir, stateFile, string(next))
+			if err = writeID(dir, id); err == nil {
+				err = write(ctx, dir, stateFile, string(next))
+			}
 		}
 		if err == nil {
 			dropCheckpoints(dir, next)
@@ -107,25 +113,8 @@ func (f *Folder) Put(ctx context.Context, id string, texts map[string]string) er
 		if err := writeCheckpoints(ctx, dir, checkpoints); err != nil || len(others) == 0 {
 			return err
 		}
-		return f.withIndex(ctx, dir, func(x *index) error { return writePack(ctx, x, others) })
+		return f.withIndex(ctx, dir, func(x *index) error { return x.put(ctx, others) })
 	})
-}
-
-// writePack adds a pack with those of the texts that the earlier packs lack or cannot give back whole.
-func writePack(ctx context.Context, x *index, texts map[string]string) error {
-	fresh := make(map[string]string, len(texts))
-	for ref, text := range texts {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if !x.holds(ref, text) {
-			fresh[ref] = text
-		}
-	}
-	if len(fresh) == 0 {
-		return finishKilledWrite(x.dir)
-	}
-	return write(ctx, x.dir, packName(x.last+1), encodePack(fresh)...)
 }
 
 // Get implements [winnow.Store]. A text that fails its checksum is lost, so the
@@ -165,6 +154,35 @@ func (f *Folder) Refs(ctx context.Context, id string) (refs []string, err error)
 	return slices.Compact(refs), err
 }
 
+// Remove implements [winnow.Store]. It rewrites each file that held one of the texts.
+func (f *Folder) Remove(ctx context.Context, id string, refs []string) error {
+	return f.use(ctx, id, func(dir string) error {
+		return errors.Join(
+			f.withIndex(ctx, dir, func(x *index) error { return x.remove(ctx, refs) }),
+			removeTextFiles(dir, refs),
+			removeTextFiles(filepath.Join(dir, checkpointDir), refs),
+			finishKilledWrite(dir))
+	})
+}
+
+// List implements [winnow.Store]. It reads a file of every conversation in the folder.
+//
+// Releases before List kept only a hash of the id. A conversation that one of them wrote is listed once
+// it has been loaded or saved again. Until then Delete, given its id, and Expire still remove it.
+func (f *Folder) List(ctx context.Context, prefix string) (ids []string, err error) {
+	err = f.each(ctx, func(name string) error {
+		data, err := os.ReadFile(filepath.Join(f.root, name, idFile))
+		if id := string(data); err == nil && strings.HasPrefix(id, prefix) && dirName(id) == name {
+			if _, err = os.Stat(filepath.Join(f.root, name, stateFile)); err == nil {
+				ids = append(ids, id)
+			}
+		}
+		return unlessMissing(err)
+	})
+	slices.Sort(ids)
+	return ids, err
+}
+
 // Delete implements [winnow.Store].
 func (f *Folder) Delete(ctx context.Context, id string) error {
 	return f.use(ctx, id, f.removeConversation)
@@ -177,39 +195,63 @@ func (f *Folder) Expire(ctx context.Context, idle time.Duration) (int, error) {
 	if idle <= 0 {
 		return 0, fmt.Errorf("store: the idle time must be positive, not %s", idle)
 	}
+	expired := func(dir string) (bool, error) {
+		info, err := os.Stat(dir)
+		return err == nil && time.Since(info.ModTime()) > idle, unlessMissing(err)
+	}
+	deleted := 0
+	err := f.each(ctx, func(name string) error {
+		// The first look takes no lock, so that a sweep does not hold up the conversations in use.
+		if yes, err := expired(filepath.Join(f.root, name)); !yes {
+			return err
+		}
+		return f.locked(ctx, name, func(dir string) error {
+			yes, err := expired(dir)
+			if yes {
+				if err = f.removeConversation(dir); err == nil {
+					deleted++
+				}
+			}
+			return err
+		})
+	})
+	return deleted, err
+}
+
+// each calls visit with the name of every conversation's directory, and goes on after an error.
+func (f *Folder) each(ctx context.Context, visit func(name string) error) error {
 	entries, err := os.ReadDir(f.root)
 	if err != nil {
-		return 0, fmt.Errorf("store: %w", err)
+		return fmt.Errorf("store: %w", err)
 	}
 	var failures []error
-	deleted := 0
 	for _, entry := range entries {
-		if err := ctx.Err(); err != nil {
-			return deleted, err
+		if ctx.Err() == nil && entry.IsDir() && dirPattern.MatchString(entry.Name()) {
+			failures = append(failures, visit(entry.Name()))
 		}
-		if !entry.IsDir() || !dirPattern.MatchString(entry.Name()) {
-			continue
-		}
-		failures = append(failures, f.locked(ctx, entry.Name(), func(dir string) error {
-			info, err := os.Stat(dir)
-			if err != nil || time.Since(info.ModTime()) <= idle {
-				return unlessMissing(err)
-			}
-			if err := f.removeConversation(dir); err != nil {
-				return err
-			}
-			deleted++
-			return nil
-		}))
 	}
-	return deleted, errors.Join(failures...)
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+// dirName is a safe name for any id. A hash has no separator, is no device's name, and has one letter case.
+func dirName(id string) string { return hash(id) + dirSuffix }
+
+// writeID records a conversation's id in its directory, unless it is there already.
+func writeID(dir, id string) error {
+	path := filepath.Join(dir, idFile)
+	if saved, err := os.ReadFile(path); err == nil && string(saved) == id {
+		return nil
+	}
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	return writeSynced(path, []string{id})
 }
 
 // use locks a conversation's directory, which may not exist yet, and runs do on it. It then sets
 // the directory's modification time, which is how Expire knows when it was last used.
 func (f *Folder) use(ctx context.Context, id string, do func(dir string) error) error {
-	// A hash is a safe name for any id. It has no separator, is no device's name, and has one letter case.
-	return f.locked(ctx, hash(id)+dirSuffix, func(dir string) error {
+	return f.locked(ctx, dirName(id), func(dir string) error {
 		// This fails when nothing is saved, and is never a reason to fail the call.
 		defer func() { _ = os.Chtimes(dir, time.Time{}, time.Now()) }()
 		return do(dir)

@@ -1,23 +1,34 @@
 package store
 
 import (
-	"bytes"
 	"container/list"
 	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/winnow/winnow"
 )
 
+// stampFile gets new random contents before each change to the packs, which tells other processes that
+// their indexes are stale. It is never synced, since no index outlives a power cut.
+const stampFile = "stamp"
+
 // index says where each text is in one conversation's packs. It exists only in memory. Other
-// processes may add packs or delete the conversation, so it is brought up to date before every use.
+// processes may change the packs, so it is brought up to date before every use.
 type index struct {
 	dir string
-	// places is nil until the packs have been read. If several packs have a reference, the newest counts.
+	// stamp is what stampFile held when the index was right, or "" if it must be read again.
+	stamp string
+	// If several packs have a reference, places has the newest.
 	places map[string]place
-	// last is the number of the newest pack that has been read, and lastHeading is how that pack starts.
-	last        int
-	lastHeading []byte
+	// counts has the number of texts in each pack, and last is the highest number of a pack.
+	counts map[int]int
+	last   int
 }
 
 // holds reports whether the packs have that very text under ref, undamaged.
@@ -30,29 +41,17 @@ func (x *index) holds(ref, text string) bool {
 	return err == nil && saved == text
 }
 
-// update reads the packs that are new. If there are none, its cost does not grow with the archive.
+// update reads the packs' lists again if someone else has changed them. If nobody has, its cost does
+// not grow with the archive.
 func (x *index) update(ctx context.Context) error {
-	if x.last > 0 {
-		heading, err := readAt(packPath(x.dir, x.last), 0, maxHeadingBytes)
-		if err != nil || !bytes.Equal(heading, x.lastHeading) {
-			*x = index{dir: x.dir} // The conversation was deleted, and may have been started again.
-		}
+	stamp, _ := os.ReadFile(filepath.Join(x.dir, stampFile)) // Without one, the packs are read.
+	if x.stamp != "" && x.stamp == string(stamp) {
+		return nil
 	}
-	if x.places == nil {
-		return x.readAll(ctx)
-	}
-	for {
-		if err := x.read(ctx, x.last+1); err != nil {
-			return unlessMissing(err)
-		}
-	}
-}
-
-// readAll lists the directory instead of counting up from 1, so that a lost pack does not hide later ones.
-func (x *index) readAll(ctx context.Context) error {
+	*x = index{dir: x.dir, stamp: string(stamp), places: map[string]place{}, counts: map[int]int{}}
 	files, err := os.ReadDir(x.dir)
-	if unlessMissing(err) != nil {
-		return err
+	if err != nil {
+		return unlessMissing(err)
 	}
 	var numbers []int
 	for _, file := range files {
@@ -61,25 +60,101 @@ func (x *index) readAll(ctx context.Context) error {
 		}
 	}
 	slices.Sort(numbers)
-	x.places = map[string]place{}
 	for _, number := range numbers {
-		if err := x.read(ctx, number); err != nil {
+		if err := errors.Join(ctx.Err(), x.read(number)); err != nil {
 			return err
 		}
+	}
+	if x.stamp == "" {
+		_ = x.change(func() error { return nil }) // A failure only makes the next use slower.
 	}
 	return nil
 }
 
-func (x *index) read(ctx context.Context, number int) error {
-	if err := ctx.Err(); err != nil {
+func (x *index) read(number int) (err error) {
+	x.last = max(x.last, number)
+	x.counts[number], err = readPlaces(x.dir, number, x.places)
+	return err
+}
+
+// change runs do, which changes the packs and keeps the index right unless it fails.
+func (x *index) change(do func() error) error {
+	x.stamp = ""
+	stamp := rand.Text()
+	err := os.WriteFile(filepath.Join(x.dir, stampFile), []byte(stamp), fileMode)
+	if err == nil {
+		err = do()
+	}
+	if err == nil {
+		x.stamp = stamp
+	}
+	return err
+}
+
+// writePack makes texts the whole of the pack with that number, or removes the pack if there are none.
+func (x *index) writePack(ctx context.Context, number int, texts map[string]string) error {
+	return x.change(func() error {
+		if len(texts) == 0 {
+			delete(x.counts, number)
+			return unlessMissing(os.Remove(packPath(x.dir, number)))
+		}
+		if err := write(ctx, x.dir, packName(number), encodePack(texts)...); err != nil {
+			return err
+		}
+		return x.read(number)
+	})
+}
+
+// put adds a pack with those of the texts that the earlier packs lack or cannot give back whole.
+func (x *index) put(ctx context.Context, texts map[string]string) error {
+	fresh := make(map[string]string, len(texts))
+	for ref, text := range texts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if !x.holds(ref, text) {
+			fresh[ref] = text
+		}
+	}
+	if len(fresh) == 0 {
+		return finishKilledWrite(x.dir)
+	}
+	if err := makeDir(x.dir); err != nil {
 		return err
 	}
-	heading, err := readAt(packPath(x.dir, number), 0, maxHeadingBytes)
-	if err != nil {
-		return err
+	return x.writePack(ctx, x.last+1, fresh)
+}
+
+// remove rewrites the packs that hold any of refs. It also rewrites those with a text that the index
+// does not lead to, which may be a damaged or an older copy of one of them.
+func (x *index) remove(ctx context.Context, refs []string) error {
+	for _, ref := range refs {
+		delete(x.places, ref)
 	}
-	x.last, x.lastHeading = number, heading
-	return readPlaces(x.dir, number, x.places)
+	kept := map[int][]string{}
+	for ref, at := range x.places {
+		kept[at.pack] = append(kept[at.pack], ref)
+	}
+	for _, number := range slices.Sorted(maps.Keys(x.counts)) {
+		if n := len(kept[number]); n > 0 && n == x.counts[number] {
+			continue
+		}
+		texts := map[string]string{}
+		for _, ref := range kept[number] {
+			text, err := readPacked(x.dir, ref, x.places[ref])
+			if err == nil {
+				texts[ref] = text
+			} else if !errors.Is(err, winnow.ErrNotFound) {
+				x.stamp = ""
+				return err
+			}
+			delete(x.places, ref)
+		}
+		if err := x.writePack(ctx, number, texts); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 const (

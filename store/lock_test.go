@@ -27,6 +27,6 @@ func TestAWaitForALockEndsWithTheContextOrTheHolder(t *testing.T) {
 		next, err := lock(t.Context(), path)
 		require.NoError(t, err)
 		defer next.Close()
-		assert.InDelta(t, time.Second, time.Since(start), float64(maxLockPause))
+		assert.InDelta(t, time.Second, time.Since(start), float64(lockPause))
 	})
 }

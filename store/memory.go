@@ -7,8 +7,6 @@
 package store
 
 import (
-	"context"
-
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
 )
@@ -17,48 +15,20 @@ import (
 //
 // When the bound is reached, texts are evicted from the conversation that holds the most, so a
 // large conversation cannot push out a smaller one. That conversation loses its images and other
-// media first, then its search index, and then its oldest texts.
+// media first, then its search index, and then its oldest texts. A batch that is larger than the
+// whole bound is refused, and changes nothing.
 //
 // A conversation's state is outside the bound and is never evicted. Call Delete when a
 // conversation is over, which frees both its state and its share of the bound.
 //
 // The zero value is ready to use, with a bound of 64 MiB.
-type Memory struct{ store archive.Memory }
+type Memory struct{ memory }
+
+// memory has the methods of [winnow.Store]. It lies beneath the engine, whose default it is.
+type memory = archive.Memory
 
 var _ winnow.Store = (*Memory)(nil)
 
 // NewMemory returns a store whose archives together hold at most maxBytes, which includes the
 // store's bookkeeping. If maxBytes is zero or less, the bound is 64 MiB.
-func NewMemory(maxBytes int) *Memory { return &Memory{archive.Memory{MaxBytes: maxBytes}} }
-
-// Load implements [winnow.Store].
-func (m *Memory) Load(ctx context.Context, id string) ([]byte, error) {
-	return m.store.Load(ctx, id)
-}
-
-// Swap implements [winnow.Store].
-func (m *Memory) Swap(ctx context.Context, id string, old, next []byte) error {
-	return m.store.Swap(ctx, id, old, next)
-}
-
-// Put implements [winnow.Store]. A batch that is larger than the whole bound is refused, and
-// changes nothing. A smaller one is accepted, but if its conversation holds the most in a full
-// store, some of its texts may be evicted at once.
-func (m *Memory) Put(ctx context.Context, id string, texts map[string]string) error {
-	return m.store.Put(ctx, id, texts)
-}
-
-// Get implements [winnow.Store].
-func (m *Memory) Get(ctx context.Context, id, ref string) (string, error) {
-	return m.store.Get(ctx, id, ref)
-}
-
-// Refs implements [winnow.Store].
-func (m *Memory) Refs(ctx context.Context, id string) ([]string, error) {
-	return m.store.Refs(ctx, id)
-}
-
-// Delete implements [winnow.Store].
-func (m *Memory) Delete(ctx context.Context, id string) error {
-	return m.store.Delete(ctx, id)
-}
+func NewMemory(maxBytes int) *Memory { return &Memory{*archive.NewMemory(maxBytes)} }

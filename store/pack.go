@@ -18,15 +18,14 @@ import (
 )
 
 // A pack is a file with the new texts of one Put, so that all of them reach the disk in one sync.
-// A conversation's packs are numbered from 1, and none is ever changed. A pack has three parts:
+// A conversation's packs are numbered from 1, and only Remove rewrites one. A pack has three parts:
 //
 //	winnow-pack VERSION COUNT STAMP    the heading
 //	REF OFFSET LENGTH CRC              a line for each of the COUNT texts
 //	...                                the texts, one after another
 //
-// STAMP is random, and tells the pack from one that had the same number before the conversation was
-// deleted. OFFSET, from the start of the file, and LENGTH are in bytes. CRC is the IEEE CRC-32 of the
-// reference, a newline and the text. These last three are in hexadecimal.
+// STAMP is random. OFFSET, from the start of the file, and LENGTH are in bytes. CRC is the IEEE CRC-32
+// of the reference, a newline and the text. These last three are in hexadecimal.
 //
 // Each line stands alone, so damage to one line or to one text loses only that text.
 const (
@@ -35,8 +34,6 @@ const (
 	packHeading = "winnow-pack %d %d %s\n"
 	// packLine has numbers of a fixed width, so that the offset of the first text is known beforehand.
 	packLine = "%s %012x %012x %08x\n"
-	// maxHeadingBytes is enough of the start of a pack to include its stamp.
-	maxHeadingBytes = 64
 )
 
 // place says where in a conversation's packs a text is.
@@ -86,29 +83,29 @@ func encodePack(texts map[string]string) []string {
 	return pieces
 }
 
-// readPlaces adds the texts of one pack to places. It passes over a line that is damaged, and over the
-// whole pack if its heading is, because the rest of the archive can still be used.
-func readPlaces(dir string, number int, places map[string]place) error {
+// readPlaces adds the texts of one pack to places, and returns how many its heading counts. It passes over a
+// line that is damaged, and over the whole pack if its heading is, because the rest can still be used.
+func readPlaces(dir string, number int, places map[string]place) (count int, err error) {
 	file, err := os.Open(packPath(dir, number))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return 0, err
 	}
 
 	lines := bufio.NewReader(file)
 	heading, err := lines.ReadString('\n')
-	var version, count int
+	var version int
 	var stamp string
 	// A field that cannot be read stays zero, as do those after it.
 	_, _ = fmt.Sscanf(heading, packHeading, &version, &count, &stamp)
 	if version > packVersion {
-		return fmt.Errorf("%s was written by a newer release: %w", file.Name(), winnow.ErrState)
+		return 0, fmt.Errorf("%s was written by a newer release: %w", file.Name(), winnow.ErrState)
 	}
-	for ; err == nil && count > 0; count-- {
+	for i := 0; err == nil && i < count; i++ {
 		var line string
 		line, err = lines.ReadString('\n')
 		if ref, at, ok := parsePackLine(line); ok {
@@ -117,7 +114,7 @@ func readPlaces(dir string, number int, places map[string]place) error {
 			places[ref] = at
 		}
 	}
-	return unlessEOF(err)
+	return count, unlessEOF(err)
 }
 
 func parsePackLine(line string) (ref string, at place, ok bool) {
@@ -147,7 +144,7 @@ func readPacked(dir, ref string, at place) (string, error) {
 
 // readAt returns length bytes of a file, or fewer if the file ends first.
 func readAt(path string, offset, length int64) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|quickOpen, 0)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -114,11 +114,11 @@ func TestAPutWritesOnePackWithOnlyWhatIsNew(t *testing.T) {
 	}
 	require.NoError(t, folder.Put(t.Context(), "c", texts))
 	require.NoError(t, reopen(t, dir).Put(t.Context(), "c", texts))
-	assert.Len(t, find(t, dir, "*"), 1)
+	assert.Len(t, find(t, dir, "*.pack"), 1)
 
 	texts[ref] = "new text"
 	require.NoError(t, folder.Put(t.Context(), "c", texts))
-	assert.Len(t, find(t, dir, "*"), 2)
+	assert.Len(t, find(t, dir, "*.pack"), 2)
 	assert.NotContains(t, read(t, find(t, dir, "2.pack")[0]), "old text")
 	assert.Equal(t, texts, archiveOf(t, reopen(t, dir), "c"))
 }
@@ -180,6 +180,7 @@ func TestAPackFromANewerReleaseIsRefused(t *testing.T) {
 	save(t, folder, "c")
 	path := find(t, dir, "1.pack")[0]
 	require.NoError(t, os.WriteFile(path, []byte("winnow-pack 2 and whatever follows"), 0o600))
+	folder = reopen(t, dir)
 	_, err := folder.Get(t.Context(), "c", ref)
 	assert.ErrorIs(t, err, winnow.ErrState)
 	assert.ErrorContains(t, folder.Put(t.Context(), "c", map[string]string{ref: "text"}), path+" was written by a newer release")
@@ -197,6 +198,9 @@ func TestFoldersOnOneDirectoryAgree(t *testing.T) {
 		case action == 0:
 			require.NoError(t, folder.Delete(ctx, "c"))
 			clear(want)
+		case action < 3:
+			require.NoError(t, folder.Remove(ctx, "c", []string{ref}))
+			delete(want, ref)
 		case action < 6:
 			want[ref] = fmt.Sprint("text ", random.IntN(3))
 			require.NoError(t, folder.Put(ctx, "c", map[string]string{ref: want[ref]}))
@@ -207,5 +211,64 @@ func TestFoldersOnOneDirectoryAgree(t *testing.T) {
 		default:
 			require.Equal(t, want, archiveOf(t, folder, "c"), "step %d", i)
 		}
+	}
+}
+
+// onDisk returns the contents of all the files under dir.
+func onDisk(t *testing.T, dir string) (all string) {
+	t.Helper()
+	require.NoError(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			all += read(t, path)
+		}
+		return err
+	}))
+	return all
+}
+
+func TestARemovedTextLeavesTheDiskInEveryLayout(t *testing.T) {
+	for _, layout := range []string{"text-files", "packs-v1"} {
+		dir, want := openFixture(t, layout)
+		folder, other := reopen(t, dir), reopen(t, dir)
+		for _, ref := range slices.Sorted(maps.Keys(want.Texts)) {
+			require.NoError(t, folder.Remove(t.Context(), want.ID, []string{ref}))
+			delete(want.Texts, ref)
+			assert.Equal(t, want.Texts, archiveOf(t, other, want.ID), layout)
+		}
+		for _, pattern := range []string{"*.pack", "*.txt", "*/*.txt"} {
+			assert.Empty(t, find(t, dir, pattern), layout)
+		}
+	}
+}
+
+func TestRemoveFindsEveryCopyOfAText(t *testing.T) {
+	folder, dir := newFolder(t)
+	save(t, folder, "c")
+	texts := map[string]string{"aa": "the secret is 1234", "bb": "its neighbour"}
+	require.NoError(t, folder.Put(t.Context(), "c", texts))
+	path := find(t, dir, "2.pack")[0]
+	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(read(t, path), "the", "THE", 1)), 0o600))
+	require.NoError(t, folder.Put(t.Context(), "c", texts))
+	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "tmp"), []byte(texts["aa"]), 0o600))
+	require.Equal(t, 3, strings.Count(onDisk(t, dir), "secret"))
+
+	require.NoError(t, folder.Remove(t.Context(), "c", []string{"aa"}))
+	assert.NotContains(t, onDisk(t, dir), "secret")
+	assert.Equal(t, map[string]string{ref: "removed text", "bb": "its neighbour"}, archiveOf(t, folder, "c"))
+}
+
+func TestAnEarlierReleasesConversationIsListedOnceItHasBeenLoaded(t *testing.T) {
+	for _, layout := range []string{"text-files", "packs-v1"} {
+		dir, want := openFixture(t, layout)
+		folder := reopen(t, dir)
+		ids, err := folder.List(t.Context(), "")
+		require.NoError(t, err)
+		assert.Empty(t, ids)
+
+		_, err = folder.Load(t.Context(), want.ID)
+		require.NoError(t, err)
+		ids, err = folder.List(t.Context(), "")
+		require.NoError(t, err)
+		assert.Equal(t, []string{want.ID}, ids)
 	}
 }

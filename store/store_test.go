@@ -100,7 +100,7 @@ func TestFilesArePrivateAndInsideTheFolder(t *testing.T) {
 		if err != nil || path == "." {
 			return err
 		}
-		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/state|/1\.pack|/checkpoints(/c[0-9a-f]{31}\.txt)?)?)?$`, path)
+		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/id|/stamp|/state|/1\.pack|/checkpoints(/c[0-9a-f]{31}\.txt)?)?)?$`, path)
 		info, err := entry.Info()
 		if err == nil && runtime.GOOS != "windows" {
 			assert.Zero(t, info.Mode().Perm()&0o077, path)

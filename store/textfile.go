@@ -51,6 +51,23 @@ func listTextFiles(dir string) (refs []string, err error) {
 	return refs, unlessMissing(err)
 }
 
+// removeTextFiles removes those of the texts that are text files in dir, and returns once that is on disk.
+func removeTextFiles(dir string, refs []string) error {
+	var failures []error
+	for _, ref := range refs {
+		if !validRef(ref) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(dir, ref+textSuffix)); !errors.Is(err, fs.ErrNotExist) {
+			failures = append(failures, err)
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	return errors.Join(append(failures, syncDir(dir))...)
+}
+
 // readCheckpoint returns a checkpoint note of the conversation in dir.
 func readCheckpoint(dir, ref string) (string, error) {
 	notes := filepath.Join(dir, checkpointDir)

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -98,6 +99,9 @@ var (
 			if not string.find(listed, ref, 1, true) then redis.call('HSET', key, 'checkpoints', listed .. ref .. ' ') end
 		end
 		return 1`)
+	removeScript = script(`
+		for i = 2, #ARGV do redis.call('HDEL', key, ARGV[i]) end
+		return 1`)
 	// The client sends a command again if its reply is lost. The token lets a swap
 	// recognise its own work, which it would otherwise report as a conflict.
 	swapScript = script(`
@@ -177,6 +181,61 @@ func (s *Store) Refs(ctx context.Context, id string) ([]string, error) {
 	}
 	slices.Sort(refs)
 	return refs, s.failure("list", id, err)
+}
+
+// Remove implements [winnow.Store].
+func (s *Store) Remove(ctx context.Context, id string, refs []string) error {
+	fields := make([]any, len(refs))
+	for i, ref := range refs {
+		fields[i] = refField + ref
+	}
+	return s.failure("remove from", id, s.run(ctx, removeScript, id, fields...).Err())
+}
+
+// List implements [winnow.Store]. It scans the keys of every primary, and renews no lifetime.
+func (s *Store) List(ctx context.Context, prefix string) (ids []string, err error) {
+	var mu sync.Mutex
+	scanNode := func(ctx context.Context, node *goredis.Client) error {
+		found, err := s.scan(ctx, node, prefix)
+		mu.Lock()
+		defer mu.Unlock()
+		ids = append(ids, found...)
+		return err
+	}
+	switch client := s.client.(type) {
+	case nil:
+		err = errNoClient
+	case *goredis.ClusterClient:
+		err = client.ForEachMaster(ctx, scanNode)
+	case *goredis.Ring:
+		err = client.ForEachShard(ctx, scanNode)
+	default:
+		ids, err = s.scan(ctx, client, prefix)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), s.failure("scan", prefix, err)
+}
+
+var patternEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// scan is List on one server. It may return an id twice.
+func (s *Store) scan(ctx context.Context, node goredis.Cmdable, prefix string) (ids []string, err error) {
+	const keysPerCall = 1000
+	keys := node.ScanType(ctx, 0, patternEscaper.Replace(s.key(prefix))+"*", keysPerCall, "hash").Iterator()
+	sizes, pipe := map[string]*goredis.IntCmd{}, node.Pipeline()
+	for keys.Next(ctx) {
+		// A key that this store would not have made belongs to a longer prefix.
+		if id, err := url.QueryUnescape(strings.TrimPrefix(keys.Val(), s.prefix)); err == nil && s.key(id) == keys.Val() {
+			sizes[id] = pipe.HStrLen(ctx, keys.Val(), "state")
+		}
+	}
+	_, err = pipe.Exec(ctx)
+	for id, size := range sizes {
+		if size.Val() > 0 {
+			ids = append(ids, id)
+		}
+	}
+	return ids, errors.Join(keys.Err(), err)
 }
 
 // Delete implements [winnow.Store].

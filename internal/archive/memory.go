@@ -10,10 +10,7 @@ import (
 	"sync"
 )
 
-// This file is the in-memory store. It is separate from package store so that the
-// engine can use it as its default.
-
-const defaultMaxBytes = 64 << 20
+const defaultmaxBytes = 64 << 20
 
 // Memory keeps conversations in memory, with one bound on all their archives together.
 //
@@ -24,8 +21,7 @@ const defaultMaxBytes = 64 << 20
 // The zero value is ready to use, with the default bound. No method waits for anything, so
 // none looks at its context.
 type Memory struct {
-	// MaxBytes is the bound, as for [NewMemory]. It must not change once the store is in use.
-	MaxBytes int
+	maxBytes int
 
 	mu       sync.Mutex
 	states   map[string][]byte
@@ -34,7 +30,7 @@ type Memory struct {
 
 // NewMemory returns a store whose archives hold at most maxBytes, bookkeeping
 // included. Zero or less means 64 MiB.
-func NewMemory(maxBytes int) *Memory { return &Memory{MaxBytes: maxBytes} }
+func NewMemory(maxBytes int) *Memory { return &Memory{maxBytes: maxBytes} }
 
 // ShowsReferences reports whether a store can tell, by searching a state's bytes, which checkpoint
 // notes it names. That is so for no state at all, and for one that is as Winnow wrote it. It is not so
@@ -128,6 +124,32 @@ func (s *Memory) Refs(_ context.Context, id string) ([]string, error) {
 	return refs, nil
 }
 
+// Remove takes texts out of the archive.
+func (s *Memory) Remove(_ context.Context, id string, refs []string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, ref := range refs {
+		if e := s.archives.find(id, ref); e != nil {
+			s.archives.remove(e)
+		}
+	}
+	return nil
+}
+
+// List returns the ids that have a state and start with prefix, sorted.
+func (s *Memory) List(_ context.Context, prefix string) ([]string, error) {
+	s.mu.Lock()
+	var ids []string
+	for id := range s.states {
+		if strings.HasPrefix(id, prefix) {
+			ids = append(ids, id)
+		}
+	}
+	s.mu.Unlock()
+	slices.Sort(ids)
+	return ids, nil
+}
+
 // Delete removes the state and the archive.
 func (s *Memory) Delete(_ context.Context, id string) error {
 	s.mu.Lock()
@@ -142,8 +164,8 @@ func (s *Memory) Delete(_ context.Context, id string) error {
 }
 
 func (s *Memory) limit() int {
-	if s.MaxBytes <= 0 {
-		return defaultMaxBytes
+	if s.maxBytes <= 0 {
+		return defaultmaxBytes
 	}
-	return s.MaxBytes
+	return s.maxBytes
 }

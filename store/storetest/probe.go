@@ -40,6 +40,18 @@ func (p *probe) put(id string, texts map[string]string) {
 
 func (p *probe) delete(id string) { p.ok("Delete", id, p.store.Delete(p.ctx, id)) }
 
+func (p *probe) remove(id string, refs ...string) {
+	p.ok("Remove", id, p.store.Remove(p.ctx, id, refs))
+}
+
+func (p *probe) wantList(prefix string, want []string) {
+	got, err := p.store.List(p.ctx, prefix)
+	p.ok("List", prefix, err)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		p.failf("List", prefix, "got %.20q, want %.20q", got, want)
+	}
+}
+
 func (p *probe) wantConflict(id, old, next string) {
 	if err := p.store.Swap(p.ctx, id, stateOf(old), stateOf(next)); !errors.Is(err, winnow.ErrConflict) {
 		p.failf("Swap", id, "from %q, which is not the saved state: got %v, want ErrConflict", old, err)

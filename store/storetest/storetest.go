@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,8 @@ var rules = []struct {
 	{"the archive adds up", archiveAddsUp},
 	{"an unknown reference is not found", unknownRef},
 	{"ids are kept apart", idsApart},
+	{"Remove takes out what it is given", removeTakesOut},
+	{"List finds the ids that have a state", listFinds},
 	{"Delete removes everything", deleteRemoves},
 	{"the caller's data is not held", dataNotHeld},
 	{"concurrent Swaps lose no update", concurrentSwaps},
@@ -128,6 +131,39 @@ func idsApart(p *probe) {
 		p.wantState(id, strconv.Itoa(i))
 		p.wantArchive(id, own(i))
 		p.delete(id)
+	}
+}
+
+func removeTakesOut(p *probe) {
+	const other = "other"
+	all := map[string]string{refA: "a", refB: "b", refC: "c"}
+	p.remove(id, refA)
+	p.wantState(id, "")
+	for _, id := range []string{id, other} {
+		p.swap(id, "", "state")
+		p.put(id, all)
+	}
+	p.remove(id)
+	p.remove(id, refB, refB, refA[:6], "", "state", "*", "%", "./"+refA)
+	p.wantArchive(id, map[string]string{refA: "a", refC: "c"})
+	p.wantMissing(id, refB)
+	p.remove(id, refA, refC)
+	p.wantArchive(id, nil)
+	p.wantState(id, "state")
+	p.put(id, all)
+	p.wantArchive(id, all)
+	p.wantArchive(other, all)
+	p.delete(other)
+}
+
+func listFinds(p *probe) {
+	p.wantList("", nil)
+	for _, id := range ids {
+		p.swap(id, "", "state")
+	}
+	p.delete(ids[0])
+	for _, prefix := range append([]string{"a", "c", "%", "_", "?", "\xc3"}, ids...) {
+		p.wantList(prefix, slices.DeleteFunc(slices.Clone(ids[1:]), func(id string) bool { return !strings.HasPrefix(id, prefix) }))
 	}
 }
 

@@ -138,6 +138,10 @@ func (g *guarded) Put(ctx context.Context, id string, texts map[string]string) e
 	return g.name().write(func() error { return g.Store.Put(ctx, id, texts) })
 }
 
+func (g *guarded) Remove(ctx context.Context, id string, refs []string) error {
+	return g.name().write(func() error { return g.Store.Remove(ctx, id, refs) })
+}
+
 func (g *guarded) Swap(ctx context.Context, id string, old, next []byte) error {
 	err := g.name().write(func() error { return g.Store.Swap(ctx, id, old, next) })
 	// A pin makes the state grow outside any lease. The next lease trims the table.

@@ -3,6 +3,7 @@ package sessions
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -144,3 +145,20 @@ func (m *memory) Delete(context.Context, string) error {
 	m.set(nil)
 	return nil
 }
+
+// Remove leaves the texts of a shelf that a fork or a snapshot may still need.
+func (m *memory) Remove(ctx context.Context, _ string, refs []string) error {
+	m.mu.Lock()
+	notes := maps.Clone(m.saved.notes)
+	for _, ref := range refs {
+		delete(notes, ref)
+	}
+	m.saved.notes = notes
+	m.mu.Unlock()
+	if m.shelf.holders.Load() > 1 {
+		return nil
+	}
+	return m.shelf.store.Remove(ctx, m.shelf.id, refs)
+}
+
+func (m *memory) List(context.Context, string) ([]string, error) { return nil, errors.ErrUnsupported }

@@ -93,3 +93,13 @@ func (m *mirrored) Refs(ctx context.Context, _ string) ([]string, error) {
 }
 
 func (m *mirrored) Delete(ctx context.Context, _ string) error { return m.home.erase(ctx) }
+
+func (m *mirrored) Remove(ctx context.Context, _ string, refs []string) error {
+	id, err := m.home.locate(ctx)
+	if err != nil {
+		return err
+	}
+	return m.home.store.Remove(ctx, id, refs)
+}
+
+func (m *mirrored) List(context.Context, string) ([]string, error) { return nil, errors.ErrUnsupported }
