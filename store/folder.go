@@ -11,9 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
@@ -39,6 +43,9 @@ var dirPattern = regexp.MustCompile(`^[0-9a-f]{64}\.winnow$`)
 type Folder struct {
 	root    string
 	indexes *indexCache
+	// queues has a queue for each lock file. The goroutines of one process take their turns in order there,
+	// and so only other processes make them poll.
+	queues [256]*semaphore.Weighted
 }
 
 var _ winnow.Store = (*Folder)(nil)
@@ -56,11 +63,23 @@ func NewFolder(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
-	return &Folder{root: root, indexes: new(indexCache)}, nil
+	f := &Folder{root: root, indexes: new(indexCache)}
+	for i := range f.queues {
+		f.queues[i] = semaphore.NewWeighted(1)
+	}
+	return f, nil
 }
 
 // Load implements [winnow.Store].
 func (f *Folder) Load(ctx context.Context, id string) (state []byte, err error) {
+	// Every turn loads the state, and must not wait while another conversation's write reaches the disk. A state
+	// is replaced whole, so it needs no lock, except on Windows, which cannot replace a file that is open.
+	if dir := filepath.Join(f.root, dirName(id)); f.root != "" && ctx.Err() == nil && runtime.GOOS != "windows" {
+		touch(dir)
+		if state, err = readState(dir); err == nil && (state == nil || hasID(dir, id)) {
+			return state, nil
+		}
+	}
 	err = f.use(ctx, id, func(dir string) (err error) {
 		if state, err = readState(dir); state != nil {
 			_ = writeID(dir, id) // This is for List's sake, and no reason to fail the call.
@@ -236,36 +255,46 @@ func (f *Folder) each(ctx context.Context, visit func(name string) error) error 
 // dirName is a safe name for any id. A hash has no separator, is no device's name, and has one letter case.
 func dirName(id string) string { return hash(id) + dirSuffix }
 
+func hasID(dir, id string) bool {
+	saved, err := os.ReadFile(filepath.Join(dir, idFile))
+	return err == nil && string(saved) == id
+}
+
 // writeID records a conversation's id in its directory, unless it is there already.
 func writeID(dir, id string) error {
-	path := filepath.Join(dir, idFile)
-	if saved, err := os.ReadFile(path); err == nil && string(saved) == id {
+	if hasID(dir, id) {
 		return nil
 	}
 	if err := makeDir(dir); err != nil {
 		return err
 	}
-	return writeSynced(path, []string{id})
+	return writeSynced(filepath.Join(dir, idFile), []string{id})
 }
 
-// use locks a conversation's directory, which may not exist yet, and runs do on it. It then sets
-// the directory's modification time, which is how Expire knows when it was last used.
+// touch sets a directory's modification time, which is how Expire knows when it was last used. That
+// fails when nothing is saved, and is never a reason to fail a call.
+func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) }
+
+// use locks a conversation's directory, which may not exist yet, and runs do on it.
 func (f *Folder) use(ctx context.Context, id string, do func(dir string) error) error {
 	return f.locked(ctx, dirName(id), func(dir string) error {
-		// This fails when nothing is saved, and is never a reason to fail the call.
-		defer func() { _ = os.Chtimes(dir, time.Time{}, time.Now()) }()
+		defer touch(dir)
 		return do(dir)
 	})
 }
 
 // locked runs do while it holds the lock of the conversation whose directory has that name.
-// Readers take the lock too, because Windows cannot replace a file that is open.
 func (f *Folder) locked(ctx context.Context, name string, do func(dir string) error) error {
 	if f.root == "" {
 		return errors.New("store: a Folder must come from NewFolder")
 	}
 	// Lock files are never deleted, since two processes could then lock two different files of the
 	// same name. To bound their number, conversations share 256 of them.
+	number, _ := strconv.ParseUint(name[:2], 16, 8)
+	if err := f.queues[number].Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	defer f.queues[number].Release(1)
 	held, err := lock(ctx, filepath.Join(f.root, "locks", name[:2]))
 	if err == nil {
 		defer held.Close()

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -28,5 +30,24 @@ func TestAWaitForALockEndsWithTheContextOrTheHolder(t *testing.T) {
 		require.NoError(t, err)
 		defer next.Close()
 		assert.InDelta(t, time.Second, time.Since(start), float64(lockPause))
+	})
+}
+
+func TestLoadAndExpireDoNotWaitForAWriter(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("readers take the lock there")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		folder, err := NewFolder(t.TempDir())
+		require.NoError(t, err)
+		require.NoError(t, folder.Swap(ctx, "c", nil, []byte("state")))
+		require.NoError(t, folder.use(ctx, "c", func(string) error {
+			state, err := folder.Load(ctx, "c")
+			assert.Equal(t, "state", string(state))
+			_, expireErr := folder.Expire(ctx, time.Hour)
+			return errors.Join(err, expireErr)
+		}))
 	})
 }
