@@ -29,6 +29,9 @@ type Prompt struct {
 	Extra string
 	// Reserve is the number of tokens to leave free for the reply.
 	Reserve int
+	// Window is the window of this prompt's model, in tokens, for a conversation that moves between
+	// models. Zero means the window that the conversation was made with.
+	Window int
 	// Provider and Model decide how tokens are estimated and what becomes of
 	// reasoning. If Provider is empty and Model names a Claude model, the provider
 	// is taken to be [Anthropic].

@@ -11,49 +11,43 @@ import (
 // amend makes the edits that are due whatever the usage. It takes up a compaction that
 // was prepared in the background, brings the pinned notes up to date, brings back pins
 // from behind a compaction block, and strips reasoning that is no longer valid.
-func (k *call) amend(ctx context.Context) error {
-	prepared := k.view.Match.At.Prepared
-	_, notesChanged := history.WithNotes(k.view.Messages, k.pending.Notes, k.pending.Unpinned)
-	rejected := k.order.Rejection.Cause == llm.StaleReasoning
-	stale := k.rules.BoundReasoning && k.pending.MayHoldStaleReasoning(k.view.Match, k.conv.config.AutoRecall != nil)
-	hidden := k.hidesPins()
-	if prepared == nil && !notesChanged && !rejected && !stale && !hidden {
-		return nil
+func (c *Conversation) amend(ctx context.Context, at position) (position, compaction.Report, error) {
+	prepared, rejected := at.view.Match.At.Prepared, at.order.Rejection.Cause == llm.StaleReasoning
+	_, notesChanged := history.WithNotes(at.view.Messages, at.state.Notes, at.state.Unpinned)
+	var reason string
+	switch {
+	case prepared != nil:
+		reason = "prepared in the background"
+	case notesChanged:
+		reason, at.edited = "the pinned notes changed", true
+	case c.hidesPins(at):
+		reason = "the server's compaction had hidden something pinned"
+	case rejected || at.rules.BoundReasoning && at.state.MayHoldStaleReasoning(at.view.Match, c.config.AutoRecall != nil):
+		reason = "reasoning that is no longer valid was stripped"
+	default:
+		return at, compaction.Report{}, nil
 	}
-	p := k.newPlan(k.situation())
-	messages, _ := history.WithNotes(p.draft.Messages, k.pending.Notes, k.pending.Unpinned)
-	if rejected || k.rules.BoundReasoning {
+	p := c.newPlan(at, c.situation(at))
+	messages, _ := history.WithNotes(p.draft.Messages, at.state.Notes, at.state.Unpinned)
+	if rejected || at.rules.BoundReasoning {
 		messages = history.StripReasoning(messages)
 	}
-	if rejected && k.rules.LostSignature != "" {
-		messages = history.Unsign(messages, k.rules.LostSignature)
+	if rejected && at.rules.LostSignature != "" {
+		messages = history.Unsign(messages, at.rules.LostSignature)
 	}
 	out, err := p.pass.Adopt(ctx, messages)
 	if err == nil {
 		out, err = p.archiveDead(ctx, out)
 	}
 	if err != nil {
-		return err
+		return at, compaction.Report{}, err
 	}
-	k.push(p, out)
-	k.notesChanged = notesChanged && prepared == nil
-
-	switch {
-	case prepared != nil:
-		k.report.Before = prepared.Before + max(k.size.Tokens-prepared.After, 0)
-		k.report.Warn(k.conv.background.takeWarnings()...)
-		k.report.Merge(*prepared, "")
-		k.report.Merge(out.Report, "prepared in the background")
-	case notesChanged:
-		k.report.Merge(out.Report, "the pinned notes changed")
-	case hidden:
-		k.report.Merge(out.Report, "the server's compaction had hidden something pinned")
-	default:
-		k.report.Merge(out.Report, "reasoning that is no longer valid was stripped")
+	r := compaction.Report{Before: at.size.Tokens}
+	if at = c.push(at, p, out); prepared != nil {
+		r = join(compaction.Report{Before: prepared.Before + max(at.size.Tokens-prepared.After, 0), Warnings: c.background.takeWarnings()}, applied(*prepared, reason))
 	}
 	if rejected {
-		entry := compaction.Entry{Reason: compaction.FromRecovery, Started: k.now, Before: k.report.Before}
-		k.pending.Record(p.completed(entry, out, k.size.Tokens))
+		at.state.Record(p.completed(compaction.Entry{Reason: compaction.FromRecovery, Started: at.now, Before: r.Before}, out, at.size.Tokens))
 	}
-	return nil
+	return at, join(r, applied(out.Report, reason)), nil
 }

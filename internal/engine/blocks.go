@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/winnow/winnow/compaction"
@@ -14,42 +13,41 @@ import (
 // This file lets a conversation work beside a server that compacts too. Such a server leaves a
 // compaction block in the history, and what that block has replaced is called the dead part.
 
-// discountDead finds the view's newest block, and takes the dead part out of the view's tokens. Its
+// withoutDead finds the view's newest block, and takes the dead part out of the view's tokens. Its
 // bytes and images still count, since they are still sent.
-func (k *call) discountDead() {
-	messages, learnt := k.view.Messages, k.calibration()
-	if k.block, k.resumed = history.LastBlock(messages); !k.resumed {
-		return
+func (at position) withoutDead(meter *history.Meter) position {
+	messages, learnt := at.view.Messages, at.calibration()
+	if at.block, at.resumed = history.LastBlock(messages); !at.resumed {
+		return at
 	}
-	if learnt.Counted.Len <= k.block.Message {
+	if learnt.Counted.Len <= at.block.Message {
 		learnt.Tokens = 0 // That count is of a request which the server has since summarised.
 	}
-	meter := k.conv.viewer.Meter()
-	dead, reasoning := meter.Dead(messages, k.block)
-	k.view.Size.Tokens, k.view.Reasoning = k.view.Size.Tokens-dead, k.view.Reasoning-reasoning
-	for i := range k.block.Message {
+	dead, reasoning := meter.Dead(messages, at.block)
+	at.view.Size.Tokens, at.view.Reasoning = at.view.Size.Tokens-dead, at.view.Reasoning-reasoning
+	for i := range at.block.Message {
 		if history.HasAttachment(&messages[i]) {
-			k.view.Recalled -= meter.Messages(messages[i]) - meter.Messages(history.Detach(messages[i:i+1], 1)...)
+			at.view.Recalled -= meter.Messages(messages[i]) - meter.Messages(history.Detach(messages[i:i+1], 1)...)
 		}
 	}
-	k.size.Tokens = learnt.Used(k.view.Chain, k.view.Size.Tokens)
+	at.size.Tokens = learnt.Used(at.view.Chain, at.view.Size.Tokens)
 	// OpenAI does not promise to ignore the dead part, so it counts if the request would not fit with it.
-	if k.block.IsItem(messages) && k.size.Tokens+dead > k.limit.Tokens {
-		k.size.Tokens, k.view.Size.Tokens = k.size.Tokens+dead, k.view.Size.Tokens+dead
+	if at.block.IsItem(messages) && at.size.Tokens+dead > at.limit.Tokens {
+		at.size.Tokens, at.view.Size.Tokens = at.size.Tokens+dead, at.view.Size.Tokens+dead
 	}
+	return at
 }
 
 // hidesPins reports whether the dead part has pins that this call should bring back.
-func (k *call) hidesPins() bool {
-	config := &k.conv.config
-	return k.resumed && k.policy.Mode != compaction.ModeOff && k.policy.Mode != compaction.ModeObserve && !math.IsInf(config.Threshold(), 1) &&
-		k.block.HidesPins(k.view.Messages, config.PinnedTools)
+func (c *Conversation) hidesPins(at position) bool {
+	return at.resumed && at.policy.Mode != compaction.ModeOff && at.policy.Mode != compaction.ModeObserve && !c.neverCompacts() &&
+		at.block.HidesPins(at.view.Messages, c.config.PinnedTools)
 }
 
 // yieldToServer turns a compaction that could wait into a refusal, if the request asks the server
 // for a summary.
-func (k *call) yieldToServer(s policy.Situation, v policy.Verdict) policy.Verdict {
-	if k.prompt.ServerCompacts && !v.Refused() && s.Origin() == compaction.FromThreshold {
+func (at *position) yieldToServer(s policy.Situation, v policy.Verdict) policy.Verdict {
+	if at.prompt.ServerCompacts && !v.Refused() && s.Origin() == compaction.FromThreshold {
 		return policy.Refuse(compaction.Deferred, "the server is about to compact")
 	}
 	return v

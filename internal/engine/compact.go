@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/winnow/winnow/compaction"
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/compact"
 	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
@@ -19,72 +17,72 @@ var errNoGain = errors.New("winnow: the compaction freed too little")
 const nothingFits = "nothing can make it fit"
 
 // compact makes the compaction that is due. If there is none, the view has to fit as it is.
-func (k *call) compact(ctx context.Context) error {
-	p, v := k.choose(ctx)
+func (c *Conversation) compact(ctx context.Context, at position) (position, compaction.Report, error) {
+	at, p, r := c.choose(ctx, at)
+	why := r.Reason
 	switch {
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return at, r, ctx.Err()
 	case p != nil:
-		return k.carryOut(ctx, p)
-	case v.Refusal == compaction.WouldCompact:
-		v.Reason = "compaction is only observed"
-	case v.Refusal == compaction.Blocked:
-		v.Reason = "its compaction was vetoed"
+		return c.carryOut(ctx, at, p)
+	case !at.over():
+		return at, r, nil
+	case r.Decision == compaction.WouldCompact:
+		why = "compaction is only observed"
+	case r.Decision == compaction.Blocked:
+		why = "its compaction was vetoed"
 	}
-	if !k.over() {
-		return nil
-	}
-	return k.size.Exceeds(k.limit, "the history, as "+v.Reason)
+	return at, r, at.size.Exceeds(at.limit, "the history, as "+why)
 }
 
-// carryOut makes a plan real, and applies it to the call's state.
-func (k *call) carryOut(ctx context.Context, p *plan) error {
-	entry := compaction.Entry{Reason: p.situation.Origin(), Status: compaction.Running, Started: k.now, Before: k.size.Tokens}
+// carryOut makes a plan real, and applies it.
+func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ position, r compaction.Report, err error) {
+	entry := compaction.Entry{Reason: p.situation.Origin(), Status: compaction.Running, Started: at.now, Before: at.size.Tokens}
 	if compact.HasModel(p.models) {
-		k.conv.background.stop()
-		if err := k.announce(ctx, entry); err != nil {
-			return err
+		c.background.stop()
+		if at, r.Warnings, err = c.announce(ctx, at, entry); err != nil {
+			return at, r, err
 		}
-		entry = k.announced
+		entry = at.announced
 	}
-	k.conv.watch(p)
-	out, err := k.conv.finish(ctx, p)
+	c.watch(p)
+	out, err := c.finish(ctx, p)
 	if err != nil {
-		return err
+		return at, r, err
 	}
-	k.pending.ClearDue()
-	k.mustSave = true
-	if compact.HasModel(p.models) {
-		k.pending.LastSummary = state.Now()
+	if at.state.ClearDue(); compact.HasModel(p.models) {
+		at.state.LastSummary = state.Now()
 	}
 	// If the trial could show nothing, only now can the outcome be weighed.
 	if p.situation.Due = ""; !out.Changed || !p.trial.Changed && !policy.Worth(p.situation, p.figures(out)) {
-		k.report.Warn(out.Report.Warnings...)
-		k.report.Summaries = k.report.Summaries.Plus(out.Report.Summaries)
-		k.pending.Record(state.Stopped(entry, cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
-		k.report.Decide(compaction.Skipped, "the strategy freed too little")
-		return nil
+		at.state.Record(state.Stopped(entry, cmp.Or(errors.Join(out.Report.Warnings...), errNoGain), state.Now()))
+		return at, join(r, compaction.Report{
+			Decision: compaction.Skipped, Reason: "the strategy freed too little", Summaries: out.Report.Summaries, Warnings: out.Report.Warnings,
+		}), nil
 	}
-	k.explainRepeat()
-	k.push(p, out)
-	k.report.Merge(out.Report, p.reason)
-	if out.TooLarge != nil {
-		k.giveUp(out.TooLarge)
-		return out.TooLarge
+	r = join(warned(r, c.explainRepeat(at)...), applied(out.Report, p.reason))
+	if at = c.push(at, p, out); out.TooLarge == nil {
+		at.state.Record(p.completed(entry, out, at.size.Tokens))
+		return at, r, nil
 	}
-	k.pending.Record(p.completed(entry, out, k.size.Tokens))
-	return nil
+	// The smallest request stays as the view, for the caller to look at, but the call's changes to the state
+	// are taken back. Nothing is forgotten for the sake of a request that cannot be sent.
+	if at.state, _ = c.keeper.Current(); at.announced.ID > 0 {
+		at.state.Record(state.Stopped(at.announced, out.TooLarge, state.Now()))
+	}
+	return at, join(r, refusal(compaction.Blocked, nothingFits)), out.TooLarge
 }
 
-// explainRepeat warns if the harness has changed its history so that the last compaction is being made again.
-func (k *call) explainRepeat() {
-	all := k.pending.Checkpoints
-	if len(all) == 0 || view.Find(k.prompt.Messages, k.conv.viewer.Given(), all).Stored == all[len(all)-1] {
-		return
+// explainRepeat returns a warning if the harness has changed its history so that the last compaction is being made again.
+func (c *Conversation) explainRepeat(at position) []error {
+	all := at.state.Checkpoints
+	if len(all) == 0 || view.Find(at.prompt.Messages, c.viewer.Given(), all).Stored == all[len(all)-1] {
+		return nil
 	}
-	if err := all[len(all)-1].Departure(k.prompt.Messages, k.conv.viewer.Given()); err != nil {
-		k.report.Warn(err)
+	if err := all[len(all)-1].Departure(at.prompt.Messages, c.viewer.Given()); err != nil {
+		return []error{err}
 	}
+	return nil
 }
 
 // finish makes a plan real. It stops at once if the conversation is deleted.
@@ -95,56 +93,10 @@ func (c *Conversation) finish(ctx context.Context, p *plan) (compact.Outcome, er
 	return p.finish(ctx)
 }
 
-// push adds an outcome to the call's state as a checkpoint, and makes it the view.
-func (k *call) push(p *plan, out compact.Outcome) {
-	base := k.view.Match.Base
-	k.pending.Attachments = nil
-	k.pending.Push(p.seal(out, view.NewInput(k.prompt.Messages, base)), base)
-	k.mustSave = true
-	k.look(k.pending.Checkpoints)
-}
-
-// giveUp leaves the smallest request as the view, for the caller to look at, but takes
-// back the call's changes to the state. Nothing is forgotten for the sake of a request
-// that cannot be sent.
-func (k *call) giveUp(cause error) {
-	k.report.Decision, k.report.Reason = compaction.Blocked, nothingFits
-	k.pending, _ = k.conv.keeper.Current()
-	if k.mustSave = k.announced.ID > 0; k.mustSave {
-		k.pending.Record(state.Stopped(k.announced, cause, state.Now()))
-	}
-}
-
-// announce saves the fact that a run has started, and nothing else of this call's. Other
-// replicas then leave the work to it, and a process that ends during it leaves a trace.
-func (k *call) announce(ctx context.Context, e compaction.Entry) error {
-	s, _ := k.conv.keeper.Current()
-	s.Ledger = k.pending.Ledger
-	e = s.Record(e)
-	if err := k.save(ctx, s); err != nil {
-		return err
-	}
-	k.pending.Ledger, k.announced = s.Ledger, e
-	return nil
-}
-
-// abandonTimeout bounds the recording of a run that has stopped. It needs a deadline of
-// its own, because the run may have stopped when its context ended.
-const abandonTimeout = time.Second
-
-// abandon records that a run stopped, and nothing else. The caller holds the gate.
-func (c *Conversation) abandon(ctx context.Context, e compaction.Entry, cause error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
-	defer cancel()
-	s, err := c.refresh(ctx)
-	if errors.Is(err, archive.ErrState) || c.keeper.Lost() != nil {
-		return
-	}
-	if errors.Is(cause, context.DeadlineExceeded) {
-		s.LastSummary = state.Now() // Otherwise the next call would wait for the same model again.
-	}
-	s.Record(state.Stopped(e, cause, state.Now()))
-	if c.keeper.Save(ctx, s) != nil {
-		c.keeper.Hold(s)
-	}
+// push returns the position with an outcome as its newest checkpoint.
+func (c *Conversation) push(at position, p *plan, out compact.Outcome) position {
+	base := at.view.Match.Base
+	at.state.Attachments = nil
+	at.state.Push(p.seal(out, view.NewInput(at.prompt.Messages, base)), base)
+	return c.look(at, at.state.Checkpoints)
 }

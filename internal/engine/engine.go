@@ -2,7 +2,7 @@
 // that are prepared in the background. It joins the other internal packages together,
 // and holds no rule about messages or policy of its own.
 //
-// Start with call.go, which shows the order of the work.
+// Start with fit.go, which shows the order of the work.
 package engine
 
 import (
@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"math"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/archive"
@@ -68,9 +70,9 @@ type Conversation struct {
 	alive context.Context
 	end   context.CancelFunc
 
-	// gate admits one call at a time. It is a channel so that waiting can be cancelled.
+	// gate admits one call at a time.
 	// Only its holder may use the viewer and the endings, or change the keeper's state.
-	gate   chan struct{}
+	gate   *semaphore.Weighted
 	viewer *view.Viewer
 	keeper *state.Keeper
 	// lastGiven and lastSent are the endings of the last prompt and of the request that was made from it.
@@ -83,7 +85,7 @@ type Conversation struct {
 
 // New returns a conversation. It does no I/O.
 func New(config Config) *Conversation {
-	c := &Conversation{gate: make(chan struct{}, 1)}
+	c := &Conversation{gate: semaphore.NewWeighted(1)}
 	c.config = config.contained(&c.faults)
 	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
@@ -100,18 +102,10 @@ func New(config Config) *Conversation {
 
 // enter waits for the gate. If it returns no error, the caller must leave again.
 func (c *Conversation) enter(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	if c.shelf.Deleted() {
 		return archive.ErrDeleted
 	}
-	select {
-	case c.gate <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return c.gate.Acquire(ctx, 1)
 }
 
 // enterSoon is enter for a model request. If the gate's holder is waiting for a store that hangs, it is
@@ -130,7 +124,7 @@ func (c *Conversation) enterSoon(ctx context.Context) error {
 	}
 }
 
-func (c *Conversation) leave() { <-c.gate }
+func (c *Conversation) leave() { c.gate.Release(1) }
 
 // refresh brings the committed state up to what the store holds, and returns a copy of
 // it. With an error, the copy is the state as it was last known. The caller holds the gate.
@@ -165,11 +159,10 @@ func (c *Conversation) snapshot(ctx context.Context) (s state.State, err error) 
 	if c.shelf.Deleted() {
 		return s, archive.ErrDeleted
 	}
-	select {
-	case c.gate <- struct{}{}:
+	if c.gate.TryAcquire(1) {
 		defer c.leave()
 		s, err = c.refresh(ctx)
-	default:
+	} else {
 		s, err = c.keeper.Peek(ctx)
 	}
 	if lost := c.keeper.Lost(); lost != nil {

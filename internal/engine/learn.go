@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/state"
 )
@@ -19,10 +20,10 @@ type Receipt struct {
 	remote bool
 }
 
-func (k *call) receipt() Receipt {
-	request := state.Sent{Model: k.prompt.Model, Len: len(k.view.Messages), Hash: k.view.Chain.Whole(), Estimate: k.view.Size.Tokens}
-	accepted := state.Accepted{Sent: request, Reasoning: k.view.Reasoning, Window: k.policy.Window, Reserve: k.prompt.Reserve}
-	return Receipt{request: accepted, commits: k.pending.Commits, remote: k.prompt.Remote}
+func (at *position) receipt() Receipt {
+	request := state.Sent{Model: at.prompt.Model, Len: len(at.view.Messages), Hash: at.view.Chain.Whole(), Estimate: at.view.Size.Tokens}
+	accepted := state.Accepted{Sent: request, Reasoning: at.view.Reasoning, Window: at.policy.Window, Reserve: at.prompt.Reserve}
+	return Receipt{request: accepted, commits: at.state.Commits, remote: at.prompt.Remote}
 }
 
 // Observe learns from the tokens that the provider counted in a request.
@@ -57,23 +58,20 @@ func (c *Conversation) ResetLimits(ctx context.Context) error {
 }
 
 // recover learns from a rejection, and then fits the prompt again.
-func (k *call) recover(ctx context.Context) error {
-	// A compaction that has since been prepared in the background is no part of the
-	// request that was rejected.
-	k.look(k.pending.Sent())
-	refused := state.Refused{Sent: k.receipt().request.Sent, Size: k.size, Window: k.policy.Window, Reserve: k.prompt.Reserve}
-	learnt, err := k.pending.Calibration.Rejected(refused, k.order.Rejection, k.now)
-	if err != nil {
-		return err
+func (c *Conversation) recover(ctx context.Context, at position) (_ position, r compaction.Report, err error) {
+	if at.prompt.Remote {
+		return c.fit(ctx, at)
 	}
-	k.pending.Calibration, k.mustSave = learnt, true
-	k.look(k.pending.Checkpoints)
-	k.report.Before = k.size.Tokens
-	if err := k.edit(ctx); err != nil {
-		return err
+	// A compaction that has since been prepared in the background is no part of the request that was rejected.
+	sent := c.look(at, at.state.Sent())
+	refused := state.Refused{Sent: sent.receipt().request.Sent, Size: sent.size, Window: at.policy.Window, Reserve: at.prompt.Reserve}
+	if at.state.Calibration, err = at.state.Calibration.Rejected(refused, at.order.Rejection, at.now); err != nil {
+		return at, r, err
 	}
-	if k.view.Chain.Whole() == refused.Hash && k.view.Size.Tokens == refused.Estimate {
-		return errors.New("winnow: the rejected request has nothing of that kind left to remove")
+	at = c.look(at, at.state.Checkpoints)
+	before := at.size.Tokens
+	if at, r, err = c.fit(ctx, at); err == nil && at.view.Chain.Whole() == refused.Hash && at.view.Size.Tokens == refused.Estimate {
+		err = errors.New("winnow: the rejected request has nothing of that kind left to remove")
 	}
-	return nil
+	return at, join(compaction.Report{Before: before}, r), err
 }

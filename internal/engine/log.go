@@ -22,7 +22,7 @@ func (c *Conversation) logWarning(ctx context.Context, message string, err error
 
 // logReport logs a call's decision and its warnings. The decisions that most calls come to are
 // logged at the debug level.
-func (c *Conversation) logReport(ctx context.Context, r *compaction.Report) {
+func (c *Conversation) logReport(ctx context.Context, r compaction.Report) {
 	level := slog.LevelInfo
 	if r.Decision == compaction.Wait || r.Decision == compaction.Off || r.Decision == compaction.Skipped {
 		level = slog.LevelDebug

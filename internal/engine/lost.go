@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/llm"
 )
@@ -52,22 +53,21 @@ var (
 )
 
 // reclaim restores the notes and the settings that the store has lost, if the prompt continues their conversation.
-func (k *call) reclaim() {
-	lost, given := k.conv.keeper.Lost(), k.conv.viewer.Given()
+func (c *Conversation) reclaim(s state.State, messages []llm.Message) (_ state.State, warnings []error) {
+	lost, given := c.keeper.Lost(), c.viewer.Given()
 	if lost == nil {
-		return
+		return s, nil
 	}
-	k.conv.keeper.Settle()
-	k.conv.surprises.Add(1)
+	c.keeper.Settle()
+	c.surprises.Add(1)
 	// Without a reply, the history may be another chat that starts with the same greeting.
-	replied := slices.ContainsFunc(k.prompt.Messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
-	if !replied || !k.conv.lastGiven.in(given) && !k.conv.lastSent.in(given) {
-		k.report.Warn(errAfresh)
-		return
+	replied := slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
+	if !replied || !c.lastGiven.in(given) && !c.lastSent.in(given) {
+		return s, []error{errAfresh}
 	}
-	k.pending.Restore(lost)
-	k.conv.keeper.Revive(k.pending)
-	k.report.Warn(errRestored)
+	s.Restore(lost)
+	c.keeper.Revive(s)
+	return s, []error{errRestored}
 }
 
 // watch keeps a plan from archiving anything, should another process delete the conversation while the

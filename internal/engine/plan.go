@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/winnow/winnow/compaction"
@@ -34,58 +33,62 @@ type plan struct {
 	models llm.Summarizers
 }
 
-// situation collects what package decide needs to know of the call.
-func (k *call) situation() policy.Situation {
-	config, s := &k.conv.config, &k.pending
+// situation collects what package policy needs to know of the call.
+func (c *Conversation) situation(at position) policy.Situation {
+	config, s := &c.config, &at.state
 	return policy.Situation{
-		Policy: k.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: k.cache(), MinGain: config.MinGain,
-		Asked: k.order.Origin, Due: s.Due,
-		Used: k.size.Tokens, Recalled: k.view.Recalled * k.size.Tokens / max(k.view.Size.Tokens, 1), Window: k.limit.Tokens, Over: k.over(),
-		Busy: k.busy(), NothingNew: s.Commits > 0 && k.view.Match.NothingNew(), Edited: k.notesChanged, SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
-		Now: k.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
+		Policy: at.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: c.cache(at), MinGain: config.MinGain,
+		Asked: at.order.Origin, Due: s.Due,
+		Used: at.size.Tokens, Recalled: at.view.Recalled * at.size.Tokens / max(at.view.Size.Tokens, 1), Window: at.limit.Tokens, Over: at.over(),
+		Busy: c.busy(at), NothingNew: s.Commits > 0 && at.view.Match.NothingNew(), Edited: at.edited, SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
+		Now: at.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
 	}
 }
 
 // busy reports whether a run is in progress, here or in another replica.
-func (k *call) busy() bool { return k.pending.Running() || k.conv.background.running() }
+func (c *Conversation) busy(at position) bool { return at.state.Running() || c.background.running() }
 
-// choose returns the compaction to make now. If there is none, it returns nil and the
-// verdict that says why, which it has also put in the report. It calls no model, and
-// writes nothing.
-func (k *call) choose(ctx context.Context) (*plan, policy.Verdict) {
-	s := k.situation()
-	v := k.yieldToServer(s, policy.Consider(s))
+// choose returns the compaction to make now. If there is none, it returns nil and a report that says why.
+// It calls no model, and writes nothing.
+func (c *Conversation) choose(ctx context.Context, at position) (_ position, _ *plan, r compaction.Report) {
+	s := c.situation(at)
+	v := at.yieldToServer(s, policy.Consider(s))
 	if !v.Refused() {
-		p := k.newPlan(s)
-		if p.window = k.window; s.Origin() == compaction.FromManual {
+		p := c.newPlan(at, s)
+		if p.window = at.window; s.Origin() == compaction.FromManual {
 			p.window = 0
 		}
-		if v = k.rehearse(ctx, p, v.UseModel); !v.Refused() && ctx.Err() == nil {
-			v = k.consult(ctx, p)
+		switch v = c.rehearse(ctx, at, p, v.UseModel); {
+		case v.Refused() || ctx.Err() != nil:
+		case s.OnlyObserves():
+			r, v = p.preview(ctx, at), policy.Refuse(compaction.WouldCompact, p.reason)
+		case c.config.BeforeCompact != nil:
+			preview := warned(p.preview(ctx, at))
+			if err := contain.Call("Options.BeforeCompact", func() error { return c.config.BeforeCompact(ctx, preview) }); err != nil {
+				v = policy.Refuse(compaction.Blocked, "vetoed: "+err.Error())
+			}
 		}
 		if !v.Refused() {
-			return p, v
+			return at, p, r
 		}
-		k.report.Warn(p.trial.Report.Warnings...)
+		r.Warnings = p.trial.Report.Warnings
 	}
-	k.report.Decide(v.Refusal, v.Reason)
-	if v.Remember {
-		k.pending.SkippedAt, k.pending.Shortfall, k.mustSave = s.Used, v.Shortfall, true
+	if r.Decision, r.Reason = v.Refusal, v.Reason; v.Remember {
+		at.state.SkippedAt, at.state.Shortfall = s.Used, v.Shortfall
 	}
 	if s.Due != "" && !s.StaysDue(v) {
-		k.pending.ClearDue()
-		k.mustSave = true
+		at.state.ClearDue()
 	}
-	return nil, v
+	return at, nil, r
 }
 
 // newPlan turns the view, the options and the policy into a strategy's request.
-func (k *call) newPlan(s policy.Situation) *plan {
-	config := &k.conv.config
-	draft := k.conv.viewer.Draft(&k.prompt, k.view, k.rules)
+func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
+	config := &c.config
+	draft := c.viewer.Draft(&at.prompt, at.view, at.rules)
 	job := compact.Job{
-		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: k.recallTool(), Alternates: k.rules.Alternates,
-		Meter: k.conv.viewer.Meter().Calibrated(k.calibration().Scale(), k.view.Size.Tokens-k.view.Recalled, s.Used-s.Recalled).SkippingReasoning(k.rules.BoundReasoning),
+		Messages: draft.Messages, Window: s.Window, Reduce: config.Reduce, RecallTool: at.recallTool(), Alternates: at.rules.Alternates,
+		Meter: c.viewer.Meter().Calibrated(at.calibration().Scale(), at.view.Size.Tokens-at.view.Recalled, s.Used-s.Recalled).SkippingReasoning(at.rules.BoundReasoning),
 	}
 	var whole []llm.Message
 	if live, changed := job.Live(config.PinnedTools); changed {
@@ -95,30 +98,30 @@ func (k *call) newPlan(s policy.Situation) *plan {
 	history.PinFirstInput(draft.Messages)
 	history.PinOutputs(draft.Messages, config.PinnedTools)
 	job.Target = s.Target(job.Fixed())
-	if k.rules.ThinkingStartsTurn {
+	if at.rules.ThinkingStartsTurn {
 		job.TurnStarts = history.TurnStartsOf(draft.Messages)
 	}
 	var attached []llm.Message
-	if k.view.Recalled > 0 {
-		attached, _ = job.With(history.Clone(k.view.Messages)).Live(config.PinnedTools)
+	if at.view.Recalled > 0 {
+		attached, _ = job.With(history.Clone(at.view.Messages)).Live(config.PinnedTools)
 	}
-	return &plan{draft: draft, whole: whole, situation: s, window: k.view.Match.At.Window, pass: &compact.Pass{
-		Strategy: config.Strategy, Rules: k.rules, Limit: k.limit, HeadBytes: history.HeadBytes(&k.prompt), Over: s.Over, Shelf: k.conv.shelf,
-		Attached: attached, DropAttached: s.DropsAttachments(), Page: k.page(),
+	return &plan{draft: draft, whole: whole, situation: s, window: at.view.Match.At.Window, pass: &compact.Pass{
+		Strategy: config.Strategy, Rules: at.rules, Limit: at.limit, HeadBytes: history.HeadBytes(&at.prompt), Over: s.Over, Shelf: c.shelf,
+		Attached: attached, DropAttached: s.DropsAttachments(), Page: at.page(),
 		Request: compact.Request{
-			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: k.policy.MinBatch, Hint: k.prompt.Hint, Files: compact.RememberFiles(config.Files),
+			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: at.policy.MinBatch, Hint: at.prompt.Hint, Files: compact.RememberFiles(config.Files),
 		},
 	}}
 }
 
 // rehearse makes the plan's trial, and has it weighed. The plan gets its models only if
 // the strategy asked for one and the verdict allows it.
-func (k *call) rehearse(ctx context.Context, p *plan, mayUseModel bool) policy.Verdict {
+func (c *Conversation) rehearse(ctx context.Context, at position, p *plan, mayUseModel bool) policy.Verdict {
 	var models llm.Summarizers
 	if mayUseModel {
-		models = k.conv.config.Models
-		models.Window = cmp.Or(models.Window, k.limit.Tokens+k.prompt.Reserve)
-		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(k.order.Instructions, k.pending.Instructions))
+		models = c.config.Models
+		models.Window = cmp.Or(models.Window, at.limit.Tokens+at.prompt.Reserve)
+		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(at.order.Instructions, at.state.Instructions))
 	}
 	var wantsModel bool
 	p.trial, wantsModel = p.pass.Rehearse(ctx, models)
@@ -133,7 +136,7 @@ func (k *call) rehearse(ctx context.Context, p *plan, mayUseModel bool) policy.V
 	return v
 }
 
-// figures returns what package decide needs to know of an outcome.
+// figures returns what package policy needs to know of an outcome.
 func (p *plan) figures(out compact.Outcome) policy.Trial {
 	return policy.Trial{
 		Changed: out.Changed, Failed: len(out.Report.Warnings) > 0, TooLarge: out.TooLarge != nil,
@@ -141,28 +144,10 @@ func (p *plan) figures(out compact.Outcome) policy.Trial {
 	}
 }
 
-// consult shows a plan to whoever may stop it: the observer, or else the caller's hook.
-func (k *call) consult(ctx context.Context, p *plan) policy.Verdict {
-	if p.situation.OnlyObserves() {
-		if k.report.Decision != compaction.Compacted {
-			k.report.Report = k.preview(ctx, p)
-		}
-		return policy.Refuse(compaction.WouldCompact, p.reason)
-	}
-	if hook := k.conv.config.BeforeCompact; hook != nil {
-		preview := k.preview(ctx, p)
-		if err := contain.Call("Options.BeforeCompact", func() error { return hook(ctx, preview) }); err != nil {
-			return policy.Refuse(compaction.Blocked, "vetoed: "+err.Error())
-		}
-	}
-	return policy.Verdict{}
-}
-
-func (k *call) preview(ctx context.Context, p *plan) compaction.Report {
+// preview returns the report of what the plan would do.
+func (p *plan) preview(ctx context.Context, at position) compaction.Report {
 	r := p.pass.Preview(ctx, p.trial)
-	r.Decision, r.Reason, r.Window = compaction.WouldCompact, p.reason, k.limit.Tokens
-	r.Before = k.size.Tokens
-	r.Repairs, r.Warnings = k.report.Repairs, slices.Clip(k.report.Warnings)
+	r.Decision, r.Reason, r.Before, r.Window, r.Repairs = compaction.WouldCompact, p.reason, at.size.Tokens, at.limit.Tokens, at.view.Repairs
 	return r
 }
 

@@ -8,38 +8,44 @@ import (
 	"github.com/winnow/winnow/compaction"
 )
 
-// report is the report of a call while it is being put together.
-type report struct{ compaction.Report }
-
-// with returns the finished report, with some last warnings. It shares no memory with the state.
-func (r report) with(warnings []error) compaction.Report {
-	r.Warnings, r.WarningTexts = slices.Concat(r.Warnings, warnings), nil
-	for _, err := range r.Warnings {
-		r.WarningTexts = append(r.WarningTexts, fmt.Sprint(err))
-	}
-	return r.Report
+// refusal returns the report of a step that made no compaction.
+func refusal(d compaction.Decision, reason string) compaction.Report {
+	return compaction.Report{Decision: d, Reason: reason}
 }
 
-// Warn adds failures that the request survived.
-func (r *report) Warn(warnings ...error) { r.Warnings = append(r.Warnings, warnings...) }
-
-// Decide records why there is no new compaction, unless the call has applied one already.
-func (r *report) Decide(d compaction.Decision, reason string) {
-	if r.Decision != compaction.Compacted {
-		r.Decision, r.Reason = d, reason
-	}
+// applied returns the report of a step that applied a compaction, given what its pass did.
+func applied(done compaction.Report, reason string) compaction.Report {
+	done.Decision, done.Reason, done.Before, done.After = compaction.Compacted, reason, 0, 0
+	return done
 }
 
-// Merge adds what a compaction did. One call can apply more than one.
-func (r *report) Merge(done compaction.Report, reason string) {
-	r.Decision, r.Reason = compaction.Compacted, reason
-	r.Phase, r.Summarized, r.LastResort = max(r.Phase, done.Phase), r.Summarized || done.Summarized, r.LastResort || done.LastResort
-	r.Stages, r.Files = union(r.Stages, done.Stages), union(r.Files, done.Files)
-	r.Removed = append(r.Removed, done.Removed...)
-	r.Summaries = r.Summaries.Plus(done.Summaries)
-	r.Warn(done.Warnings...)
+// join returns the report of two steps together. It shares no memory with the state.
+func join(r, next compaction.Report) compaction.Report {
+	// That a later step found nothing more to do does not undo a compaction.
+	if next.Decision != "" && (r.Decision != compaction.Compacted || next.Decision == compaction.Compacted || next.Reason == nothingFits) {
+		r.Decision, r.Reason = next.Decision, next.Reason
+	} else if next.Decision == compaction.WouldCompact {
+		next = compaction.Report{Warnings: next.Warnings}
+	}
+	r.Before, r.After = cmp.Or(next.Before, r.Before), cmp.Or(next.After, r.After)
+	r.Phase, r.Summarized, r.LastResort = max(r.Phase, next.Phase), r.Summarized || next.Summarized, r.LastResort || next.LastResort
+	r.Stages, r.Files = union(r.Stages, next.Stages), union(r.Files, next.Files)
+	r.Removed, r.Recalled = append(r.Removed, next.Removed...), append(r.Recalled, next.Recalled...)
+	r.Summaries, r.Warnings = r.Summaries.Plus(next.Summaries), append(r.Warnings, next.Warnings...)
+	return r
 }
 
 func union[T cmp.Ordered](a, b []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	all := append(slices.Clone(a), b...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// warned returns r with more failures that the request survived.
+func warned(r compaction.Report, warnings ...error) compaction.Report {
+	r.Warnings, r.WarningTexts = append(slices.Clip(r.Warnings), warnings...), nil
+	for _, err := range r.Warnings {
+		r.WarningTexts = append(r.WarningTexts, fmt.Sprint(err))
+	}
+	return r
 }

@@ -33,7 +33,7 @@ func (r *run) do(ctx context.Context) {
 	<-r.after
 	c := r.conv
 	out, err := c.finish(ctx, r.plan)
-	c.gate <- struct{}{}
+	_ = c.gate.Acquire(context.WithoutCancel(ctx), 1) // Only its context could make it fail.
 	defer c.leave()
 	if err == nil {
 		err = r.commit(ctx, out)

@@ -24,12 +24,11 @@ func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (
 	}
 	returned := make(chan struct{})
 	defer close(returned)
-	res, err := c.do(ctx, p, Order{}, func(k *call, ctx context.Context) error {
-		if v := k.mayStartRun(end); v.Refused() {
-			k.report.Decide(v.Refusal, v.Reason)
-			return nil
+	res, err := c.do(ctx, p, Order{}, func(ctx context.Context, at position) (position, compaction.Report, error) {
+		if v := c.mayStartRun(at, end); v.Refused() {
+			return at, refusal(v.Refusal, v.Reason), nil
 		}
-		return k.startRun(ctx, returned)
+		return c.startRun(ctx, at, returned)
 	})
 	return res.Report, err
 }
@@ -39,24 +38,24 @@ func (c *Conversation) Close() { c.background.close() }
 
 // mayStartRun says why no run may start now. If one may, it uses up the one attempt that
 // each end of a turn has.
-func (k *call) mayStartRun(end TurnEnd) policy.Verdict {
-	notIdle := k.conv.background.refusal()
+func (c *Conversation) mayStartRun(at position, end TurnEnd) policy.Verdict {
+	notIdle := c.background.refusal()
 	switch {
 	case end.Aborted:
 		return policy.Refuse(compaction.Skipped, "the turn was aborted")
 	case end.Subagent:
 		return policy.Refuse(compaction.Skipped, "the turn was a sub-agent's")
-	case k.prompt.Remote:
+	case at.prompt.Remote:
 		return policy.Refuse(compaction.Skipped, serverHoldsHistory)
 	case end.Queued:
 		return policy.Refuse(compaction.Deferred, "messages are queued")
 	case notIdle.Refused():
 		return notIdle
-	case k.busy():
+	case c.busy(at):
 		return policy.Refuse(compaction.Deferred, policy.InBackground)
-	case k.view.Match.At.Prepared != nil:
+	case at.view.Match.At.Prepared != nil:
 		return policy.Refuse(compaction.Skipped, "a compaction is ready for the next call")
-	case !k.conv.background.firstAttempt(k.receipt()):
+	case !c.background.firstAttempt(at.receipt()):
 		return policy.Refuse(compaction.Skipped, "this turn's end has had its attempt")
 	}
 	return policy.Verdict{}
@@ -64,32 +63,28 @@ func (k *call) mayStartRun(end TurnEnd) policy.Verdict {
 
 // startRun begins in the background the compaction that is due, if there is one. The run
 // does nothing until after is closed.
-func (k *call) startRun(ctx context.Context, after <-chan struct{}) error {
-	p, _ := k.choose(ctx)
+func (c *Conversation) startRun(ctx context.Context, at position, after <-chan struct{}) (position, compaction.Report, error) {
+	at, p, r := c.choose(ctx, at)
 	if p == nil || ctx.Err() != nil {
-		return ctx.Err()
+		return at, r, ctx.Err()
 	}
 	if p.trial.TooLarge != nil {
-		k.report.Decide(compaction.Blocked, nothingFits)
-		return nil //nolint:nilerr // No request is being made, so it is for the next Fit to return the error.
+		return at, refusal(compaction.Blocked, nothingFits), nil //nolint:nilerr // No request is being made, so it is for the next Fit to return the error.
 	}
-	entry := compaction.Entry{Reason: compaction.FromBackground, Status: compaction.Running, Started: k.now, Before: k.size.Tokens}
-	if err := k.announce(ctx, entry); err != nil {
-		return err
+	at, warnings, err := c.announce(ctx, at, compaction.Entry{Reason: compaction.FromBackground, Status: compaction.Running, Started: at.now, Before: at.size.Tokens})
+	if err != nil {
+		return at, r, err
 	}
-	k.conv.watch(p)
+	c.watch(p)
 	// The messages are copied because the caller may reuse its slice once EndTurn returns.
-	r := &run{
-		conv: k.conv, plan: p, entry: k.announced, after: after,
-		commits: k.pending.Commits, given: history.Clone(k.prompt.Messages), base: k.view.Match.Base,
+	job := &run{
+		conv: c, plan: p, entry: at.announced, after: after,
+		commits: at.state.Commits, given: history.Clone(at.prompt.Messages), base: at.view.Match.Base,
 	}
-	k.announced = compaction.Entry{} // From here on, the run's end is recorded below or by the run.
-	if v := k.conv.background.start(ctx, r.do); v.Refused() {
-		k.pending.Record(state.Stopped(r.entry, context.Canceled, state.Now()))
-		k.mustSave = true
-		k.report.Decide(v.Refusal, v.Reason)
-		return nil
+	at.announced = compaction.Entry{} // From here on, the run's end is recorded below or by the run.
+	if v := c.background.start(ctx, job.do); v.Refused() {
+		at.state.Record(state.Stopped(job.entry, context.Canceled, state.Now()))
+		return at, warned(refusal(v.Refusal, v.Reason), warnings...), nil
 	}
-	k.report.Decide(compaction.Started, p.reason)
-	return nil
+	return at, warned(refusal(compaction.Started, p.reason), warnings...), nil
 }

@@ -62,7 +62,7 @@ func damaged(cause error) error { return fmt.Errorf("%w: it is damaged: %w", arc
 // decode also checks the figures that indexing and arithmetic rely on.
 func (s *storedState) decode() (State, error) {
 	l := s.Learnt
-	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens}
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, s.Window, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens}
 	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > MostRejectedScale {
 		return State{}, errors.New("a figure is out of range")
 	}
@@ -81,7 +81,7 @@ func (s *storedState) decode() (State, error) {
 			Limits: Limits{Size: history.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Under: l.Under, Until: l.Until},
 		},
 		Ledger:      s.Ledger,
-		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve,
+		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window,
 	}
 	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
 }

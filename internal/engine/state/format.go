@@ -51,6 +51,7 @@ type storedState struct {
 	LastModel    time.Time          `json:"last_model,omitzero"`
 	Used         int                `json:"used,omitempty"`
 	Reserve      int                `json:"reserve,omitempty"`
+	Window       int                `json:"window,omitempty"`
 }
 
 type storedCheckpoint struct {

@@ -39,6 +39,8 @@ type Keeper struct {
 	born time.Time
 	// behind says that the store lacks a change which the next call should save.
 	behind bool
+	// unread says that the last attempt to load the state failed.
+	unread bool
 	// revived says that the state has been restored from memory, and is in no store yet.
 	revived bool
 
@@ -64,6 +66,9 @@ func (k *Keeper) Current() (s State, loaded bool) {
 // Behind reports whether the store lacks a change that should be saved.
 func (k *Keeper) Behind() bool { return k.behind }
 
+// Unsure reports whether an outage has kept the keeper from knowing what the store holds.
+func (k *Keeper) Unsure() bool { return k.unread || k.unsure != nil }
+
 // Refresh brings the committed state up to what the store holds. Running says that
 // this process has a run in progress, which must not be taken for a dead one.
 func (k *Keeper) Refresh(ctx context.Context, running bool) error {
@@ -71,7 +76,7 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 		return nil
 	}
 	data, err := k.load(ctx)
-	if err != nil {
+	if k.unread = err != nil; k.unread {
 		return err
 	}
 	s, loaded := k.Current()

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,8 +42,21 @@ type State struct {
 	Ledger      []compaction.Entry
 
 	LastRequest, LastSummary time.Time
-	// Used and Reserve are those of the last request. Only the status reads them.
-	Used, Reserve int
+	// Used, Reserve and Window are those of the last request. Window is 0 if its prompt named none.
+	Used, Reserve, Window int
+}
+
+// DecidesLike reports whether a call would come to the same under s as under was, a state that s was made from.
+func (s *State) DecidesLike(was *State) bool {
+	return s.Policy == was.Policy && s.Due == was.Due && s.Commits == was.Commits && s.SkippedAt == was.SkippedAt && s.Shortfall == was.Shortfall &&
+		s.Calibration == was.Calibration && s.LastRequest.Equal(was.LastRequest) && s.LastSummary.Equal(was.LastSummary) &&
+		slices.Equal(s.Attachments, was.Attachments) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
+}
+
+// PolicyOver returns the policy in force, given its defaults.
+func (s *State) PolicyOver(defaults compaction.Policy) compaction.Policy {
+	defaults.Window = cmp.Or(s.Window, defaults.Window)
+	return policy.Over(s.Policy, defaults)
 }
 
 // Now returns the time as it will be saved. That leaves out the monotonic reading,
@@ -100,7 +114,7 @@ func (s *State) MayHoldStaleReasoning(m view.Match, attaches bool) bool {
 
 // Status returns where the conversation stands, given the defaults of its policy.
 func (s *State) Status(defaults compaction.Policy) compaction.Status {
-	st := compaction.Status{Policy: policy.Over(s.Policy, defaults), Running: s.Running()}
+	st := compaction.Status{Policy: s.PolicyOver(defaults), Running: s.Running()}
 	learnt := s.Calibration.For(s.Calibration.Counted.Model, st.Policy.Window, Now()).Limits
 	st.Learnt = learnt.Public()
 	st.Budget = compaction.Budget{Used: s.Used, Window: max(learnt.Within(history.Size{Tokens: st.Policy.Window}).Tokens-s.Reserve, 0)}

@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/llm"
+)
+
+// Order is what a call asks for beyond the policy. The zero value is an ordinary Fit.
+type Order struct {
+	// Origin is FromManual or FromRecovery if the caller demands a compaction.
+	Origin compaction.Origin
+	// Instructions steer the summary of a manual compaction.
+	Instructions string
+	// Rejection is what a recovery answers.
+	Rejection llm.Rejection
+}
+
+// Result is the request that a call made.
+type Result struct {
+	Messages []llm.Message
+	Report   compaction.Report
+	Receipt  Receipt
+}
+
+// Fit returns the request to send for p.
+func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Result, error) {
+	work := c.fit
+	if order.Origin == compaction.FromRecovery {
+		work = c.recover
+	}
+	res, err := c.do(ctx, p, order, work)
+	if res.Report.Decision == compaction.Compacted && c.config.AfterCompact != nil {
+		c.faults.Do("Options.AfterCompact", func() { c.config.AfterCompact(ctx, res.Report) })
+	}
+	if res.Report.Decision != "" {
+		res.Report = warned(res.Report, c.faults.Take()...)
+	}
+	return res, err
+}
+
+// A step takes a position, and returns the next one with a report of what it did. The conversation sees
+// none of its changes until the call commits. After an error other than [compaction.TooLargeError], the
+// position serves only to find a run that was announced.
+type step func(context.Context, position) (position, compaction.Report, error)
+
+// do is the frame of every call that has a prompt: load, look, work and commit.
+func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work step) (Result, error) {
+	started := time.Now()
+	if err := c.enterSoon(ctx); err != nil {
+		return Result{}, err
+	}
+	defer c.leave()
+	ctx = archive.Hurry(ctx)
+
+	from, warnings, err := c.begin(ctx, p, order)
+	if err != nil {
+		return Result{}, err
+	}
+	to, done, outcome := work(ctx, from)
+	// A request that is too large is an outcome like any other, and is committed.
+	var unsaved []error
+	if tooLarge, ok := errors.AsType[*compaction.TooLargeError](outcome); outcome != nil && !ok {
+		err = outcome
+	} else if unsaved, err = c.commit(ctx, to); ok {
+		tooLarge.What += to.learntLimits()
+	}
+	if c.shelf.Deleted() {
+		return Result{}, archive.ErrDeleted
+	}
+	if err != nil {
+		if to.announced.ID > 0 {
+			c.abandon(ctx, to.announced, err)
+		}
+		return Result{}, err
+	}
+	if c.config.Store != nil {
+		c.lastGiven, c.lastSent = endingOf(c.viewer.Given(), p.Messages), endingOf(to.view.Chain, to.view.Messages)
+	}
+	r := join(compaction.Report{Before: from.size.Tokens, After: to.size.Tokens, Window: to.limit.Tokens, Repairs: from.view.Repairs, Warnings: warnings}, done)
+	if r = warned(r, append(unsaved, c.faults.Take()...)...); r.Decision == compaction.Compacted {
+		r.Duration = time.Since(started)
+	}
+	c.logReport(ctx, r)
+	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt()}, outcome
+}
+
+const serverHoldsHistory = "the server holds the history"
+
+// fit is the work of Fit and Compact.
+func (c *Conversation) fit(ctx context.Context, at position) (position, compaction.Report, error) {
+	switch {
+	case at.prompt.Remote && at.order.Origin != "":
+		return at, compaction.Report{}, errors.New("winnow: the server holds this history, so it cannot be compacted")
+	case at.prompt.Remote:
+		return at, refusal(compaction.Skipped, serverHoldsHistory), nil
+	}
+	at, amended, err := c.amend(ctx, at)
+	if err != nil {
+		return at, amended, err
+	}
+	at, compacted, err := c.compact(ctx, at)
+	if err != nil {
+		return at, join(amended, compacted), err
+	}
+	at, attached, err := c.attach(ctx, at)
+	if now := state.Now(); now.Sub(at.state.LastRequest) >= c.cache(at).Grain() {
+		at.state.LastRequest = now
+	}
+	return at, join(join(amended, compacted), attached), err
+}

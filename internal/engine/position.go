@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/view"
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/history/provider"
+	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/recall"
+	"github.com/winnow/winnow/llm"
+)
+
+// call is what stays the same throughout one Fit, Compact, Recover or EndTurn.
+type call struct {
+	prompt llm.Prompt
+	order  Order
+	rules  provider.Rules
+	now    time.Time
+}
+
+// position is where a call stands: a state, and the request that the prompt comes to under that state.
+type position struct {
+	*call
+	state state.State
+	// policy has its defaults filled in.
+	policy compaction.Policy
+
+	// view is the request, and size is its size with calibrated tokens.
+	view        view.View
+	size, limit history.Size
+	// window is the limit on tokens before the reserve is taken off.
+	window int
+	// resumed says that the view has a compaction block, and block is the newest one.
+	resumed bool
+	block   history.Block
+
+	// edited says that the call has changed the pinned notes, and so has lost the cache.
+	edited bool
+	// announced is the ledger's entry for a run that the call has saved as running.
+	announced compaction.Entry
+}
+
+// begin loads the state, checks the prompt, and returns the position from which the call starts.
+func (c *Conversation) begin(ctx context.Context, p llm.Prompt, order Order) (at position, warnings []error, err error) {
+	at.call = &call{prompt: p, order: order, now: state.Now()}
+	if at.state, warnings, err = c.load(ctx); err != nil {
+		return at, nil, err
+	}
+	if at.rules, err = validate(&p); err != nil {
+		return at, nil, err
+	}
+	c.viewer.Begin(&at.prompt)
+	var lost []error
+	at.state, lost = c.reclaim(at.state, p.Messages)
+	at.state.Window = p.Window
+	if at.policy = at.state.PolicyOver(c.config.Policy); p.Reserve >= at.policy.Window {
+		return at, nil, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, at.policy.Window)
+	}
+	return c.look(at, at.state.Checkpoints), append(warnings, lost...), nil
+}
+
+// validate checks a prompt, and returns the rules of its provider.
+func validate(p *llm.Prompt) (provider.Rules, error) {
+	rules, known := provider.RulesOf(p)
+	switch {
+	case len(p.Messages) > history.MaxMessages:
+		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), history.MaxMessages)
+	case p.Reserve < 0:
+		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
+	case p.Window < 0:
+		return rules, fmt.Errorf("winnow: Prompt.Window is %d tokens; it must not be negative", p.Window)
+	case !p.Cache.Valid():
+		return rules, errors.New("winnow: Prompt.Cache has a value that is negative or not a number")
+	case !known:
+		return rules, fmt.Errorf("winnow: unknown provider %q", p.Provider)
+	}
+	for i := range p.Messages {
+		if p.Messages[i].Role == "" {
+			return rules, fmt.Errorf("winnow: message %d has no role", i)
+		}
+	}
+	return rules, nil
+}
+
+// look matches the prompt with some checkpoints, repairs the result and measures it.
+func (c *Conversation) look(at position, checkpoints []*view.Checkpoint) position {
+	at.limit = at.calibration().Limits.Within(history.Size{
+		Tokens: at.policy.Window, Bytes: cmp.Or(c.config.MaxBytes, at.rules.MaxBytes), Images: cmp.Or(c.config.MaxImages, at.rules.MaxImages),
+	})
+	at.window, at.limit.Tokens = at.limit.Tokens, max(at.limit.Tokens-at.prompt.Reserve, 0)
+	through := func(checkpoints []*view.Checkpoint) position {
+		at.view = c.viewer.Look(&at.prompt, at.rules, checkpoints, at.state.Attachments)
+		at.size = at.view.Size
+		at.size.Tokens = at.calibration().Used(at.view.Chain, at.size.Tokens)
+		return at.withoutDead(c.viewer.Meter())
+	}
+	// A compaction that a smaller window forced is passed over while the history fits without it.
+	if wide := c.viewer.Unforced(&at.prompt, checkpoints, at.window); len(wide) < len(checkpoints) {
+		if unforced := through(wide); !unforced.over() {
+			return unforced
+		}
+	}
+	return through(checkpoints)
+}
+
+func (at *position) calibration() state.Calibration {
+	return at.state.Calibration.For(at.prompt.Model, at.policy.Window, at.now)
+}
+
+// learntLimits returns the words to add to a complaint about size, if the provider has lowered the limits.
+func (at *position) learntLimits() string {
+	if limits := at.calibration().Limits.Public().String(); limits != "" {
+		return ", under the " + limits
+	}
+	return ""
+}
+
+// over reports whether the view is past one of its limits.
+func (at *position) over() bool { return at.size.Exceeds(at.limit, "") != nil }
+
+func (c *Conversation) cache(at position) policy.Cache {
+	return policy.CacheOf(c.config.Cache, at.prompt.Cache)
+}
+
+// page returns the reference of the newest catalog page of the view, or "" if nothing has been removed from it.
+func (at *position) page() string {
+	if c := at.view.Match.At; c.Page != "" || len(c.View) > 0 || history.OpeningOf(at.view.Messages).Digest == "" {
+		return c.Page
+	}
+	return archive.Unknown // The caller has fed back a digest that no checkpoint accounts for.
+}
+
+// recallTool returns the name of the recall tool if the prompt offers it, and otherwise "".
+func (at *position) recallTool() string {
+	if slices.ContainsFunc(at.prompt.Tools, func(t llm.Tool) bool { return t.Name == recall.Name }) {
+		return recall.Name
+	}
+	return ""
+}
