@@ -14,7 +14,9 @@ import (
 
 // Conversation keeps one history within its window. It is safe for concurrent use, and runs
 // one call at a time. Make one with [New].
-type Conversation struct{ engine *engine.Conversation }
+type Conversation engine.Handle
+
+func (c *Conversation) engine() *engine.Conversation { return (*engine.Handle)(c).Engine() }
 
 var errNotMade = errors.New("winnow: the Conversation was not made by New")
 
@@ -41,7 +43,7 @@ func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if err := policy.Validate(config.Policy); err != nil {
 		return nil, err
 	}
-	return &Conversation{engine.New(config)}, nil
+	return (*Conversation)(engine.NewHandle(engine.New(config))), nil
 }
 
 // Fit returns the messages to send for p. Call it before every model call.
@@ -64,10 +66,10 @@ func (c *Conversation) Compact(ctx context.Context, p Prompt, instructions strin
 }
 
 func (c *Conversation) fit(ctx context.Context, p Prompt, order engine.Order) (Result, error) {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return Result{}, errNotMade
 	}
-	res, err := c.engine.Fit(ctx, p, order)
+	res, err := c.engine().Fit(ctx, p, order)
 	return Result{Messages: res.Messages, Report: res.Report, receipt: res.Receipt}, err
 }
 
@@ -75,18 +77,18 @@ func (c *Conversation) fit(ctx context.Context, p Prompt, order engine.Order) (R
 // [Conversation.Unpin] is called. That next request loses the prompt cache. To pin something
 // that is in the history, see [Message.Pinned] and [Options.PinnedTools].
 func (c *Conversation) Pin(ctx context.Context, note string) error {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine.Pin(ctx, note)
+	return c.engine().Pin(ctx, note)
 }
 
 // Unpin takes a note out of the digest again. It is no error if the note is not pinned.
 func (c *Conversation) Unpin(ctx context.Context, note string) error {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine.Unpin(ctx, note)
+	return c.engine().Unpin(ctx, note)
 }
 
 // TurnEnd says how a turn of the agent ended. The zero value is an ordinary end.
@@ -102,8 +104,8 @@ type TurnEnd struct {
 // StartTurn tells the conversation that the agent has begun to work. No compaction starts
 // in the background until [Conversation.EndTurn] is called.
 func (c *Conversation) StartTurn() {
-	if c.engine != nil {
-		c.engine.StartTurn()
+	if c.engine() != nil {
+		c.engine().StartTurn()
 	}
 }
 
@@ -114,18 +116,18 @@ func (c *Conversation) StartTurn() {
 //
 // The run outlives ctx, but keeps its values. [Conversation.Close] stops it.
 func (c *Conversation) EndTurn(ctx context.Context, p Prompt, end TurnEnd) (Report, error) {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return Report{}, errNotMade
 	}
-	return c.engine.EndTurn(ctx, p, engine.TurnEnd(end))
+	return c.engine().EndTurn(ctx, p, engine.TurnEnd(end))
 }
 
 // Close cancels any run in the background and waits for it to end. No other run starts
 // afterwards, but everything else goes on working. Close is needed only if
 // [Conversation.EndTurn] is used.
 func (c *Conversation) Close() error {
-	if c.engine != nil {
-		c.engine.Close()
+	if c.engine() != nil {
+		c.engine().Close()
 	}
 	return nil
 }
@@ -134,8 +136,8 @@ func (c *Conversation) Close() error {
 // a background run that is in progress, and those write nothing afterwards. From then on, the other methods
 // return [ErrDeleted]. If the store fails, Delete can be called again.
 func (c *Conversation) Delete(ctx context.Context) error {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine.Delete(ctx)
+	return c.engine().Delete(ctx)
 }

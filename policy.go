@@ -39,18 +39,18 @@ func (c *Conversation) Configure(ctx context.Context, edit func(*Policy)) error 
 	switch {
 	case edit == nil:
 		return errors.New("winnow: Configure needs a function")
-	case c.engine == nil:
+	case c.engine() == nil:
 		return errNotMade
 	}
-	return c.engine.Configure(ctx, edit)
+	return c.engine().Configure(ctx, edit)
 }
 
 // Command carries out a slash command, given the text after its name, and returns the reply
 // for the user. The argument "help" lists the arguments that it takes.
 func (c *Conversation) Command(ctx context.Context, args string) string {
 	reply, err := "", errNotMade
-	if c.engine != nil {
-		reply, err = c.engine.Command(ctx, args)
+	if c.engine() != nil {
+		reply, err = c.engine().Command(ctx, args)
 	}
 	if err != nil {
 		return "Not done: " + strings.TrimPrefix(err.Error(), "winnow: ") + "."

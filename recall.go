@@ -17,10 +17,10 @@ func RecallTool() Tool {
 // conversation's archive. A mistake in the arguments gets a reply that explains it to the
 // model. Only a failure of the store is an error.
 func (c *Conversation) Recall(ctx context.Context, arguments string) (string, error) {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return "", errNotMade
 	}
-	return c.engine.Recall(ctx, arguments)
+	return c.engine().Recall(ctx, arguments)
 }
 
 // AutoRecall holds the settings of automatic recall. It needs no model and no tool call.

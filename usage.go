@@ -15,10 +15,10 @@ import (
 // Usage that stays flat while requests grow shows a server that cuts long prompts without saying so.
 // Observe then returns an error that names the limit, and later requests are held to it.
 func (c *Conversation) Observe(ctx context.Context, sent Result, u Usage) error {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine.Observe(ctx, sent.receipt, u.Input)
+	return c.engine().Observe(ctx, sent.receipt, u.Input)
 }
 
 // Recover answers a provider's rejection of the request that Fit made from p. It learns the
@@ -32,8 +32,8 @@ func (c *Conversation) Recover(ctx context.Context, p Prompt, r Rejection) (Resu
 // ResetLimits forgets the [Limits] that were learnt from the provider. If the conversation is given
 // its full history, what those limits forced out returns as far as it fits.
 func (c *Conversation) ResetLimits(ctx context.Context) error {
-	if c.engine == nil {
+	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine.ResetLimits(ctx)
+	return c.engine().ResetLimits(ctx)
 }

@@ -59,7 +59,7 @@ func TestOneHugeConversationEvictsNoOther(t *testing.T) {
 
 	before = tr.Held()
 	require.NoError(t, open(t, tr, "ann", "one").Pin(t.Context(), strings.Repeat(note, 30_000)))
-	fit(t.Context(), t, tr, newChat().step("alpha"))
+	require.NoError(t, open(t, tr, "ann", "one").Pin(t.Context(), note))
 	assert.Equal(t, before, tr.Held())
 }
 

@@ -2,11 +2,13 @@ package transport
 
 import (
 	"bytes"
+"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/winnow/winnow"
+"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
@@ -32,14 +34,15 @@ type Call struct {
 
 	transport *Transport
 	// request is nil if the body goes out unchanged and a refusal of it cannot be mended.
-	request  *sessions.Request
-	place    sessions.Place
-	settings sessions.Settings
-	retries  int
+	request *sessions.Decoded
+	place   sessions.Place
+	// window is that of the request's model, or unbounded.
+	window  int
+	retries int
 
 	// lease has been released. It names the conversation that made sent.
 	lease *sessions.Lease
-	sent  winnow.Result
+	sent engine.Result
 	// standIn is nil unless the conversation was deleted during the call. It then takes its place.
 	standIn *sessions.Lease
 	// warnings are the transport's own, for the next report.
@@ -59,12 +62,13 @@ func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
 // fit makes the call for a body. The origin is nil if the body did not come over HTTP.
 func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin) (*Call, error) {
 	c := &Call{Body: body, Event: Event{ID: at.ID, Format: r.format, Model: r.model}, transport: t}
-	err := c.read(at, r, from != nil)
+	err := c.read(at, r)
+	if name := nameIn(ctx); err == nil {
+		name.last.Store(&visit{t, at})
+		c.place, err = t.table.Place(ctx, at, c.request, name.turn)
+	}
 	if err == nil {
-		name := nameIn(ctx)
-		name.last.Store(&visit{t, at, from != nil})
-		c.place = t.table.Place(ctx, at, c.request, name.turn)
-		err = c.run(withOrigin(ctx, from), nil)
+		err = c.run(ctx, engine.Order{Models: c.summarizers(from)})
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -93,7 +97,7 @@ func isTooLarge(err error) bool {
 }
 
 // read decodes the body and finds its window.
-func (c *Call) read(at sessions.Address, r route, overHTTP bool) (err error) {
+func (c *Call) read(at sessions.Address, r route) (err error) {
 	t := c.transport
 	switch {
 	case len(c.Body) > wire.MaxBytes:
@@ -109,7 +113,11 @@ func (c *Call) read(at sessions.Address, r route, overHTTP bool) (err error) {
 	if body.Prompt.Remote {
 		return ErrRemote
 	}
-	c.settings, err = t.opts.settings(sessions.Model{Name: body.Prompt.Model, Window: body.Window}, overHTTP)
+	// The server will use any window that the request asks for.
+	if c.window = body.Window; c.window <= 0 {
+		c.window, err = t.opts.window(body.Prompt.Model)
+	}
+	c.window = cmp.Or(c.window, unbounded)
 	return err
 }
 
@@ -132,12 +140,12 @@ func (c *Call) observe(ctx context.Context, usage winnow.Usage) (Event, bool) {
 		return Event{}, false
 	}
 	e := c.event(Observed)
-	e.Context, e.Usage, e.Err = ctx, usage, c.lease.Conversation.Observe(ctx, c.sent, usage)
+	e.Context, e.Usage, e.Err = ctx, usage, c.lease.Conversation.Observe(ctx, c.sent.Receipt, usage.Input)
 	return e, true
 }
 
 // Recover reports whether a reply refuses the request for a cause that could be mended. If so, Body
-// is now the one to send. A call is mended at most [Options.Retries] times. The status and the reply
+// is now the one to send. A call is mended at most three times. The status and the reply
 // are as for [wire.ParseRejection].
 func (c *Call) Recover(ctx context.Context, status int, reply []byte) bool {
 	rejection, ok := wire.ParseRejection(status, reply)
@@ -157,8 +165,11 @@ func (c *Call) Recover(ctx context.Context, status int, reply []byte) bool {
 	return e.Err == nil
 }
 
+// mostRetries is how often a refused request is mended and sent again.
+const mostRetries = 3
+
 func (c *Call) mend(ctx context.Context, rejection winnow.Rejection) error {
-	if c.retries >= c.transport.opts.Retries {
+	if c.retries >= mostRetries {
 		return fmt.Errorf("transport: still refused after %d retries", c.retries)
 	}
 	if !c.measured() && rejection.Cause == winnow.StaleReasoning {
@@ -166,7 +177,7 @@ func (c *Call) mend(ctx context.Context, rejection winnow.Rejection) error {
 	}
 	c.retries++
 	refused := c.Body
-	err := c.run(ctx, &rejection)
+	err := c.run(ctx, engine.Order{Origin: winnow.FromRecovery, Rejection: rejection})
 	switch {
 	case !bytes.Equal(c.Body, refused):
 		return nil // It may still be too large by Winnow's count, but the provider's count may differ.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnow/winnow"
+"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
@@ -40,7 +41,6 @@ type name struct {
 type visit struct {
 	transport *Transport
 	at        sessions.Address
-	overHTTP  bool
 }
 
 func nameIn(ctx context.Context) *name {
@@ -53,14 +53,11 @@ func nameIn(ctx context.Context) *name {
 // Open returns a caller's conversation with that id, which need not have made a request yet. The
 // caller is the name that [Options.Caller] returns for its requests, or their [Request.Caller].
 // Neither name may be empty. Open may read the store, but does not create anything there.
-//
-// Call Open for each use, and do not keep the result. It is replaced when the window changes, and
-// after it has been evicted.
 func (t *Transport) Open(ctx context.Context, caller, id string) (*winnow.Conversation, error) {
 	if err := t.checkNames(caller, id); err != nil {
 		return nil, err
 	}
-	return t.open(ctx, sessions.ByName(caller, id), true)
+	return t.open(ctx, sessions.ByName(caller, id))
 }
 
 // Delete ends a caller's conversation, and removes it from memory and from the store. The names are
@@ -95,9 +92,13 @@ func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, err
 	if last == nil || last.at.ID == "" || last.transport != t {
 		return nil, ErrNoConversation
 	}
-	return t.open(ctx, last.at, last.overHTTP)
+	return t.open(ctx, last.at)
 }
 
-func (t *Transport) open(ctx context.Context, at sessions.Address, overHTTP bool) (*winnow.Conversation, error) {
-	return t.table.Open(ctx, at, func(model sessions.Model) (sessions.Settings, error) { return t.opts.settings(model, overHTTP) })
+func (t *Transport) open(ctx context.Context, at sessions.Address) (*winnow.Conversation, error) {
+	c, err := t.table.Open(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	return (*winnow.Conversation)(engine.NewHandle(c)), nil
 }

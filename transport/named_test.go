@@ -2,7 +2,6 @@ package transport_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -235,7 +233,7 @@ func TestDeleteIsFinalForWhatOutlivedItsSession(t *testing.T) {
 	assert.Empty(t, saved.held())
 }
 
-func TestDeleteWaitsForAWriteAndTheNextChatWaitsForDelete(t *testing.T) {
+func TestDeleteWaitsForAWriteAndARequestMeanwhileWritesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		saved, proceed := new(watched), make(chan struct{})
 		tr := newTransport(t, transport.Options{Window: window, Conversation: winnow.Options{Store: saved}})
@@ -254,7 +252,7 @@ func TestDeleteWaitsForAWriteAndTheNextChatWaitsForDelete(t *testing.T) {
 		close(proceed)
 		group.Wait()
 		assert.Equal(t, newChat().body(), next.Body)
-		assert.Equal(t, next.Event.Report.After, status(t, tr, "ann", "one").Budget.Used)
+		assert.Empty(t, saved.held())
 	})
 }
 
@@ -269,90 +267,4 @@ func TestADeleteThatFailedCanBeMadeAgain(t *testing.T) {
 	fitAs(transport.WithID(t.Context(), "one"), t, tr, "ann", newChat())
 	require.NoError(t, conversation.Delete(t.Context()))
 	assert.Empty(t, saved.held())
-}
-
-// firstRelease returns a rig on what the first release stored for three conversations, whose ids say how
-// their caller was known. Each has compacted earlier, and has the note "A note from before." pinned.
-// The host is part of their keys, so the rig answers for that host itself.
-func firstRelease(t *testing.T) (r *rig, opts transport.Options, saved *watched, earlier chat) {
-	data, err := os.ReadFile("testdata/first-release.json")
-	require.NoError(t, err)
-	var frozen map[string]struct {
-		State string
-		Texts map[string]string
-	}
-	require.NoError(t, json.Unmarshal(data, &frozen))
-	saved = new(watched)
-	for id, c := range frozen {
-		require.NoError(t, errors.Join(saved.Swap(t.Context(), id, nil, []byte(c.State)), saved.Put(t.Context(), id, c.Texts)))
-	}
-	opts = transport.Options{Caller: byUser, Conversation: winnow.Options{Store: saved}, Base: roundTripper(func(req *http.Request) (*http.Response, error) {
-		return &http.Response{StatusCode: http.StatusOK, Body: req.Body}, nil
-	})}
-	r = newRig(t, opts, nil)
-	r.url = "https://provider.test"
-	return r, opts, saved, newChat().steps("alpha", 14)
-}
-
-// echo returns the body that was sent for a chat, given a Base that answers with it.
-func (r *rig) echo(id string, c chat, header ...string) string {
-	_, sent := r.do(r.request(transport.WithID(r.t.Context(), id), chatPath, c.body(), header...))
-	return sent
-}
-
-func holding(ids []string, id string) (n int) {
-	for _, held := range ids {
-		if strings.HasSuffix(held, id) {
-			n++
-		}
-	}
-	return n
-}
-
-func TestWhatTheFirstReleaseStoredIsFound(t *testing.T) {
-	const before = "A note from before."
-	r, opts, saved, c := firstRelease(t)
-	assert.Contains(t, r.echo("by key", c, "Authorization", "Bearer k"), before)
-	assert.NotEqual(t, winnow.Compacted, r.report().Decision)
-	assert.Positive(t, status(t, r.Transport, "ann", "as a body").Saved)
-	assert.NotContains(t, r.echo("by name", c, "User", "bob"), before)
-	require.NoError(t, r.Delete(t.Context(), "bob", "by name"))
-	assert.Positive(t, status(t, r.Transport, "ann", "by name").Saved, "another caller's request has shown the host")
-	assert.Contains(t, r.echo("by name", c, "User", "ann"), before)
-	assert.NotEqual(t, winnow.Compacted, r.report().Decision)
-
-	r.restart(opts)
-	page, err := open(t, r.Transport, "ann", "by name").Recall(t.Context(), `{"search":"no more than that"}`)
-	require.NoError(t, err)
-	assert.Contains(t, page, "alpha", "once it has been found, it is found without its host")
-	r.url = "https://another.test"
-	assert.Contains(t, r.echo("by name", c, "User", "ann"), before)
-
-	r.restart(opts)
-	require.NoError(t, r.Delete(t.Context(), "ann", "by name"))
-	assert.Zero(t, holding(saved.held(), "by name"))
-}
-
-func TestAPinThatIsMadeBeforeTheHostIsKnownJoinsTheFirstReleases(t *testing.T) {
-	r, opts, _, c := firstRelease(t)
-	require.NoError(t, open(t, r.Transport, "ann", "by name").Pin(t.Context(), note))
-	r.restart(opts)
-	sent := r.echo("by name", c, "User", "ann")
-	assert.Contains(t, sent, "A note from before.")
-	assert.Contains(t, sent, note)
-}
-
-func TestWhatTheFirstReleaseStoredIsDeleted(t *testing.T) {
-	for _, hostKnown := range []bool{true, false} {
-		r, opts, saved, _ := firstRelease(t)
-		if hostKnown {
-			r.echo("", newChat(), "User", "bob")
-		}
-		require.NoError(t, r.Delete(t.Context(), "ann", "by name"))
-		assert.Equal(t, hostKnown, holding(saved.held(), "/by name") == 0)
-
-		r.restart(opts)
-		assert.Equal(t, string(newChat().body()), r.echo("by name", newChat(), "User", "ann"))
-		assert.NotContains(t, saved.held(), "180430376778dc4e6da27b4104afdae8/by name")
-	}
 }

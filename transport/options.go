@@ -9,7 +9,6 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
 	"github.com/winnow/winnow/strategies"
-	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -44,9 +43,6 @@ type Options struct {
 	// OnEvent is told what becomes of each model request. The request waits until it returns.
 	OnEvent func(Event)
 
-	// Retries is how often a refused request is mended and sent again. Zero means 3, and a negative
-	// number means never.
-	Retries int
 	// MaxConversations and MaxBytes bound what is kept between requests. The defaults are 4,096 and
 	// 512 MiB. No request fails for lack of room: what was used longest ago is forgotten instead.
 	//
@@ -84,7 +80,6 @@ func (o *Options) setDefaults() {
 	if o.Base == nil {
 		o.Base = http.DefaultTransport
 	}
-	o.Retries = cmp.Or(o.Retries, 3)
 	o.MaxConversations = cmp.Or(o.MaxConversations, 4096)
 	o.MaxBytes = cmp.Or(o.MaxBytes, 512<<20)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Hour)
@@ -99,14 +94,4 @@ func (o *Options) window(model string) (int, error) {
 		return o.Window, nil
 	}
 	return contain.Get("Options.WindowFor", func() (int, error) { return cmp.Or(max(o.WindowFor(model), 0), o.Window), nil })
-}
-
-// settings returns the settings of a conversation with a model.
-func (o *Options) settings(model sessions.Model, overHTTP bool) (s sessions.Settings, err error) {
-	// The server will use any window that the request asks for.
-	if s.Window = model.Window; s.Window <= 0 {
-		s.Window, err = o.window(model.Name)
-	}
-	s.Window, s.OverHTTP = cmp.Or(s.Window, unbounded), overHTTP && o.SummaryModel != ""
-	return s, err
 }

@@ -115,19 +115,17 @@ func TestARefusalThatStandsReachesTheCallerIntact(t *testing.T) {
 	long := newChat().steps("alpha", 200)
 	for name, c := range map[string]struct {
 		chat           chat
-		retries        int
 		status         int
 		reply          string
 		sent, refusals int
 	}{
-		"retries run out":   {long, 1, http.StatusBadRequest, overflow, 2, 1},
-		"no retries":        {long, -1, http.StatusBadRequest, overflow, 1, 1},
-		"nothing to remove": {newChat(), 0, http.StatusBadRequest, overflow, 1, 1},
-		"throttled":         {long, 0, http.StatusTooManyRequests, overflow, 1, 0},
-		"another, long":     {long, 0, http.StatusBadGateway, strings.Repeat("Sorry. ", 100_000), 1, 0},
+		"retries run out":   {long, http.StatusBadRequest, overflow, 4, 1},
+		"nothing to remove": {newChat(), http.StatusBadRequest, overflow, 1, 1},
+		"throttled":         {long, http.StatusTooManyRequests, overflow, 1, 0},
+		"another, long":     {long, http.StatusBadGateway, strings.Repeat("Sorry. ", 100_000), 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, transport.Options{Window: 100_000, Retries: c.retries}, refuseOver(0, c.status, c.reply, "Request-Id", "abc"))
+			r := newRig(t, transport.Options{Window: 100_000}, refuseOver(0, c.status, c.reply, "Request-Id", "abc"))
 			resp, err := r.Client().Do(r.request(t.Context(), chatPath, c.chat.body()))
 			require.NoError(t, err)
 			defer resp.Body.Close()

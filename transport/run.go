@@ -8,6 +8,8 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
+"github.com/winnow/winnow/internal/engine"
+"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/transport/internal/sessions"
@@ -19,16 +21,16 @@ type fittingKey struct{}
 
 // run fits the request, or recovers from a rejection of it. It sets the body, unless there is an
 // error other than a [*winnow.TooLargeError].
-func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
-	res, err := c.inSession(ctx, rejection)
+func (c *Call) run(ctx context.Context, order engine.Order) error {
+	res, err := c.inSession(ctx, order)
 	if state.IsOutage(ctx, err) && c.place.Named() {
 		// The state has never been read. Without it the request lacks its pins, but it can still be made to fit.
 		c.warnings = append(c.warnings, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
 		c.place = c.place.Aside()
-		res, err = c.inSession(ctx, rejection)
+		res, err = c.inSession(ctx, order)
 	}
 	if errors.Is(err, winnow.ErrDeleted) {
-		res, err = c.alone(ctx, rejection)
+		res, err = c.alone(ctx, order)
 	}
 	if err != nil && !isTooLarge(err) {
 		return err
@@ -46,70 +48,61 @@ func (c *Call) run(ctx context.Context, rejection *winnow.Rejection) error {
 }
 
 // inSession does the work of run in the request's conversation.
-func (c *Call) inSession(ctx context.Context, rejection *winnow.Rejection) (res winnow.Result, err error) {
-	lease, err := c.transport.table.Acquire(ctx, c.place, c.request, c.settings)
+func (c *Call) inSession(ctx context.Context, order engine.Order) (res engine.Result, err error) {
+	lease, err := c.transport.table.Acquire(ctx, c.place, c.request)
 	if err != nil {
 		return res, err
 	}
 	defer func() { lease.Release(compacted(res.Report)) }()
 	c.lease = lease
-	if res, err = c.fitIn(ctx, lease.Conversation, rejection); errors.Is(err, winnow.ErrDeleted) {
-		lease.Discard() // A deletion that was cancelled early has closed the conversation and left its session.
-	}
-	return res, err
+	return c.fitIn(ctx, lease.Conversation, order)
 }
 
 // alone does the work of run for a request whose conversation was deleted while it was in progress.
 // It calls no model, and nothing is kept of it beyond the call.
-func (c *Call) alone(ctx context.Context, rejection *winnow.Rejection) (winnow.Result, error) {
-	c.place, c.warnings = c.place.Aside(), append(c.warnings, winnow.ErrDeleted)
+func (c *Call) alone(ctx context.Context, order engine.Order) (engine.Result, error) {
+	c.place, c.warnings, order.Models = c.place.Aside(), append(c.warnings, winnow.ErrDeleted), &winnow.Summarizers{}
 	if c.standIn == nil {
-		opts := c.transport.opts.Conversation
-		opts.Store, opts.Summarizers, opts.AfterCompact = nil, winnow.Summarizers{}, nil
-		conversation, err := winnow.New(c.settings.Window, c.transport.opts.Strategy, &opts)
+		conversation, err := c.transport.newConversation("", nil)
 		if err != nil {
-			return winnow.Result{}, err
+			return engine.Result{}, err
 		}
 		c.standIn = sessions.Alone(conversation)
-		if rejection != nil {
+		if order.Origin == winnow.FromRecovery {
 			// It was the fitted request that was refused, and the stand-in has to make that one first.
-			_, _ = c.fitIn(ctx, conversation, nil)
+			_, _ = c.fitIn(ctx, conversation, engine.Order{Models: order.Models})
 		}
 	}
 	c.lease = c.standIn
-	return c.fitIn(ctx, c.standIn.Conversation, rejection)
+	return c.fitIn(ctx, c.standIn.Conversation, order)
 }
 
 // conflictTries is how often a call is made when another writer keeps saving first.
 const conflictTries = 3
 
 // fitIn gives the request to a conversation.
-func (c *Call) fitIn(ctx context.Context, conversation *winnow.Conversation, rejection *winnow.Rejection) (res winnow.Result, err error) {
+func (c *Call) fitIn(ctx context.Context, conversation *engine.Conversation, order engine.Order) (res engine.Result, err error) {
 	ctx = context.WithValue(ctx, fittingKey{}, true)
-	needsWindow := c.settings.Window == unbounded && rejection == nil
+	needsWindow := c.window == unbounded && order.Origin != winnow.FromRecovery
 	if needsWindow {
 		// If the store is down, it is left to Fit to go by the state as it was last known.
-		switch status, err := conversation.Status(archive.Hurry(ctx)); {
-		case err != nil:
-		case status.Learnt.Bytes > 0 || status.Learnt.Images > 0:
-			needsWindow = false
-		case status.Learnt.Window == 0 && status.Policy.Window == unbounded:
+		switch s, err := conversation.State(archive.Hurry(ctx)); {
+		case err != nil || s.Policy.Window > 0:
+		case s.Calibration.For(c.Event.Model, unbounded, state.Now()).Limits.Size == history.Size{}:
 			return res, c.noWindow()
+		default:
+			needsWindow = false
 		}
 	}
 	prompt := c.prompt()
+	order.Label = c.place.Label
 	for range conflictTries {
-		if rejection == nil {
-			res, err = conversation.Fit(ctx, prompt)
-		} else {
-			res, err = conversation.Recover(ctx, prompt, *rejection)
-		}
-		if !errors.Is(err, winnow.ErrConflict) {
+		if res, err = conversation.Fit(ctx, prompt, order); !errors.Is(err, winnow.ErrConflict) {
 			break
 		}
 	}
 	if needsWindow && res.Report.Window+prompt.Reserve == unbounded {
-		return res, c.noWindow() // Any window that has been learnt is another model's.
+		return res, c.noWindow()
 	}
 	return res, err
 }
@@ -125,6 +118,7 @@ func (c *Call) noWindow() error {
 // description, where it still counts as tokens. The body's own list of tools is not affected.
 func (c *Call) prompt() winnow.Prompt {
 	p := c.request.Body.Prompt
+	p.Window = c.window
 	if at := slices.IndexFunc(p.Tools, func(t winnow.Tool) bool { return t.Name == recall.Name }); at >= 0 && !c.place.Named() {
 		p.Tools = slices.Clone(p.Tools)
 		p.Tools[at].Name, p.Tools[at].Description = "", recall.Name+" "+p.Tools[at].Description

@@ -11,11 +11,11 @@ import (
 
 // addressOf returns who sends a request, and under what id.
 func (t *Transport) addressOf(req *http.Request) sessions.Address {
-	id, host := nameIn(req.Context()).id, strings.ToLower(req.URL.Host)
+	id, host := nameIn(req.Context()).id, sessions.Host{URL: strings.ToLower(req.URL.Host), Header: req.Host}
 	if t.opts.Caller != nil {
 		if caller := t.opts.Caller(req); caller != "" {
 			at := sessions.ByName(caller, id)
-			at.Host = sessions.Host{URL: host, Header: req.Host}
+			at.Host = host
 			return at
 		}
 	}
@@ -24,7 +24,8 @@ func (t *Transport) addressOf(req *http.Request) sessions.Address {
 		// Cookies count only if there is no key. Beside a key they are a load balancer's, and they change by themselves.
 		found = req.Header.Values("Cookie")
 	}
-	return sessions.Address{Scope: sessions.ScopeOf(append([]string{"credentials", host, req.Host, req.URL.User.String()}, found...)...), ID: id}
+	scope := sessions.ScopeOf(append([]string{"credentials", host.URL, host.Header, req.URL.User.String()}, found...)...)
+	return sessions.Address{Scope: scope, ID: id, Host: host}
 }
 
 // credentials returns the names and values of the fields that say who is calling.

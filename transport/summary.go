@@ -1,7 +1,8 @@
 package transport
 
 import (
-	"context"
+	"cmp"
+"context"
 	"errors"
 	"io"
 	"net/http"
@@ -9,57 +10,39 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/rawjson"
 	"github.com/winnow/winnow/summarize"
-	"github.com/winnow/winnow/wire"
 )
 
-// origin is the request that is being fitted. It is kept in the context of that call and
-// nowhere else, so a summary can use only the credentials of the request that it is for.
+// origin is the request that is being fitted. Only that call has it, so a summary can use only the
+// credentials of the request that it is for.
 type origin struct {
-	req    *http.Request
-	format winnow.Provider
-	body   []byte
+	req *http.Request
 	// base sends the request, and must send its summaries too.
 	base http.RoundTripper
 }
 
-type originKey struct{}
-
-// withOrigin returns a context that holds from, unless that is nil.
-func withOrigin(ctx context.Context, from *origin) context.Context {
-	if from == nil {
-		return ctx
+// summarizers returns the models for a call. [Options.SummaryModel] is among them if the call has an origin.
+func (c *Call) summarizers(from *origin) *winnow.Summarizers {
+	t := c.transport
+	models := t.opts.Conversation.Summarizers
+	if from == nil || t.opts.SummaryModel == "" {
+		return &models
 	}
-	return context.WithValue(ctx, originKey{}, from)
-}
-
-// summarize asks [Options.SummaryModel] for a summary, at the endpoint of the request in ctx.
-func (t *Transport) summarize(ctx context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
-	from, ok := ctx.Value(originKey{}).(*origin)
-	if !ok {
-		return winnow.Summary{}, errors.New("transport: SummaryModel can be called only while a request is being sent")
-	}
-	client := summarize.Client{
-		Provider:   from.format,
+	models.Window = cmp.Or(models.Window, min(t.summaryWindow, c.window))
+	models.Cheap = summarize.Client{
+		Provider:   c.Event.Format,
 		Model:      t.opts.SummaryModel,
 		Endpoint:   withModel(*from.req.URL, t.opts.SummaryModel).String(),
 		Header:     from.req.Header,
 		HTTPClient: &http.Client{Transport: sender(from.sendSummary)},
-		Window:     from.window(),
+		// Unless a summary asks for the request's window, Ollama loads the model again with its small default.
+		Window: c.request.Body.Window,
 	}
-	return client.Summarize(ctx, req)
+	return &models
 }
 
-// window returns the context window that the request asks for, or 0. A summary must ask for the
-// same, or Ollama would load the model again with its small default.
-func (o origin) window() int {
-	if o.format != winnow.Ollama {
-		return 0
-	}
-	body, err := wire.Decode(o.body, &wire.Options{Format: o.format})
-	if err != nil {
-		return 0
-	}
-	return body.Window
+// noEndpoint stands for [Options.SummaryModel] when the harness calls a conversation itself.
+func noEndpoint(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+	return winnow.Summary{}, errors.New("transport: SummaryModel can be called only while a request is being sent")
 }
 
 // sendSummary sends a summary's request the way that the origin goes.

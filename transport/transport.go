@@ -13,6 +13,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
+"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
@@ -35,11 +36,10 @@ func New(opts Options) (*Transport, error) {
 		return nil, err
 	}
 	t := &Transport{opts: opts}
-	config := sessions.Config{
+	t.table = sessions.NewTable(sessions.Config{
 		MaxConversations: opts.MaxConversations, MaxBytes: opts.MaxBytes, IdleTimeout: opts.IdleTimeout,
-		Store: opts.Conversation.Store, HasHosts: opts.Caller != nil, New: t.newConversation,
-	}
-	t.table = sessions.NewTable(config)
+		Store: opts.Conversation.Store, NamesCallers: opts.Caller != nil, New: t.newConversation,
+	})
 	if opts.SummaryModel != "" {
 		var err error
 		if t.summaryWindow, err = opts.window(opts.SummaryModel); err != nil {
@@ -49,15 +49,17 @@ func New(opts Options) (*Transport, error) {
 	return t, nil
 }
 
-// newConversation makes one of the table's conversations.
-func (t *Transport) newConversation(id string, store winnow.Store, s sessions.Settings) (*winnow.Conversation, error) {
+// newConversation makes one of the table's conversations. Each request brings its own window and summarizers.
+func (t *Transport) newConversation(id string, store winnow.Store) (*engine.Conversation, error) {
 	opts := t.opts.Conversation
-	opts.ID, opts.Store = id, store
-	if t.opts.SummaryModel != "" && s.OverHTTP {
-		opts.Summarizers.Cheap = winnow.SummarizerFunc(t.summarize)
-		opts.Summarizers.Window = cmp.Or(opts.Summarizers.Window, min(t.summaryWindow, s.Window))
+	if opts.ID, opts.Store = id, store; t.opts.SummaryModel != "" {
+		opts.Summarizers.Cheap = winnow.SummarizerFunc(noEndpoint)
 	}
-	return winnow.New(s.Window, t.opts.Strategy, &opts)
+	c, err := winnow.New(cmp.Or(t.opts.Window, unbounded), t.opts.Strategy, &opts)
+	if err != nil {
+		return nil, err
+	}
+	return (*engine.Handle)(c).Engine(), nil
 }
 
 // Client returns a client that uses the transport, to hand to an SDK.
@@ -113,7 +115,7 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 		return nil, err
 	}
 
-	c, err := t.fit(ctx, at, r, body, &origin{req, r.format, body, base})
+	c, err := t.fit(ctx, at, r, body, &origin{req, base})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ const usageSteps = 20
 func (c *Conversation) commit(ctx context.Context, at position) (warnings []error, err error) {
 	s := at.state
 	s.Used, s.Reserve = at.size.Tokens, at.prompt.Reserve
+	s.Label = cmp.Or(at.order.Label, s.Label)
 	committed, _ := c.keeper.Current()
 	if s.DecidesLike(&committed) && !c.keeper.Behind() && c.keeper.Lost() == nil {
 		if step := at.limit.Tokens/usageSteps + 1; committed.Used/step != s.Used/step || committed.Reserve != s.Reserve || committed.Window != s.Window {

@@ -79,6 +79,8 @@ type Conversation struct {
 	lastGiven, lastSent ending
 
 	background background
+	// wrapDelete is nil unless [Conversation.WrapDelete] has been called.
+	wrapDelete func(ctx context.Context, erase func(context.Context) error) error
 	// faults holds the panics of callbacks until the next report takes them.
 	faults contain.Faults
 }

@@ -20,6 +20,10 @@ type Order struct {
 	Instructions string
 	// Rejection is what a recovery answers.
 	Rejection llm.Rejection
+	// Models, unless it is nil, takes the place of the conversation's summarizers.
+	Models *llm.Summarizers
+	// Label, unless it is empty, becomes the state's.
+	Label string
 }
 
 // Result is the request that a call made.

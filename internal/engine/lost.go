@@ -18,6 +18,9 @@ import (
 func (c *Conversation) Delete(ctx context.Context) error {
 	c.shelf.Close()
 	c.end()
+	if c.wrapDelete != nil {
+		return c.wrapDelete(ctx, c.shelf.Delete)
+	}
 	return c.shelf.Delete(ctx)
 }
 

@@ -119,7 +119,9 @@ func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
 func (c *Conversation) rehearse(ctx context.Context, at position, p *plan, mayUseModel bool) policy.Verdict {
 	var models llm.Summarizers
 	if mayUseModel {
-		models = c.config.Models
+		if models = c.config.Models; at.order.Models != nil {
+			models = compact.Contained(*at.order.Models)
+		}
 		models.Window = cmp.Or(models.Window, at.limit.Tokens+at.prompt.Reserve)
 		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(at.order.Instructions, at.state.Instructions))
 	}

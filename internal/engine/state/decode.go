@@ -81,7 +81,7 @@ func (s *storedState) decode() (State, error) {
 			Limits: Limits{Size: history.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Under: l.Under, Until: l.Until},
 		},
 		Ledger:      s.Ledger,
-		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window,
+		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
 	}
 	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
 }

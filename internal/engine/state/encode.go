@@ -31,7 +31,7 @@ func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, e
 			Under: c.Limits.Under, Until: c.Limits.Until, Plateau: storedPlateau(c.Plateau),
 		},
 		Ledger:      s.Ledger,
-		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window,
+		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
 	})
 	if err != nil {
 		return nil, err

@@ -52,6 +52,7 @@ type storedState struct {
 	Used         int                `json:"used,omitempty"`
 	Reserve      int                `json:"reserve,omitempty"`
 	Window       int                `json:"window,omitempty"`
+	Label        string             `json:"label,omitempty"`
 }
 
 type storedCheckpoint struct {

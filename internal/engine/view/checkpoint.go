@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/history"
@@ -76,8 +77,9 @@ type Content struct {
 	Ref                       string
 }
 
+// contentOf copies the strings, which may be small slices of a large message that is not to stay in memory.
 func contentOf(p *llm.Part) *Content {
-	return &Content{p.Kind, p.Text, p.ID, p.Name, p.Signature, p.Media, p.Error, p.ToolOutput, p.Ref}
+	return &Content{p.Kind, strings.Clone(p.Text), strings.Clone(p.ID), strings.Clone(p.Name), strings.Clone(p.Signature), p.Media, p.Error, p.ToolOutput, p.Ref}
 }
 
 // onto returns p with this content, or p as it is if c is nil.

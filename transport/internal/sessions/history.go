@@ -8,19 +8,15 @@ import (
 	"github.com/winnow/winnow"
 )
 
-// This file tells which earlier request a request carries on from. Harnesses seldom resend a
-// history unchanged: they add reminders and retrieved context, put the time in the first message,
-// and trim old messages away. They do leave the model's replies alone, so an [Index] looks a
-// request up by its replies, and then checks that it holds most of the earlier request's text.
+// Harnesses seldom resend a history unchanged: they add reminders and retrieved context, put the time in
+// the first message, and trim old messages away. They do leave the model's replies alone, so an [index]
+// looks a request up by its replies, and then checks that it holds most of the earlier request's text.
 //
 // This only chooses whose state to try. A conversation checks for itself that a compaction applies
 // to the messages that it is given.
-//
-// A [Cast] answers the opposite question for requests that share an id: which of them are side
-// calls that should be kept out of the conversation.
 
-// History is a request reduced to hashes. It never changes. The hashes mean nothing to another process.
-type History struct {
+// hashedHistory is a request reduced to hashes. It never changes. The hashes mean nothing to another process.
+type hashedHistory struct {
 	prompt *winnow.Prompt
 	// system holds the pieces of the system prompt, and pieces holds all the others in order.
 	system, pieces []piece
@@ -52,16 +48,21 @@ func then(a, b uint64) uint64 { return maphash.Comparable(hashSeed, [2]uint64{a,
 
 func hashOf(text string) uint64 { return maphash.String(hashSeed, text) }
 
-// ReadHistory returns the history of a prompt, which must not change afterwards.
-func ReadHistory(p *winnow.Prompt) *History {
+// hashHistory returns the history of a prompt, which must not change afterwards. The steps that it
+// shares with last, which may be nil, are not hashed again.
+func hashHistory(p *winnow.Prompt, last *hashedHistory) *hashedHistory {
 	messages := p.Messages
-	h := &History{prompt: p, system: appendPassages(nil, p.System, 0), pieces: make([]piece, 0, 2*len(messages))}
+	h := &hashedHistory{prompt: p, system: appendPassages(nil, p.System, 0), pieces: make([]piece, 0, 2*len(messages))}
 	first := 0
 	for ; first < len(messages) && messages[first].Role == winnow.RoleSystem; first++ {
 		h.system = appendPieces(h.system, &messages[first], 0)
 	}
 	h.steps = append(make([]step, 0, len(messages)/2+1), step{from: first, to: first})
 	prefill := prefillOf(messages)
+	if shared := last.sharedSteps(messages, first, prefill); shared > 0 {
+		end := slices.IndexFunc(last.pieces, func(p piece) bool { return int(p.step) == shared })
+		h.pieces, h.steps, first = append(h.pieces, last.pieces[:end]...), append(h.steps[:0], last.steps[:shared]...), last.steps[shared].from-1
+	}
 	for i := first; i < len(messages); i++ {
 		if i == prefill {
 			continue
@@ -79,6 +80,23 @@ func ReadHistory(p *winnow.Prompt) *History {
 		}
 	}
 	return h
+}
+
+// sharedSteps returns how many steps messages has in common with h, given the index of its first step and
+// of any prefill. Package wire gives a message the same Data only if its bytes and its place are the same.
+func (h *hashedHistory) sharedSteps(messages []winnow.Message, first, prefill int) int {
+	if h == nil || h.steps[0].from != first {
+		return 0
+	}
+	same := first
+	for was := h.prompt.Messages; same < min(len(messages), len(was)) && same != prefill && messages[same].Data == was[same].Data; {
+		same++
+	}
+	shared := h.replies()
+	for shared > 0 && h.steps[shared].from > same {
+		shared--
+	}
+	return shared
 }
 
 // prefillOf returns the index of a last reply that nothing answers, or -1. The harness wrote such a
@@ -146,17 +164,17 @@ func appendPassages(pieces []piece, text string, step int) []piece {
 }
 
 // replies returns the number of replies, which is also the index of the last step.
-func (h *History) replies() int { return len(h.steps) - 1 }
+func (h *hashedHistory) replies() int { return len(h.steps) - 1 }
 
 // inputs returns the messages that follow the reply of a step.
-func (h *History) inputs(step int) []winnow.Message {
+func (h *hashedHistory) inputs(step int) []winnow.Message {
 	return h.prompt.Messages[h.steps[step].from:h.steps[step].to]
 }
 
 // These are the bytes that a piece and a step take.
 const pieceBytes, stepBytes = 16, 40
 
-// Bytes returns the memory that h takes, without its prompt.
-func (h *History) Bytes() int {
+// bytes returns the memory that h takes, without its prompt.
+func (h *hashedHistory) bytes() int {
 	return pieceBytes*(cap(h.system)+cap(h.pieces)) + stepBytes*cap(h.steps)
 }

@@ -2,45 +2,33 @@ package sessions
 
 import "slices"
 
-// Index finds the mark that a request carries on from. Each mark is filed in a group, of type G, and
-// has a value, of type V. A search never leaves its group. The zero value is an empty index. It is
-// not safe for concurrent use.
-type Index[G comparable, V any] struct {
-	// shelves lists the marks under each key, oldest first.
-	shelves map[indexKey[G]][]filed[V]
-}
+// index finds the session that a request carries on from. It lists the sessions under each key, oldest
+// first. A search never leaves its group.
+type index map[indexKey][]*session
 
-type indexKey[G comparable] struct {
-	group G
+type indexKey struct {
+	group group
 	hash  uint64
-}
-
-type filed[V any] struct {
-	mark  *Mark
-	value V
 }
 
 // hashes returns the hashes under which a step is filed, the most exact first. The reply alone would
 // do, were it not that thousands of conversations may have the same one.
 func (s step) hashes() [3]uint64 { return [3]uint64{s.whole + 1, s.stem + 2, s.reply} }
 
-// Add files a mark.
-func (x *Index[G, V]) Add(group G, m *Mark, value V) {
-	if x.shelves == nil {
-		x.shelves = map[indexKey[G]][]filed[V]{}
-	}
-	for _, hash := range m.last.hashes() {
-		k := indexKey[G]{group, hash}
-		x.shelves[k] = append(x.shelves[k], filed[V]{m, value})
+// add files a session under its mark.
+func (x index) add(s *session) {
+	for _, hash := range s.mark.last.hashes() {
+		k := indexKey{s.group, hash}
+		x[k] = append(x[k], s)
 	}
 }
 
-// Remove takes a mark out again.
-func (x *Index[G, V]) Remove(group G, m *Mark) {
-	for _, hash := range m.last.hashes() {
-		k := indexKey[G]{group, hash}
-		if x.shelves[k] = slices.DeleteFunc(x.shelves[k], func(f filed[V]) bool { return f.mark == m }); len(x.shelves[k]) == 0 {
-			delete(x.shelves, k)
+// remove takes a session out again.
+func (x index) remove(s *session) {
+	for _, hash := range s.mark.last.hashes() {
+		k := indexKey{s.group, hash}
+		if x[k] = slices.DeleteFunc(x[k], func(filed *session) bool { return filed == s }); len(x[k]) == 0 {
+			delete(x, k)
 		}
 	}
 }
@@ -49,41 +37,39 @@ func (x *Index[G, V]) Remove(group G, m *Mark) {
 // looks only under the exact hashes. That bounds the work if a model gives one reply again and again.
 const marksPerKey, mostTries = 16, 64
 
-// Find returns the value of the mark that h carries on from, and the habits that its conversation
-// has now. It reports false if there is no such mark.
+// find returns the session that h carries on from, or nil, and the habits that its conversation has now.
 //
 // The mark that is furthest along in h is chosen, with one exception: if h differs from that mark's
 // history, and holds another's unchanged from only a few replies earlier, the other is h's own.
-func (x *Index[G, V]) Find(group G, h *History) (value V, habits Habits, ok bool) {
-	var best filed[V]
+func (x index) find(group group, h *hashedHistory) (best *session, _ habits) {
 	var bestLike likeness
 	tries := 0
-	for at := h.replies(); at >= 0 && (!ok || bestLike.shifted && h.replies()-at <= fewReplies); at-- {
-		foundLater := ok
+	for at := h.replies(); at >= 0 && (best == nil || bestLike.shifted && h.replies()-at <= fewReplies); at-- {
+		foundLater := best != nil
 		for _, f := range x.near(group, h.steps[at], tries < mostTries) {
 			tries++
 			like, fits := h.carriesOn(f.mark, at)
-			if fits && (!foundLater || !like.shifted) && (!ok || rank(like, f.mark) > rank(bestLike, best.mark)) {
-				best, bestLike, ok = f, like, true
+			if fits && (!foundLater || !like.shifted) && (best == nil || rank(like, f.mark) > rank(bestLike, best.mark)) {
+				best, bestLike = f, like
 			}
-			if ok && rank(bestLike, best.mark) == topRank {
+			if best != nil && rank(bestLike, best.mark) == topRank {
 				break
 			}
 		}
 	}
-	return best.value, bestLike.habits, ok
+	return best, bestLike.habits
 }
 
-// near returns the marks that end at a step, the likeliest first. Unless loosely is set, they must
+// near returns the sessions whose marks end at a step, the likeliest first. Unless loosely is set, they must
 // agree with all that comes before the step's reply.
-func (x *Index[G, V]) near(group G, s step, loosely bool) (found []filed[V]) {
+func (x index) near(group group, s step, loosely bool) (found []*session) {
 	for _, hash := range s.hashes() {
 		if hash == s.reply && !loosely {
 			break
 		}
-		shelf := x.shelves[indexKey[G]{group, hash}]
-		for _, f := range slices.Backward(shelf[max(len(shelf)-marksPerKey, 0):]) {
-			if !slices.ContainsFunc(found, func(g filed[V]) bool { return g.mark == f.mark }) {
+		filed := x[indexKey{group, hash}]
+		for _, f := range slices.Backward(filed[max(len(filed)-marksPerKey, 0):]) {
+			if !slices.Contains(found, f) {
 				found = append(found, f)
 			}
 		}
@@ -91,11 +77,11 @@ func (x *Index[G, V]) near(group G, s step, loosely bool) (found []filed[V]) {
 	return found
 }
 
-var topRank = rank(likeness{tail: tailHeld}, &Mark{})
+var topRank = rank(likeness{tail: tailHeld}, &mark{})
 
 // rank orders the marks that a request carries on from. An unchanged history counts most, and then
 // the tail. After that, a mark that moves is better than a fixed one, since its state is newer.
-func rank(like likeness, m *Mark) int {
+func rank(like likeness, m *mark) int {
 	r := 2 * int(like.tail)
 	if !like.shifted {
 		r += 2 * int(tailHeld+1)

@@ -8,22 +8,22 @@ import (
 	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// Mark is what is remembered of a request once its body has gone, so that the requests which carry
+// mark is what is remembered of a request once its body has gone, so that the requests which carry
 // on from it can be recognised. It never changes.
-type Mark struct {
+type mark struct {
 	system, pieces []piece
 	replies        int
 	last           step
 	// ends holds the start and the end of each text that follows the last reply.
 	ends   string
-	habits Habits
+	habits habits
 	// fixed says that the mark stays in its place while the conversation moves on.
 	fixed bool
 }
 
-// Habits are what earlier requests have shown about a conversation. The zero value is that of a
+// habits are what earlier requests have shown about a conversation. The zero value is that of a
 // conversation's first request.
-type Habits struct {
+type habits struct {
 	// grows says that a reply has been added. Until then, all the replies may be canned ones.
 	grows bool
 	// shifts says that the harness has changed or trimmed what comes before its last reply.
@@ -33,8 +33,8 @@ type Habits struct {
 // Of a text that follows the last reply, endBytes are kept from each end, and mostEnds in all.
 const endBytes, mostEnds = 1 << 10, 8 << 10
 
-// Mark returns the mark of h, as a request of a conversation with those habits.
-func (h *History) Mark(habits Habits) *Mark {
+// mark returns the mark of h, as a request of a conversation with those habits.
+func (h *hashedHistory) mark(habits habits) *mark {
 	var ends []byte
 	for _, m := range h.inputs(h.replies()) {
 		for i := 0; i < len(m.Parts) && len(ends) < mostEnds; i++ {
@@ -45,18 +45,18 @@ func (h *History) Mark(habits Habits) *Mark {
 			}
 		}
 	}
-	return &Mark{system: h.system, pieces: h.pieces, replies: h.replies(), last: h.steps[h.replies()], ends: string(ends), habits: habits}
+	return &mark{system: h.system, pieces: h.pieces, replies: h.replies(), last: h.steps[h.replies()], ends: string(ends), habits: habits}
 }
 
-// Fixed returns a copy of m that is to stay in its place, for forks to find.
-func (m *Mark) Fixed() *Mark {
+// fixedCopy returns a copy of m that is to stay in its place, for forks to find.
+func (m *mark) fixedCopy() *mark {
 	fixed := *m
 	fixed.fixed = true
 	return &fixed
 }
 
-// Bytes returns the memory that m takes, with its entries in an [Index]. A nil mark takes none.
-func (m *Mark) Bytes() int {
+// bytes returns the memory that m takes, with its entries in an [index]. A nil mark takes none.
+func (m *mark) bytes() int {
 	if m == nil {
 		return 0
 	}
@@ -64,8 +64,8 @@ func (m *Mark) Bytes() int {
 	return entries + pieceBytes*(cap(m.system)+cap(m.pieces)) + len(m.ends)
 }
 
-// Repeats reports whether h is the very request that m was made from, but for its system prompt.
-func (h *History) Repeats(m *Mark) bool { return h.steps[h.replies()].whole == m.last.whole }
+// repeats reports whether h is the very request that m was made from, but for its system prompt.
+func (h *hashedHistory) repeats(m *mark) bool { return h.steps[h.replies()].whole == m.last.whole }
 
 const (
 	// fewReplies is more than a harness puts in canned turns. Requests that share that many replies
@@ -90,7 +90,7 @@ type likeness struct {
 	// shifted says that something before the mark's last reply has been changed or trimmed.
 	shifted bool
 	tail    tail
-	habits  Habits
+	habits  habits
 }
 
 // carriesOn reports whether h may have the state that was made from m, given that the reply of h's
@@ -98,7 +98,7 @@ type likeness struct {
 //
 // In the main, h must hold two thirds of m's text. The rest of the rules tell a harness's passing
 // additions, which need not be held, from the words of another user after the same canned turns.
-func (h *History) carriesOn(m *Mark, at int) (likeness, bool) {
+func (h *hashedHistory) carriesOn(m *mark, at int) (likeness, bool) {
 	added := h.replies() - at
 	grown := added > 0
 	// A mark is known to be of a real conversation if replies have followed on from it.
@@ -143,7 +143,7 @@ func (h *History) carriesOn(m *Mark, at int) (likeness, bool) {
 	if next := grown && added <= fewReplies && !m.fixed; like.shifted && !next && !m.habits.shifts {
 		return like, false
 	}
-	like.habits = Habits{grows: m.habits.grows || grown, shifts: m.habits.shifts || like.shifted}
+	like.habits = habits{grows: m.habits.grows || grown, shifts: m.habits.shifts || like.shifted}
 	return like, true
 }
 
@@ -184,7 +184,7 @@ func weight(pieces []piece) (bytes int) {
 }
 
 // echoedIn reports whether all that the inputs say was said after m's last reply too.
-func (m *Mark) echoedIn(inputs []winnow.Message) bool {
+func (m *mark) echoedIn(inputs []winnow.Message) bool {
 	const probe = endBytes / 2
 	found := false
 	for _, input := range inputs {

@@ -3,12 +3,11 @@ package sessions
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"slices"
-	"sync"
+	"encoding/hex"
 )
 
-// Scope is a hash of who is calling. Nothing is shared between two scopes. It is the start of the ids
-// in the store, so what goes into it is part of the stored format.
+// Scope is a hash of who is calling. It is the start of the ids in the store, so what goes into it is
+// part of the stored format.
 type Scope [16]byte
 
 // ScopeOf returns the scope that the fields describe.
@@ -21,41 +20,37 @@ func ScopeOf(fields ...string) Scope {
 	return Scope(sum[:len(Scope{})])
 }
 
-// ByName returns the address of a caller who is known by name, whichever host the request goes to.
-func ByName(caller, id string) Address {
-	return Address{Scope: ScopeOf("body", caller), ID: id, Caller: caller}
+func (s Scope) String() string { return hex.EncodeToString(s[:]) }
+
+// Address says who sends a request, and under what id.
+type Address struct {
+	Scope Scope
+	// ID is empty if the request has none.
+	ID string
+	// Caller is the name that Scope was made from, if it was made from one.
+	Caller string
+	// Host is where the request goes, if it came over HTTP.
+	Host Host
 }
 
-// Host is where a request goes. The first release kept a named caller's conversations apart by host,
-// so it takes a Host to find one that was stored then.
+// Host is where a request goes.
 type Host struct {
 	// URL is the host of the request's URL in lower case, and Header is the request's Host field.
 	URL, Header string
 }
 
-// scopeOf returns the scope that the first release gave to a caller at this host.
-func (h Host) scopeOf(caller string) Scope { return ScopeOf("caller", h.URL, h.Header, caller) }
-
-// mostHosts bounds the hosts that are searched, each of which costs a new conversation one read.
-const mostHosts = 8
-
-// hosts holds the hosts to which named callers have lately sent requests. It is safe for concurrent use.
-type hosts struct {
-	mu sync.Mutex
-	// seen is in the order of their first use. It is replaced and never modified.
-	seen []Host
+// ByName returns the address of a caller who is known by name, whichever host the request goes to.
+func ByName(caller, id string) Address {
+	return Address{Scope: ScopeOf("body", caller), ID: id, Caller: caller}
 }
 
-func (h *hosts) add(host Host) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if host != (Host{}) && !slices.Contains(h.seen, host) {
-		h.seen = append(slices.Clip(h.seen[max(len(h.seen)-mostHosts+1, 0):]), host)
-	}
+func (a Address) key() key { return key{a.Scope, a.ID} }
+
+// key identifies a conversation that has an id.
+type key struct {
+	scope Scope
+	id    string
 }
 
-func (h *hosts) all() []Host {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.seen
-}
+// String returns the id under which the conversation is stored.
+func (k key) String() string { return k.scope.String() + "/" + k.id }

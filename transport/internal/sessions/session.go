@@ -3,10 +3,12 @@ package sessions
 import (
 	"container/list"
 	"context"
-	"sync/atomic"
+	"strconv"
+"sync/atomic"
 	"time"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/engine"
+"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/recall"
 )
 
@@ -28,23 +30,26 @@ const (
 // group is a set of sessions that may pass state to each other.
 type group struct {
 	scope Scope
-	// name is set for a conversation with an id, and for the side calls that are made under that id.
-	name *name
+	// named is set for a conversation with an id, and for the side calls that are made under that id.
+	named *named
 }
 
 // session is a conversation's state, with the caches that make its next request cheap.
 type session struct {
 	kind  kind
 	group group
-	// memory holds the state. If the harness's store does that, it holds a copy.
-	memory *memory
+	// engine is nil in a snapshot, which has only the state.
+	engine *engine.Conversation
+	state  *state.State
+	// archive is nil in a named session.
+	archive *sharedArchive
 	// unsettled is the last reply, for as long as its usage has not been recorded.
 	unsettled atomic.Pointer[Reply]
 
 	// The table's lock guards the rest.
 
 	// mark is what an unnamed session or a snapshot is filed under.
-	mark *Mark
+	mark *mark
 	// base is the latest snapshot that the state includes, if there is one.
 	base *session
 	// queued is the session's place in its queue, or nil once it has been removed.
@@ -55,11 +60,9 @@ type session struct {
 	// users counts the leases that have not been released.
 	users int
 
-	// The caches can be made again from the state. warm is the session's place among those that have
-	// any, and cached is their bytes.
-	conversation *winnow.Conversation
-	settings     Settings
-	last         *Request
+	// The caches are the engine's and the last request. warm is the session's place among those that
+	// have any, and cached is their bytes.
+	last *Decoded
 	warm         *list.Element
 	cached       int
 }
@@ -70,75 +73,95 @@ type Reply struct {
 	Observe func(context.Context)
 }
 
-// These are the bytes that an empty session, a name and an empty conversation take.
-const sessionBytes, nameBytes, conversationBytes = 768, 1024, 8 << 10
+// sharedArchive names the archive of a conversation that has no id, and of its forks. A fork shares it
+// so that it can read the originals of the stubs that it inherits. It can read nothing else there: a
+// reference is the hash of a text, automatic recall keeps to the fork's own compactions, and only
+// conversations with an id, which never fork, can use the recall tool.
+type sharedArchive struct {
+	id string
+	// holders counts the sessions and snapshots that use it.
+	holders int
+}
 
-// add puts a new session in the table, with a copy of another's state or, if that is nil, with none.
-func (t *Table) add(k kind, g group, from *session) *session {
-	s := &session{kind: k, group: g}
-	switch {
-	case from != nil:
-		s.memory, s.base = &memory{shelf: from.memory.shelf.hold(), saved: from.memory.get()}, from.base
-	case k == namedKind:
-		s.memory = &memory{shelf: t.newShelf(t.namedArchives).hold()}
-	default:
-		s.memory = &memory{shelf: t.newShelf(t.unnamedArchives).hold()}
+// These are the bytes that an empty session, an empty conversation and its empty caches take.
+const sessionBytes, conversationBytes, cacheBytes = 768, 3 << 10, 6 << 10
+
+// add puts a new session in the table.
+func (t *Table) add(s *session) *session {
+	if s.archive != nil {
+		s.archive.holders++
 	}
-	s.queued = t.queues[k].PushBack(s)
+	s.queued = t.queues[s.kind].PushBack(s)
 	t.touch(s)
 	return s
 }
 
 // namedSession returns the session of a conversation that has an id.
-func (t *Table) namedSession(n *name) *session {
-	s := t.named[n.key]
-	if s == nil {
-		s = t.add(namedKind, group{n.key.scope, n}, nil)
-		t.named[n.key] = s
+func (t *Table) namedSession(n *named) *session {
+	if t.named[n.key] == nil {
+		t.named[n.key] = t.add(&session{kind: namedKind, group: group{n.key.scope, n}, engine: n.engine})
 	}
-	return s
+	return t.named[n.key]
 }
 
 // unnamedSession returns a session in the state that r carries on from, and files it under r.
-func (t *Table) unnamedSession(g group, r *Request) *session {
-	s, habits, found := t.index.Find(g, r.history)
-	switch {
-	case !found:
-		s = t.add(unnamedKind, g, nil)
-	case s.kind == snapshotKind:
-		snapshot := s
-		s = t.add(unnamedKind, g, snapshot)
-		s.base = snapshot
-	case s.users > 0 && !r.history.Repeats(s.mark):
-		// A call in progress is joined only by the same request, which then needs no summary of its own.
-		s = t.add(unnamedKind, g, s)
+func (t *Table) unnamedSession(g group, r *Decoded) (s *session, err error) {
+	s, habits := t.index.find(g, r.history)
+	if s == nil {
+		t.archivesMade++
+		s = &session{kind: snapshotKind, state: &state.State{}, archive: &sharedArchive{id: strconv.Itoa(t.archivesMade)}}
 	}
-	t.file(s, r.history.Mark(habits))
+	// A call in progress is joined only by the same request, which then needs no summary of its own.
+	if s.kind == snapshotKind || s.users > 0 && !r.history.repeats(s.mark) {
+		if s, err = t.fork(g, s); err != nil {
+			return nil, err
+		}
+	}
+	t.file(s, r.history.mark(habits))
 	if s.base != nil {
 		t.touch(s.base)
 	}
-	return s
+	return s, nil
+}
+
+// fork returns a new session that starts from the state of another, or from a snapshot.
+func (t *Table) fork(g group, from *session) (*session, error) {
+	c, err := t.config.New(from.archive.id, t.unnamedArchives)
+	if err != nil {
+		return nil, err
+	}
+	c.Resume(from.current())
+	s := &session{kind: unnamedKind, group: g, engine: c, archive: from.archive, base: from.base}
+	if from.kind == snapshotKind && from.queued != nil {
+		s.base = from
+	}
+	return t.add(s), nil
+}
+
+func (s *session) current() state.State {
+	if s.engine == nil {
+		return *s.state
+	}
+	return s.engine.Current()
 }
 
 // snapshot leaves a copy of a session that has just compacted r.
-func (t *Table) snapshot(s *session, r *Request) {
-	if s.base != nil && s.base.mark != nil && r.history.Repeats(s.base.mark) {
+func (t *Table) snapshot(s *session, r *Decoded) {
+	if s.base != nil && s.base.mark != nil && r.history.repeats(s.base.mark) {
 		t.remove(s.base) // The request was refused, and has been compacted further.
 	}
-	s.base = nil
-	snapshot := t.add(snapshotKind, s.group, s)
-	t.file(snapshot, s.mark.Fixed())
-	t.weigh(snapshot)
-	s.base = snapshot
+	s.base = t.add(&session{kind: snapshotKind, group: s.group, state: new(s.current()), archive: s.archive})
+	t.file(s.base, s.mark.fixedCopy())
+	t.weigh(s.base)
 }
 
 // file puts a session in the index under a mark. With nil, it takes the session out.
-func (t *Table) file(s *session, mark *Mark) {
+func (t *Table) file(s *session, m *mark) {
 	if s.mark != nil {
-		t.index.Remove(s.group, s.mark)
+		t.index.remove(s)
 	}
-	if s.mark = mark; mark != nil {
-		t.index.Add(s.group, mark, s)
+	if s.mark = m; m != nil {
+		t.index.add(s)
 	}
 }
 
@@ -156,9 +179,12 @@ func (t *Table) weigh(s *session) {
 	if s.queued == nil {
 		return
 	}
-	weight := sessionBytes + s.memory.get().weight() + s.mark.Bytes()
-	if n := s.group.name; n != nil {
-		weight += nameBytes + 3*len(n.key.id)
+	weight := s.current().Bytes()
+	if s.kind == namedKind {
+		weight = 2*weight + 3*len(s.group.named.key.id) // It is held as it was saved, too.
+	}
+	if weight += sessionBytes + s.mark.bytes(); s.engine != nil {
+		weight += conversationBytes
 	}
 	t.queues[s.kind].weight += weight - s.weight
 	if s.weight = weight; weight > t.config.share(stateShare) {
@@ -173,7 +199,7 @@ func (t *Table) remove(s *session) {
 	q.weight -= s.weight
 	s.queued = nil
 	if t.file(s, nil); s.kind == namedKind {
-		delete(t.named, s.group.name.key)
+		delete(t.named, s.group.named.key)
 	}
 	if t.remember(s, nil); s.users == 0 {
 		t.free(s)
@@ -183,9 +209,13 @@ func (t *Table) remove(s *session) {
 // free ends a session that is out of the table and out of use.
 func (t *Table) free(s *session) {
 	t.cool(s)
-	s.memory.shelf.letGo()
-	if s.kind == snapshotKind {
-		s.memory.set(nil) // It may still be the base of a session.
+	s.state = nil // A snapshot may still be the base of a session.
+	if s.archive != nil {
+		if s.archive.holders--; s.archive.holders == 0 {
+			_ = t.unnamedArchives.Delete(context.Background(), s.archive.id) // Memory cannot fail.
+		}
+	} else if t.config.Store == nil {
+		t.afterUnlock = append(t.afterUnlock, s.engine.Evict)
 	}
 }
 
@@ -196,12 +226,11 @@ func (t *Table) warmUp(s *session) {
 		s.warm = t.warm.PushBack(s)
 	}
 	t.warm.MoveToBack(s.warm)
-	saved := s.memory.get()
-	cached := conversationBytes + 2*saved.weight()
+	cached := cacheBytes
 	if s.last != nil {
 		cached += s.last.weight
 	}
-	if len(saved.notes) > 0 {
+	if s.current().Commits > 0 {
 		cached += recall.MaxHeldBytes // It has compacted, and so it may have searched.
 	}
 	t.cached, s.cached = t.cached+cached-s.cached, cached
@@ -214,17 +243,10 @@ func (t *Table) warmUp(s *session) {
 func (t *Table) cool(s *session) {
 	if s.warm != nil {
 		t.warm.Remove(s.warm)
+		s.engine.DropCaches()
 	}
 	t.remember(s, nil)
-	t.retire(s)
 	s.unsettled.Store(nil)
 	t.cached -= s.cached
 	s.warm, s.cached = nil, 0
-}
-
-// retire takes a session's conversation away, to be closed.
-func (t *Table) retire(s *session) {
-	if s.conversation != nil {
-		t.retired, s.conversation = append(t.retired, s.conversation), nil
-	}
 }

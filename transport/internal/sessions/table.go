@@ -2,8 +2,8 @@
 // each request to its conversation.
 //
 // A conversation with an id is found by that id. Its state is in the harness's store if there is
-// one, and otherwise in memory. A conversation with no id is found by its history, through package
-// lineage, and is always in memory.
+// one, and otherwise in memory. A conversation with no id is found by its history, and is always in
+// memory.
 //
 // Start with lease.go, which shows what happens to one request.
 package sessions
@@ -14,9 +14,11 @@ import (
 	"strconv"
 	"sync"
 	"time"
+"weak"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/store"
+	"github.com/winnow/winnow/internal/archive"
+"github.com/winnow/winnow/internal/engine"
 )
 
 // Config holds a table's settings, with their defaults filled in.
@@ -26,31 +28,26 @@ type Config struct {
 	IdleTimeout                time.Duration
 	// Store keeps the conversations that have an id. It may be nil.
 	Store winnow.Store
-	// HasHosts says that Store may hold conversations under keys that include a host.
-	HasHosts bool
+	// NamesCallers says that callers over HTTP may be known by name.
+	NamesCallers bool
 	// New makes a conversation. It must do no I/O.
-	New func(id string, store winnow.Store, s Settings) (*winnow.Conversation, error)
-}
-
-// Settings are what a conversation takes from its request. If they change, the conversation is made
-// again from its saved state.
-type Settings struct {
-	Window int
-	// OverHTTP says that the request has an endpoint to summarise through.
-	OverHTTP bool
+	New func(id string, store winnow.Store) (*engine.Conversation, error)
 }
 
 // Table holds the sessions of one transport. It is safe for concurrent use.
 type Table struct {
 	config Config
-	// Conversations with an id have archives of their own, so that other traffic cannot empty them.
-	namedArchives, unnamedArchives *store.Memory
-	names                          *names
-	hosts                          hosts
+	// store keeps the conversations that have an id. The others have their archives apart, in
+	// unnamedArchives, so that they cannot push those out.
+	store, unnamedArchives winnow.Store
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// live finds the conversation that a key has now, and does not keep it alive.
+	live map[key]weak.Pointer[named]
+	// host is that of the latest request over HTTP.
+	host    Host
 	named   map[key]*session
-	index   Index[group, *session]
+	index   index
 	samples map[sample]*session
 	queues  [kinds]queue
 	// warm lists the sessions that hold caches, the least recently used first, and cached is their bytes.
@@ -58,9 +55,9 @@ type Table struct {
 	cached int
 	// timer is set while there is anything to expire. It needs no goroutine.
 	timer       *time.Timer
-	shelvesMade int
-	// retired holds the conversations that are to be closed once the lock has been let go.
-	retired []*winnow.Conversation
+	archivesMade int
+	// afterUnlock is the work that has to wait until the lock has been let go.
+	afterUnlock []func()
 	closed  bool
 }
 
@@ -78,29 +75,28 @@ func (c *Config) share(eighths int) int { return max(c.MaxBytes/8*eighths, 1) }
 
 // NewTable returns an empty table.
 func NewTable(config Config) *Table {
-	return &Table{
-		config: config, names: newNames(),
-		namedArchives: store.NewMemory(config.share(namedArchiveShare)), unnamedArchives: store.NewMemory(config.share(unnamedArchiveShare)),
-		named: map[key]*session{}, samples: map[sample]*session{},
+	memory := func(eighths int) winnow.Store { return archive.Private{Store: archive.NewMemory(config.share(eighths))} }
+	t := &Table{
+		config: config, store: config.Store, unnamedArchives: memory(unnamedArchiveShare),
+		live: map[key]weak.Pointer[named]{}, named: map[key]*session{}, samples: map[sample]*session{}, index: index{},
 	}
+	if t.store == nil {
+		t.store = memory(namedArchiveShare)
+	}
+	return t
 }
 
 // lock takes the lock, and returns the function that lets it go.
 func (t *Table) lock() (unlock func()) {
 	t.mu.Lock()
 	return func() {
-		retired := t.retired
-		t.retired = nil
+		waiting := t.afterUnlock
+		t.afterUnlock = nil
 		t.mu.Unlock()
-		for _, conversation := range retired {
-			_ = conversation.Close() // This only stops a run in the background.
+		for _, work := range waiting {
+			work()
 		}
 	}
-}
-
-func (t *Table) newShelf(archives *store.Memory) *shelf {
-	t.shelvesMade++
-	return &shelf{store: archives, id: strconv.Itoa(t.shelvesMade)}
 }
 
 // trim evicts what is idle or past a bound, and sets the timer for the rest. It leaves a session
@@ -225,11 +221,9 @@ func (t *Table) Held() Held {
 		Sessions: t.queues[namedKind].Len() + t.queues[unnamedKind].Len(), Snapshots: t.queues[snapshotKind].Len(),
 		Samples: len(t.samples), StateBytes: t.weight(), CacheBytes: t.cached,
 	}
-	for id := range t.shelvesMade {
-		for _, archives := range []*store.Memory{t.namedArchives, t.unnamedArchives} {
-			refs, _ := archives.Refs(context.Background(), strconv.Itoa(id+1)) // Memory cannot fail.
-			h.Archived += len(refs)
-		}
+	for id := range t.archivesMade {
+		refs, _ := t.unnamedArchives.Refs(context.Background(), strconv.Itoa(id+1)) // Memory cannot fail.
+		h.Archived += len(refs)
 	}
 	return h
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/winnow/winnow/wire"
 )
 
-// Request is a decoded request, with what is needed to find its conversation. It never changes.
-type Request struct {
+// Decoded is a request that has been read, with what is needed to find its conversation. It never changes.
+type Decoded struct {
 	Body *wire.Body
 
 	// format and model are those that the request was decoded for.
 	format  winnow.Provider
 	model   string
-	history *History
+	history *hashedHistory
 	samples []sample
 	// weight is about how many bytes it takes to keep the request.
 	weight int
@@ -24,23 +24,25 @@ type Request struct {
 
 // Read decodes a body. What it has in common with the last request of its conversation is not
 // decoded again. The table's requests must all have the same Classify in their options.
-func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Request, err error) {
-	r = &Request{format: opts.Format, model: opts.Model, samples: samplesOf(at.Scope, data)}
+func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Decoded, err error) {
+	r = &Decoded{format: opts.Format, model: opts.Model, samples: samplesOf(at.Scope, data)}
+	var lastHistory *hashedHistory
 	if last := t.previous(at, r.samples); last != nil && last.format == r.format && last.model == r.model {
 		r.Body, err = last.Body.Next(data)
+		lastHistory = last.history
 	} else {
 		r.Body, err = wire.Decode(data, opts)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.history = ReadHistory(&r.Body.Prompt)
-	r.weight = weightOf(data, &r.Body.Prompt) + r.history.Bytes()
+	r.history = hashHistory(&r.Body.Prompt, lastHistory)
+	r.weight = weightOf(data, &r.Body.Prompt) + r.history.bytes()
 	return r, nil
 }
 
 // previous returns the request that a body is most likely to extend, or nil.
-func (t *Table) previous(at Address, samples []sample) *Request {
+func (t *Table) previous(at Address, samples []sample) *Decoded {
 	defer t.lock()()
 	if s := t.named[at.key()]; s != nil && s.last != nil {
 		return s.last
@@ -64,10 +66,13 @@ const valueBytes = 48
 // together with a conversation's caches for them.
 func weightOf(data []byte, p *winnow.Prompt) int {
 	// Most bodies weigh as their text does. For one made of many tiny values, such as a list of numbers,
-	// their count decides. The count of separators is close enough, and needs no parsing.
-	values := 0
-	for _, separator := range []byte(",:[") {
-		values += bytes.Count(data, []byte{separator})
+	// their count decides. The separators in some stretches of the body are close enough to that.
+	const stretches, width = 32, 256
+	values, stride := 0, max(len(data)/stretches, width)
+	for at := int(maphash.Comparable(hashSeed, stride) % uint64(stride-width+1)); at < len(data); at += stride {
+		for _, separator := range []byte(",:[") {
+			values += bytes.Count(data[at:min(at+width, len(data))], []byte{separator}) * stride / width
+		}
 	}
 	parts := 0
 	for i := range p.Messages {
@@ -84,8 +89,6 @@ type sample struct {
 	hash  uint64
 }
 
-var seed = maphash.MakeSeed()
-
 // samplesOf samples a body at offsets that double, and returns the furthest first. A request has
 // most of its samples in common with the one before it. So they find that one to decode against,
 // before anything else is known about the body.
@@ -93,14 +96,14 @@ func samplesOf(s Scope, data []byte) []sample {
 	const width = 512
 	var samples []sample
 	for at := width; at+width <= len(data); at *= 2 {
-		samples = append(samples, sample{s, maphash.Bytes(seed, data[at:at+width]) + uint64(at)})
+		samples = append(samples, sample{s, maphash.Bytes(hashSeed, data[at:at+width]) + uint64(at)})
 	}
 	slices.Reverse(samples)
 	return samples
 }
 
 // remember makes r the last request of a session. With nil, the session has none.
-func (t *Table) remember(s *session, r *Request) {
+func (t *Table) remember(s *session, r *Decoded) {
 	if s.last != nil {
 		for _, sample := range s.last.samples {
 			if t.samples[sample] == s {

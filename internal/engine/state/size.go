@@ -1,0 +1,27 @@
+package state
+
+// Bytes estimates the memory that s takes.
+func (s State) Bytes() int {
+	const entryBytes, checkpointBytes, slotBytes, partBytes, contentBytes, markBytes = 256, 256, 64, 16, 192, 16
+	n := entryBytes * len(s.Ledger)
+	for _, note := range s.Notes {
+		n += len(note)
+	}
+	for _, a := range s.Attachments {
+		n += entryBytes + len(a.Text)
+	}
+	for _, c := range s.Checkpoints {
+		n += checkpointBytes + slotBytes*len(c.View) + markBytes*len(c.Trace)
+		for i := range c.View {
+			for _, p := range c.View[i].Parts {
+				if n += partBytes; p.Content != nil {
+					n += contentBytes + len(p.Content.Text) + len(p.Content.Signature)
+					for _, media := range p.Content.Media {
+						n += len(media.Data)
+					}
+				}
+			}
+		}
+	}
+	return n
+}
