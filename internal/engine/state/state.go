@@ -51,7 +51,7 @@ type State struct {
 // DecidesLike reports whether a call would come to the same under s as under was, a state that s was made from.
 func (s *State) DecidesLike(was *State) bool {
 	return s.Policy == was.Policy && s.Due == was.Due && s.Commits == was.Commits && s.SkippedAt == was.SkippedAt && s.Shortfall == was.Shortfall &&
-		s.Calibration == was.Calibration && s.Label == was.Label && s.LastRequest.Equal(was.LastRequest) && s.LastSummary.Equal(was.LastSummary) &&
+		s.Calibration == was.Calibration && s.LastRequest.Equal(was.LastRequest) && s.LastSummary.Equal(was.LastSummary) &&
 		slices.Equal(s.Attachments, was.Attachments) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
 }
 

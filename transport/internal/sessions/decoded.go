@@ -26,7 +26,7 @@ type Decoded struct {
 // decoded again. The table's requests must all have the same Classify in their options.
 func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Decoded, err error) {
 	r = &Decoded{format: opts.Format, model: opts.Model, samples: samplesOf(at.Scope, data)}
-	var lastHistory *hashedHistory
+	lastHistory := &hashedHistory{}
 	if last := t.previous(at, r.samples); last != nil && last.format == r.format && last.model == r.model {
 		r.Body, err = last.Body.Next(data)
 		lastHistory = last.history
@@ -37,7 +37,7 @@ func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Decoded, e
 		return nil, err
 	}
 	r.history = hashHistory(&r.Body.Prompt, lastHistory)
-	r.weight = weightOf(data, &r.Body.Prompt) + r.history.bytes()
+	r.weight = weightOf(data, &r.Body.Prompt)
 	return r, nil
 }
 
@@ -57,7 +57,7 @@ func (t *Table) previous(at Address, samples []sample) *Decoded {
 
 // A body is held as it came, split up, and decoded, and a compaction may copy it once more. Each
 // message, part and tool then has records in the body and in the conversation's caches.
-const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1280, 1024, 256
+const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1344, 1024, 256
 
 // valueBytes is about what it takes to keep one JSON value or key, however short that is.
 const valueBytes = 48
@@ -88,6 +88,8 @@ type sample struct {
 	scope Scope
 	hash  uint64
 }
+
+var hashSeed = maphash.MakeSeed()
 
 // samplesOf samples a body at offsets that double, and returns the furthest first. A request has
 // most of its samples in common with the one before it. So they find that one to decode against,

@@ -2,8 +2,9 @@ package sessions
 
 import "slices"
 
-// index finds the session that a request carries on from. It lists the sessions under each key, oldest
-// first. A search never leaves its group.
+// index finds the session that a request with no id carries on from. Harnesses seldom resend a history
+// unchanged, but they leave the model's replies alone, so sessions are filed under their last reply. Each
+// key lists its sessions oldest first. A search never leaves its group.
 type index map[indexKey][]*session
 
 type indexKey struct {
@@ -11,83 +12,57 @@ type indexKey struct {
 	hash  uint64
 }
 
-// hashes returns the hashes under which a step is filed, the most exact first. The reply alone would
-// do, were it not that thousands of conversations may have the same one.
-func (s step) hashes() [3]uint64 { return [3]uint64{s.whole + 1, s.stem + 2, s.reply} }
-
-// add files a session under its mark.
-func (x index) add(s *session) {
-	for _, hash := range s.mark.last.hashes() {
-		k := indexKey{s.group, hash}
-		x[k] = append(x[k], s)
-	}
+// keysOf returns the keys of a step, given the hash that includes its inputs, the most exact first. The reply
+// alone would do, were it not that thousands of conversations may have the same one.
+func keysOf(g group, s step, whole uint64) []indexKey {
+	return []indexKey{{g, whole + 1}, {g, s.Stem + 2}, {g, s.Reply}}
 }
 
-// remove takes a session out again.
-func (x index) remove(s *session) {
-	for _, hash := range s.mark.last.hashes() {
-		k := indexKey{s.group, hash}
-		if x[k] = slices.DeleteFunc(x[k], func(filed *session) bool { return filed == s }); len(x[k]) == 0 {
-			delete(x, k)
+// file puts a session under a mark. With nil, it takes the session out.
+func (x index) file(s *session, m *mark) {
+	if s.mark != nil {
+		for _, k := range keysOf(s.group, s.mark.step, s.mark.Whole) {
+			if x[k] = slices.DeleteFunc(x[k], func(filed *session) bool { return filed == s }); len(x[k]) == 0 {
+				delete(x, k)
+			}
+		}
+	}
+	if s.mark = m; m != nil {
+		for _, k := range keysOf(s.group, m.step, m.Whole) {
+			x[k] = append(x[k], s)
 		}
 	}
 }
 
-// A search looks at the newest marksPerKey marks under a key. Once it has tried mostTries marks, it
-// looks only under the exact hashes. That bounds the work if a model gives one reply again and again.
-const marksPerKey, mostTries = 16, 64
+// A search looks at the newest sessionsPerKey sessions under a key. Once it has tried mostTries, it looks
+// only under the exact hashes. That bounds the work if a model gives one reply again and again.
+const sessionsPerKey, mostTries = 16, 64
 
 // find returns the session that h carries on from, or nil, and the habits that its conversation has now.
 //
-// The mark that is furthest along in h is chosen, with one exception: if h differs from that mark's
+// The session that is furthest along in h is chosen, with one exception: if h differs from that session's
 // history, and holds another's unchanged from only a few replies earlier, the other is h's own.
-func (x index) find(group group, h *hashedHistory) (best *session, _ habits) {
+func (x index) find(g group, h *hashedHistory) (best *session, known habits) {
 	var bestLike likeness
 	tries := 0
-	for at := h.replies(); at >= 0 && (best == nil || bestLike.shifted && h.replies()-at <= fewReplies); at-- {
-		foundLater := best != nil
-		for _, f := range x.near(group, h.steps[at], tries < mostTries) {
-			tries++
-			like, fits := h.carriesOn(f.mark, at)
-			if fits && (!foundLater || !like.shifted) && (best == nil || rank(like, f.mark) > rank(bestLike, best.mark)) {
-				best, bestLike = f, like
-			}
-			if best != nil && rank(bestLike, best.mark) == topRank {
-				break
-			}
+	for at := h.replies(); at >= 0 && (best == nil || bestLike == shifted && h.replies()-at <= fewReplies); at-- {
+		keys, foundLater := keysOf(g, h.step(at), short(h.chain.Prefix(h.end(at)))), best != nil
+		if tries >= mostTries {
+			keys = keys[:2]
 		}
-	}
-	return best, bestLike.habits
-}
-
-// near returns the sessions whose marks end at a step, the likeliest first. Unless loosely is set, they must
-// agree with all that comes before the step's reply.
-func (x index) near(group group, s step, loosely bool) (found []*session) {
-	for _, hash := range s.hashes() {
-		if hash == s.reply && !loosely {
-			break
-		}
-		filed := x[indexKey{group, hash}]
-		for _, f := range slices.Backward(filed[max(len(filed)-marksPerKey, 0):]) {
-			if !slices.Contains(found, f) {
-				found = append(found, f)
+		for _, k := range keys {
+			for _, s := range slices.Backward(x[k][max(len(x[k])-sessionsPerKey, 0):]) {
+				// Only a conversation's next request can show that its harness shifts the history. A session
+				// is better than a snapshot, since its state is newer.
+				like, now := h.likeness(s.mark, at, s.kind != snapshotKind)
+				if tries++; like > bestLike || like == bestLike && like > unlike && !foundLater && s.kind < best.kind {
+					best, bestLike, known = s, like, now
+				}
+				if bestLike == extended && best.kind != snapshotKind {
+					return best, known
+				}
 			}
 		}
 	}
-	return found
-}
-
-var topRank = rank(likeness{tail: tailHeld}, &mark{})
-
-// rank orders the marks that a request carries on from. An unchanged history counts most, and then
-// the tail. After that, a mark that moves is better than a fixed one, since its state is newer.
-func rank(like likeness, m *mark) int {
-	r := 2 * int(like.tail)
-	if !like.shifted {
-		r += 2 * int(tailHeld+1)
-	}
-	if !m.fixed {
-		r++
-	}
-	return r
+	return best, known
 }

@@ -1,200 +1,171 @@
 package sessions
 
 import (
+	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/internal/history"
 )
 
-// mark is what is remembered of a request once its body has gone, so that the requests which carry
-// on from it can be recognised. It never changes.
-type mark struct {
-	system, pieces []piece
-	replies        int
-	last           step
-	// ends holds the start and the end of each text that follows the last reply.
-	ends   string
-	habits habits
-	// fixed says that the mark stays in its place while the conversation moves on.
-	fixed bool
+// hashedHistory is a request's messages with their hashes. It never changes.
+type hashedHistory struct {
+	prompt *winnow.Prompt
+	// chain leaves out reasoning, which many harnesses drop from all but the latest reply.
+	chain history.Chain
+	// starts has the index at which each step's inputs start. The first step is the opening, and each of the
+	// others follows a reply.
+	starts []int
 }
 
-// habits are what earlier requests have shown about a conversation. The zero value is that of a
-// conversation's first request.
-type habits struct {
-	// grows says that a reply has been added. Until then, all the replies may be canned ones.
-	grows bool
-	// shifts says that the harness has changed or trimmed what comes before its last reply.
-	shifts bool
-}
-
-// Of a text that follows the last reply, endBytes are kept from each end, and mostEnds in all.
-const endBytes, mostEnds = 1 << 10, 8 << 10
-
-// mark returns the mark of h, as a request of a conversation with those habits.
-func (h *hashedHistory) mark(habits habits) *mark {
-	var ends []byte
-	for _, m := range h.inputs(h.replies()) {
-		for i := 0; i < len(m.Parts) && len(ends) < mostEnds; i++ {
-			if text := m.Parts[i].Text; len(text) <= 2*endBytes {
-				ends = append(ends, text...)
-			} else {
-				ends = append(append(ends, plaintext.Head(text, endBytes)...), plaintext.Tail(text, endBytes)...)
-			}
+// hashHistory returns the history of a prompt, which must not change afterwards. The messages that it shares
+// with last are not hashed again.
+func hashHistory(p *winnow.Prompt, last *hashedHistory) *hashedHistory {
+	// Package wire gives a message the same Data only if its bytes and its place are the same.
+	same := func(i int) bool { return i < last.chain.Len() && p.Messages[i].Data == last.prompt.Messages[i].Data }
+	h, messages := &hashedHistory{prompt: p, starts: []int{history.SystemLen(p.Messages)}}, p.Messages
+	end := len(messages)
+	for end > 0 && messages[end-1].Role == winnow.RoleSystem {
+		end--
+	}
+	for i := range messages {
+		if i > 0 && i < end && messages[i-1].Role == winnow.RoleAssistant && messages[i].Role != winnow.RoleAssistant {
+			h.starts = append(h.starts, i)
 		}
+		if same(i) || !history.Has(&messages[i], winnow.KindReasoning) {
+			continue
+		}
+		if &messages[0] == &p.Messages[0] {
+			messages = slices.Clone(messages)
+		}
+		messages[i].Parts = slices.DeleteFunc(slices.Clone(messages[i].Parts), func(p winnow.Part) bool { return p.Kind == winnow.KindReasoning })
 	}
-	return &mark{system: h.system, pieces: h.pieces, replies: h.replies(), last: h.steps[h.replies()], ends: string(ends), habits: habits}
+	h.chain = last.chain.Next(messages, same)
+	return h
 }
 
-// fixedCopy returns a copy of m that is to stay in its place, for forks to find.
-func (m *mark) fixedCopy() *mark {
-	fixed := *m
-	fixed.fixed = true
-	return &fixed
+// replies returns the number of replies, which is also the index of the last step. A prefill is none.
+func (h *hashedHistory) replies() int { return len(h.starts) - 1 }
+
+// step identifies one reply of the model. Reply is the hash of the reply alone, and Stem covers all that
+// comes before it too. Both are 0 for the opening.
+type step struct {
+	Reply uint64 `json:"reply,omitempty"`
+	Stem  uint64 `json:"stem,omitempty"`
 }
 
-// bytes returns the memory that m takes, with its entries in an [index]. A nil mark takes none.
-func (m *mark) bytes() int {
-	if m == nil {
-		return 0
+func short(h history.Hash) uint64 { return binary.BigEndian.Uint64(h[:]) }
+
+func (h *hashedHistory) step(n int) step {
+	if n == 0 {
+		return step{}
 	}
-	const entries = 600
-	return entries + pieceBytes*(cap(m.system)+cap(m.pieces)) + len(m.ends)
+	return step{short(h.chain.Sum(h.starts[n] - 1)), short(h.chain.Prefix(h.starts[n]))}
 }
 
-// repeats reports whether h is the very request that m was made from, but for its system prompt.
-func (h *hashedHistory) repeats(m *mark) bool { return h.steps[h.replies()].whole == m.last.whole }
-
-const (
-	// fewReplies is more than a harness puts in canned turns. Requests that share that many replies
-	// are of one conversation, or are its forks.
-	fewReplies = 8
-	// recentSteps is how far from the end a harness may put text that the next request lacks.
-	recentSteps = 4
-)
-
-// tail says what has become of the inputs that follow a mark's last reply. More is better.
-type tail int
-
-const (
-	tailGone tail = iota
-	// tailEchoed means that the request has the same inputs without what the harness had added.
-	tailEchoed
-	tailHeld
-)
-
-// likeness says how a request carries on from a mark.
-type likeness struct {
-	// shifted says that something before the mark's last reply has been changed or trimmed.
-	shifted bool
-	tail    tail
-	habits  habits
+// end returns the index at which the inputs of a step end.
+func (h *hashedHistory) end(n int) int {
+	end := h.starts[n]
+	for end < h.chain.Len() && h.prompt.Messages[end].Role != winnow.RoleAssistant {
+		end++
+	}
+	return end
 }
 
-// carriesOn reports whether h may have the state that was made from m, given that the reply of h's
-// step at is m's last reply.
+// mark is what is remembered of a request once its body has gone, so that the requests which carry on from
+// it can be recognised. It holds no text, never changes, and is part of the stored format.
 //
-// In the main, h must hold two thirds of m's text. The rest of the rules tell a harness's passing
-// additions, which need not be held, from the words of another user after the same canned turns.
-func (h *hashedHistory) carriesOn(m *mark, at int) (likeness, bool) {
+// A mark only chooses whose state to try. A conversation checks for itself that what it sends is made from
+// the history that it is given.
+type mark struct {
+	role
+	// step is the last one, and Replies is its index.
+	step
+	Replies int `json:"replies,omitempty"`
+	// Whole is the hash of the first Len messages, which are all but a prefill, and First is that of the
+	// first one that is no part of the system prompt.
+	Len    int           `json:"len,omitempty"`
+	Whole  uint64        `json:"whole,omitempty"`
+	First  uint64        `json:"first,omitempty"`
+	Ending history.Trace `json:"ending,omitempty"`
+	habits
+}
+
+// habits are what earlier requests have shown about a conversation.
+type habits struct {
+	// Grows says that a reply has been added. Until then, all the replies may be canned ones.
+	Grows bool `json:"grows,omitempty"`
+	// Shifts says that the harness has changed or trimmed what comes before its last reply.
+	Shifts bool `json:"shifts,omitempty"`
+}
+
+// markBytes is the memory that a mark takes, with its entries in the index.
+const markBytes = 900
+
+func (h *hashedHistory) mark(known habits) *mark {
+	last := h.replies()
+	m := &mark{role: roleOf(h.prompt), step: h.step(last), Replies: last, Len: h.end(last), habits: known}
+	m.Whole, m.Ending = short(h.chain.Prefix(m.Len)), history.EndingOf(h.prompt.Messages[:m.Len], h.chain)
+	if h.starts[0] < h.chain.Len() {
+		m.First = short(h.chain.Sum(h.starts[0]))
+	}
+	return m
+}
+
+// extends reports whether h starts with the request that m was made from, but for its system prompt.
+func (h *hashedHistory) extends(m *mark) bool {
+	return m.Len <= h.chain.Len() && short(h.chain.Prefix(m.Len)) == m.Whole
+}
+
+// repeats reports whether h is that very request.
+func (h *hashedHistory) repeats(m *mark) bool { return h.end(h.replies()) == m.Len && h.extends(m) }
+
+// stepOf returns the index of the step in h that has m's last reply, or -1.
+func (h *hashedHistory) stepOf(m *mark) int {
+	if m.Replies <= h.replies() && h.step(m.Replies) == m.step {
+		return m.Replies
+	}
+	for n := h.replies(); n > 0; n-- {
+		if h.step(n).Reply == m.Reply {
+			return n
+		}
+	}
+	return -1
+}
+
+// fewReplies is more than a harness puts in canned turns.
+const fewReplies = 8
+
+// likeness says how well a request carries on from a mark. More is better.
+type likeness int
+
+const (
+	unlike likeness = iota
+	// shifted means that something before the mark's last reply has been changed or trimmed.
+	shifted
+	// rewritten means that only what follows that reply has changed, as when a reminder has gone.
+	rewritten
+	extended
+)
+
+// likeness compares h with m, whose last reply is that of h's step at, and returns the habits that the
+// conversation has if h is its next request. Unless mayShift is set, h must agree with all that comes before
+// that reply, or else the conversation must be known to shift.
+func (h *hashedHistory) likeness(m *mark, at int, mayShift bool) (likeness, habits) {
+	if at < 0 {
+		return unlike, habits{}
+	}
 	added := h.replies() - at
-	grown := added > 0
-	// A mark is known to be of a real conversation if replies have followed on from it.
-	known := m.replies >= 2 && (grown || m.habits.grows)
-	established := known && m.replies >= fewReplies
-
-	like := likeness{tail: tailHeld}
-	lost := missing(m.pieces, h.pieces)
-	if n := len(lost); n > 0 && int(lost[n-1].step) == m.replies {
-		if like.tail = tailGone; grown && m.echoedIn(h.inputs(at)) {
-			like.tail = tailEchoed
-		}
+	now := habits{Grows: m.Grows || added > 0, Shifts: m.Shifts || h.step(at) != m.step}
+	// Until a reply has been added, another user may have sent the same canned turns.
+	goesOn := added > 0 && m.Replies > 0 || m.Grows && m.Replies >= fewReplies
+	switch {
+	case h.extends(m) && (now.Grows || m.System == roleOf(h.prompt).System):
+		return extended, now
+	case goesOn && h.step(at) == m.step:
+		return rewritten, now
+	case goesOn && (m.Shifts || mayShift && added > 0 && added <= fewReplies) && m.Ending.CarriedOnBy(h.chain):
+		return shifted, now
 	}
-	if like.tail == tailGone && !established {
-		return like, false
-	}
-
-	total, lostBytes, changedSteps := weight(m.pieces), 0, 0
-	for i, p := range lost {
-		age := m.replies - int(p.step)
-		passing := age == 0 && known && like.tail == tailEchoed || age > 0 && age <= recentSteps && established && grown
-		if passing {
-			total -= int(p.bytes)
-		} else {
-			lostBytes += int(p.bytes)
-		}
-		if age > 0 && (i == 0 || p.step != lost[i-1].step) {
-			changedSteps++
-		}
-	}
-	if !known {
-		total, lostBytes = total+weight(m.system), lostBytes+weight(missing(m.system, h.system))
-	}
-	// Steps are counted as well as bytes, because a user's words are few beside the model's.
-	if 3*lostBytes > total || changedSteps > max(m.replies/3, 1) {
-		return like, false
-	}
-
-	// Only a conversation's next request can show that its harness shifts the history. In any other
-	// request, a difference is someone's edit, and what was made from the old text does not apply.
-	like.shifted = changedSteps > 0
-	if next := grown && added <= fewReplies && !m.fixed; like.shifted && !next && !m.habits.shifts {
-		return like, false
-	}
-	like.habits = habits{grows: m.habits.grows || grown, shifts: m.habits.shifts || like.shifted}
-	return like, true
-}
-
-// missing returns those of the wanted pieces that are not among the held ones, in order. A piece
-// that is wanted twice must be held twice.
-func missing(wanted, held []piece) []piece {
-	for len(wanted) > 0 && len(held) > 0 && wanted[0].hash == held[0].hash {
-		wanted, held = wanted[1:], held[1:]
-	}
-	if len(wanted) == 0 {
-		return nil
-	}
-	counts := make(map[uint64]int, len(wanted))
-	for _, p := range wanted {
-		counts[p.hash] = 0
-	}
-	for _, p := range held {
-		if n, ok := counts[p.hash]; ok {
-			counts[p.hash] = n + 1
-		}
-	}
-	// The newest are matched first, because it is the oldest that a harness trims.
-	var lost []piece
-	for _, p := range slices.Backward(wanted) {
-		if counts[p.hash]--; counts[p.hash] < 0 {
-			lost = append(lost, p)
-		}
-	}
-	slices.Reverse(lost)
-	return lost
-}
-
-func weight(pieces []piece) (bytes int) {
-	for _, p := range pieces {
-		bytes += int(p.bytes)
-	}
-	return bytes
-}
-
-// echoedIn reports whether all that the inputs say was said after m's last reply too.
-func (m *mark) echoedIn(inputs []winnow.Message) bool {
-	const probe = endBytes / 2
-	found := false
-	for _, input := range inputs {
-		for i := 0; i < len(input.Parts) && input.Role != winnow.RoleSystem; i++ {
-			text := input.Parts[i].Text
-			if !strings.Contains(m.ends, plaintext.Head(text, probe)) && !strings.Contains(m.ends, plaintext.Tail(text, probe)) {
-				return false
-			}
-			found = found || text != ""
-		}
-	}
-	return found
+	return unlike, habits{}
 }

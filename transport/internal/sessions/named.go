@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,7 +59,7 @@ func (t *Table) forget(k key) {
 	}
 }
 
-// open prepares a conversation for its first use in this process. It learns the role of its last
+// open prepares a conversation for its first use in this process. It learns the mark of its last
 // request, which tells a side call from the conversation's own after a restart.
 func (t *Table) open(ctx context.Context, n *named, host Host) error {
 	if n.opened.Load() || t.config.Store == nil {
@@ -72,11 +73,11 @@ func (t *Table) open(ctx context.Context, n *named, host Host) error {
 	if err != nil && !errors.Is(err, winnow.ErrState) {
 		return err
 	}
-	var last role
+	var last mark
 	if json.Unmarshal(label, &last) == nil {
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.filter.restore(last)
+		n.filter.main = cmp.Or(n.filter.main, &last)
 	}
 	n.opened.Store(len(label) > 0 || host != Host{} || n.caller == "")
 	return nil
@@ -89,7 +90,7 @@ func (n *named) admit(h *hashedHistory, turn uint64) (label string, own bool) {
 	if !n.filter.admit(h, turn, time.Now()) {
 		return "", false
 	}
-	data, _ := json.Marshal(n.filter.main.role) // Numbers and booleans always encode.
+	data, _ := json.Marshal(n.filter.main) // Numbers and booleans always encode.
 	return string(data), true
 }
 

@@ -4,11 +4,11 @@ import (
 	"container/list"
 	"context"
 	"strconv"
-"sync/atomic"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow/internal/engine"
-"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/recall"
 )
 
@@ -62,9 +62,9 @@ type session struct {
 
 	// The caches are the engine's and the last request. warm is the session's place among those that
 	// have any, and cached is their bytes.
-	last *Decoded
-	warm         *list.Element
-	cached       int
+	last   *Decoded
+	warm   *list.Element
+	cached int
 }
 
 // Reply is a reply that is still being read.
@@ -106,7 +106,7 @@ func (t *Table) namedSession(n *named) *session {
 
 // unnamedSession returns a session in the state that r carries on from, and files it under r.
 func (t *Table) unnamedSession(g group, r *Decoded) (s *session, err error) {
-	s, habits := t.index.find(g, r.history)
+	s, known := t.index.find(g, r.history)
 	if s == nil {
 		t.archivesMade++
 		s = &session{kind: snapshotKind, state: &state.State{}, archive: &sharedArchive{id: strconv.Itoa(t.archivesMade)}}
@@ -117,7 +117,7 @@ func (t *Table) unnamedSession(g group, r *Decoded) (s *session, err error) {
 			return nil, err
 		}
 	}
-	t.file(s, r.history.mark(habits))
+	t.index.file(s, r.history.mark(known))
 	if s.base != nil {
 		t.touch(s.base)
 	}
@@ -151,18 +151,8 @@ func (t *Table) snapshot(s *session, r *Decoded) {
 		t.remove(s.base) // The request was refused, and has been compacted further.
 	}
 	s.base = t.add(&session{kind: snapshotKind, group: s.group, state: new(s.current()), archive: s.archive})
-	t.file(s.base, s.mark.fixedCopy())
+	t.index.file(s.base, s.mark)
 	t.weigh(s.base)
-}
-
-// file puts a session in the index under a mark. With nil, it takes the session out.
-func (t *Table) file(s *session, m *mark) {
-	if s.mark != nil {
-		t.index.remove(s)
-	}
-	if s.mark = m; m != nil {
-		t.index.add(s)
-	}
 }
 
 // touch records a use of a session, unless it has been removed.
@@ -183,7 +173,7 @@ func (t *Table) weigh(s *session) {
 	if s.kind == namedKind {
 		weight = 2*weight + 3*len(s.group.named.key.id) // It is held as it was saved, too.
 	}
-	if weight += sessionBytes + s.mark.bytes(); s.engine != nil {
+	if weight += sessionBytes + markBytes; s.engine != nil {
 		weight += conversationBytes
 	}
 	t.queues[s.kind].weight += weight - s.weight
@@ -198,7 +188,7 @@ func (t *Table) remove(s *session) {
 	q.Remove(s.queued)
 	q.weight -= s.weight
 	s.queued = nil
-	if t.file(s, nil); s.kind == namedKind {
+	if t.index.file(s, nil); s.kind == namedKind {
 		delete(t.named, s.group.named.key)
 	}
 	if t.remember(s, nil); s.users == 0 {

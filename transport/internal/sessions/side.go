@@ -68,37 +68,18 @@ func (r role) asksAbout(other role) bool {
 	return r.System != other.System && r.Tools == 0 && (other.Tools > 0 || r.Brief && !other.Brief)
 }
 
-// latest is the latest request of one line of requests.
-type latest struct {
-	role role
-	// first is the hash of its first piece, and reply is that of its last reply. Either is 0 if there is none.
-	first, reply uint64
-	// restored says that only the role is known, because the request was made by another process.
-	restored bool
-}
-
-func latestOf(h *hashedHistory) latest {
-	v := latest{role: roleOf(h.prompt), reply: h.steps[h.replies()].reply}
-	if len(h.pieces) > 0 {
-		v.first = h.pieces[0].hash
+// goesOnIn reports whether h, whose mark is next, has the history that m had.
+func (m *mark) goesOnIn(h *hashedHistory, next *mark) bool {
+	if m.Replies == 0 {
+		// A mark with no messages is all that the second release stored.
+		return h.replies() > 0 && (m.First == next.First || m.Len == 0)
 	}
-	return v
-}
-
-// goesOnIn reports whether h, which comes to next, has the history that v had.
-func (v latest) goesOnIn(h *hashedHistory, next latest) bool {
-	switch {
-	case v.restored:
-		return h.replies() > 0
-	case v.reply == 0:
-		return h.replies() > 0 && v.first == next.first
-	}
-	return slices.ContainsFunc(h.steps, func(s step) bool { return s.reply == v.reply })
+	return h.stepOf(m) >= 0
 }
 
 // sideLine is a line of side calls.
 type sideLine struct {
-	latest
+	*mark
 	// turn is that of its latest request.
 	turn uint64
 	// afterSilence says that the line began in a turn of its own, when the conversation had long been silent.
@@ -122,43 +103,39 @@ const (
 // it goes on as a conversation would. The history that it displaces may come back at any time.
 type sideFilter struct {
 	// main is the conversation's latest request, and former is the latest of the line that it displaced.
-	main, former *latest
-	// mainAt is when main was made, and turn is the turn that it was made in.
-	mainAt  time.Time
+	main, former *mark
+	// mainAt is when main was made, and turn is the turn that it was made in. Both are zero if another process made it.
+	mainAt time.Time
 	turn   uint64
-	sides []sideLine
-}
-
-// restore gives a filter that has seen no request the role which the conversation had in another process.
-func (f *sideFilter) restore(role role) {
-	if f.main == nil {
-		f.main = &latest{role: role, restored: true}
-	}
+	sides  []sideLine
 }
 
 // admit takes note of a request, and reports whether it is the conversation's own. Requests that
 // were made with the same context must have the same turn.
 func (f *sideFilter) admit(h *hashedHistory, turn uint64, now time.Time) bool {
-	v := latestOf(h)
-	at := slices.IndexFunc(f.sides, func(side sideLine) bool { return v.role.covers(side.role) && side.goesOnIn(h, v) })
+	m := h.mark(habits{})
+	at := slices.IndexFunc(f.sides, func(side sideLine) bool { return m.covers(side.role) && side.goesOnIn(h, m) })
 	switch {
-	case f.main == nil || v.role.covers(f.main.role) && (at < 0 || f.main.goesOnIn(h, v)):
-	case f.former != nil && v.role.covers(f.former.role) && f.former.goesOnIn(h, v):
+	case f.main == nil || m.covers(f.main.role) && (at < 0 || f.main.goesOnIn(h, m)):
+	case f.former != nil && m.covers(f.former.role) && f.former.goesOnIn(h, m):
 		f.former = f.main
-	case at >= 0 && f.yields(f.sides[at], h, v, turn, now):
+	case at >= 0 && f.yields(f.sides[at], h, m, turn, now):
 		f.former, f.sides = f.main, slices.Delete(f.sides, at, at+1)
 	case at >= 0:
-		f.sides[at].latest, f.sides[at].turn = v, turn
+		f.sides[at].mark, f.sides[at].turn = m, turn
 		return false
-	case f.main.goesOnIn(h, v) && !v.role.asksAbout(f.main.role):
-	case f.mainMayBeSideCall() && !v.role.Brief && (v.role.Tools > 0 || f.main.role.Brief || h.replies() > 1):
+	case f.main.goesOnIn(h, m) && !m.asksAbout(f.main.role):
+	case f.mainMayBeSideCall() && !m.Brief && (m.Tools > 0 || f.main.Brief || h.replies() > 1):
 		f.former = f.main
 	default:
-		side := sideLine{latest: v, turn: turn, afterSilence: turn != f.turn && now.Sub(f.mainAt) >= silence}
+		side := sideLine{mark: m, turn: turn, afterSilence: turn != f.turn && now.Sub(f.mainAt) >= silence}
 		f.sides = append(f.sides[max(len(f.sides)-mostSideLines+1, 0):], side)
 		return false
 	}
-	f.main, f.mainAt, f.turn = &v, now, turn
+	if f.main != nil {
+		_, m.habits = h.likeness(f.main, h.stepOf(f.main), true)
+	}
+	f.main, f.mainAt, f.turn = m, now, turn
 	for i := range f.sides {
 		f.sides[i].interrupted = true
 	}
@@ -168,18 +145,18 @@ func (f *sideFilter) admit(h *hashedHistory, turn uint64, now time.Time) bool {
 // mainMayBeSideCall reports whether the conversation's only request may itself have been a side call,
 // which happened to come first.
 func (f *sideFilter) mainMayBeSideCall() bool {
-	return f.main.reply == 0 && f.main.role.Tools == 0 && !f.main.restored
+	return f.main.Replies == 0 && f.main.Tools == 0 && !f.mainAt.IsZero()
 }
 
 // yields reports whether the conversation passes to a line of side calls, of which h is the next.
-func (f *sideFilter) yields(side sideLine, h *hashedHistory, v latest, turn uint64, now time.Time) bool {
+func (f *sideFilter) yields(side sideLine, h *hashedHistory, m *mark, turn uint64, now time.Time) bool {
 	switch {
-	case side.interrupted || v.reply == side.reply:
+	case side.interrupted || m.Reply == side.Reply:
 		return false
-	case side.afterSilence || f.mainMayBeSideCall() || v.first == f.main.first && f.main.goesOnIn(h, v):
+	case side.afterSilence || f.mainMayBeSideCall() || m.First == f.main.First && f.main.goesOnIn(h, m):
 		return true
 	}
 	// A sub-agent goes on with the results of its tools, and within one turn of its parent.
-	fromUser := !slices.ContainsFunc(h.inputs(h.replies()), func(m winnow.Message) bool { return slices.ContainsFunc(m.Parts, m.IsOutput) })
+	fromUser := !slices.ContainsFunc(h.prompt.Messages[h.starts[h.replies()]:], func(in winnow.Message) bool { return slices.ContainsFunc(in.Parts, in.IsOutput) })
 	return fromUser && (turn != side.turn || now.Sub(f.mainAt) >= silence)
 }
