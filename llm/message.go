@@ -123,7 +123,10 @@ type Media struct {
 // A strategy may copy, edit and rearrange messages freely, and the engine must still know
 // which of the caller's values each one was in order to hand back its Data. The place
 // therefore travels inside the value. It is set only on the copies that a compaction works on.
-type Place struct{ Message, Part int32 }
+type Place struct {
+	Message int32 `json:"message,omitempty"`
+	Part    int32 `json:"part,omitempty"`
+}
 
 // IsZero reports whether the place is that of something which a compaction made.
 func (p Place) IsZero() bool { return p == Place{} }

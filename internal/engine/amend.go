@@ -35,6 +35,7 @@ func (c *Conversation) amend(ctx context.Context, at position) (position, compac
 	if rejected && at.rules.LostSignature != "" {
 		messages = history.Unsign(messages, at.rules.LostSignature)
 	}
+	c.watch(ctx, p)
 	out, err := p.pass.Adopt(ctx, messages)
 	if err == nil {
 		out, err = p.archiveDead(ctx, out)

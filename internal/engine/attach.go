@@ -108,5 +108,5 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 	for _, p := range found.Passages {
 		passages = append(passages, compaction.Passage{Ref: p.Ref, Source: string(p.Source), Name: p.Name, Step: p.Step, Tokens: p.Tokens})
 	}
-	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Text: found.Text, Passages: passages}, warnings
+	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Text: view.RawText(found.Text), Passages: passages}, warnings
 }

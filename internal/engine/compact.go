@@ -45,7 +45,7 @@ func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ po
 		}
 		entry = at.announced
 	}
-	c.watch(p)
+	c.watch(ctx, p)
 	out, err := c.finish(ctx, p)
 	if err != nil {
 		return at, r, err

@@ -75,7 +75,8 @@ func (c *Conversation) reclaim(s state.State, messages []llm.Message) (_ state.S
 
 // watch keeps a plan from archiving anything, should another process delete the conversation while the
 // plan is being carried out.
-func (c *Conversation) watch(p *plan) {
+func (c *Conversation) watch(ctx context.Context, p *plan) {
+	c.keeper.Open(ctx)
 	gone := c.keeper.Watch()
 	p.pass.Wanted = func(ctx context.Context) error {
 		if gone(ctx) {

@@ -75,7 +75,7 @@ func (c *Conversation) startRun(ctx context.Context, at position, after <-chan s
 	if err != nil {
 		return at, r, err
 	}
-	c.watch(p)
+	c.watch(ctx, p)
 	// The messages are copied because the caller may reuse its slice once EndTurn returns.
 	job := &run{
 		conv: c, plan: p, entry: at.announced, after: after,

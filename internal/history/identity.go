@@ -3,6 +3,8 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
+	"errors"
 
 	"github.com/winnow/winnow/llm"
 )
@@ -133,4 +135,16 @@ func SystemLen(messages []llm.Message) int {
 		n++
 	}
 	return n
+}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (h *Hash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return errors.New("hash of the wrong length")
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
 }

@@ -1,21 +1,27 @@
 package state
 
 import (
-	"encoding/base64"
-	"encoding/hex"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/winnow/winnow/compaction"
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/llm"
+	"github.com/winnow/winnow/internal/policy"
 )
 
 // The types in this file are the stored format, with the JSON forms of the public types that they hold.
 // The fixtures in testdata/state hold all of them to what each release wrote.
 //
-// To add a field, add it here and to the two conversions in encode.go and decode.go.
+// To add a field to the state, add it here and to the two conversions below.
 
 // version is the version of the format. Raise it for any change that an earlier
 // release would misread, and go on reading every earlier version.
@@ -35,10 +41,10 @@ type envelope struct {
 type storedState struct {
 	Born         time.Time          `json:"born,omitzero"`
 	Policy       compaction.Policy  `json:"policy,omitzero"`
-	Notes        []rawText          `json:"notes,omitempty"`
-	Unpinned     []rawText          `json:"unpinned,omitempty"`
+	Notes        []view.RawText     `json:"notes,omitempty"`
+	Unpinned     []view.RawText     `json:"unpinned,omitempty"`
 	Due          string             `json:"due,omitempty"`
-	Instructions rawText            `json:"instructions,omitempty"`
+	Instructions view.RawText       `json:"instructions,omitempty"`
 	Checkpoints  []json.RawMessage  `json:"checkpoints,omitempty"`
 	Attachments  []json.RawMessage  `json:"attachments,omitempty"`
 	Commits      int                `json:"commits,omitempty"`
@@ -55,102 +61,121 @@ type storedState struct {
 	Label        string             `json:"label,omitempty"`
 }
 
-type storedCheckpoint struct {
-	Len      int                `json:"len"`
-	Hash     hexHash            `json:"hash"`
-	View     []storedSlot       `json:"view"`
-	ViewHash hexHash            `json:"view_hash"`
-	Tail     int                `json:"tail,omitempty"`
-	Window   int                `json:"window,omitempty"`
-	Prepared *compaction.Report `json:"prepared,omitempty"`
-	// Trace has markBytes for each message: the start of its sum, and then its part.
-	Trace []byte `json:"trace,omitempty"`
-	// Page is absent in version 1, and "" if nothing has been archived yet.
-	Page     *string `json:"page"`
-	Detached bool    `json:"detached,omitempty"`
-}
-
-const markBytes = 9
-
-type storedAttachment struct {
-	At       int                  `json:"at"`
-	Hash     hexHash              `json:"hash"`
-	Text     rawText              `json:"text,omitempty"`
-	Passages []compaction.Passage `json:"passages,omitempty"`
-}
-
-type storedSlot struct {
-	From       int          `json:"from,omitempty"`
-	Role       string       `json:"role,omitempty"`
-	Pinned     bool         `json:"pinned,omitempty"`
-	Nudge      bool         `json:"nudge,omitempty"`
-	ToolOutput bool         `json:"tool_output,omitempty"`
-	Parts      []storedPart `json:"parts,omitempty"`
-}
-
-type storedPart struct {
-	Message int32          `json:"message,omitempty"`
-	Part    int32          `json:"part,omitempty"`
-	Content *storedContent `json:"content,omitempty"`
-}
-
-type storedContent struct {
-	Kind       string      `json:"kind"`
-	Text       rawText     `json:"text,omitempty"`
-	ID         string      `json:"id,omitempty"`
-	Name       string      `json:"name,omitempty"`
-	Signature  string      `json:"signature,omitempty"`
-	Media      []llm.Media `json:"media,omitempty"`
-	Error      bool        `json:"error,omitempty"`
-	ToolOutput bool        `json:"tool_output,omitempty"`
-	Ref        string      `json:"ref,omitempty"`
-}
-
 type storedLearnt struct {
-	Model    string        `json:"model,omitempty"`
-	Len      int           `json:"len,omitempty"`
-	Hash     hexHash       `json:"hash,omitzero"`
-	Estimate int           `json:"estimate,omitempty"`
-	Tokens   int           `json:"tokens,omitempty"`
-	Scale    float64       `json:"scale,omitempty"`
-	Window   int           `json:"window,omitempty"`
-	Bytes    int           `json:"bytes,omitempty"`
-	Images   int           `json:"images,omitempty"`
-	Under    int           `json:"under,omitempty"`
-	Until    time.Time     `json:"until,omitzero"`
-	Plateau  storedPlateau `json:"plateau,omitzero"`
+	Model    string       `json:"model,omitempty"`
+	Len      int          `json:"len,omitempty"`
+	Hash     history.Hash `json:"hash,omitzero"`
+	Estimate int          `json:"estimate,omitempty"`
+	Tokens   int          `json:"tokens,omitempty"`
+	Scale    float64      `json:"scale,omitempty"`
+	Window   int          `json:"window,omitempty"`
+	Bytes    int          `json:"bytes,omitempty"`
+	Images   int          `json:"images,omitempty"`
+	Under    int          `json:"under,omitempty"`
+	Until    time.Time    `json:"until,omitzero"`
+	Plateau  Plateau      `json:"plateau,omitzero"`
 }
 
-type storedPlateau struct {
-	Tokens   int `json:"tokens"`
-	Estimate int `json:"estimate"`
-	Last     int `json:"last"`
-	Flat     int `json:"flat,omitempty"`
-}
-
-// rawText is saved in base64, because JSON would replace any invalid UTF-8, and a
-// resumed conversation must send the same bytes.
-type rawText string
-
-func (t rawText) MarshalText() ([]byte, error) {
-	return base64.StdEncoding.AppendEncode(nil, []byte(t)), nil
-}
-
-func (t *rawText) UnmarshalText(text []byte) error {
-	b, err := base64.StdEncoding.AppendDecode(nil, text)
-	*t = rawText(b)
-	return err
-}
-
-// hexHash is saved in hexadecimal.
-type hexHash history.Hash
-
-func (h hexHash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
-
-func (h *hexHash) UnmarshalText(text []byte) error {
-	if len(text) != hex.EncodedLen(len(h)) {
-		return errors.New("hash of the wrong length")
+// encode returns the bytes to save for a state, after it has written the notes that they name.
+func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, error) {
+	checkpoints, err := k.checkpoints.save(ctx, k.shelf, s.Checkpoints)
+	if err != nil {
+		return nil, err
 	}
-	_, err := hex.Decode(h[:], text)
-	return err
+	attachments, err := k.attachments.save(ctx, k.shelf, s.Attachments)
+	if err != nil {
+		return nil, err
+	}
+	c := s.Calibration
+	body, err := json.Marshal(storedState{
+		Policy: s.Policy, Notes: retyped[view.RawText](s.Notes), Unpinned: retyped[view.RawText](s.Unpinned), Due: string(s.Due),
+		Instructions: view.RawText(s.Instructions), Born: born,
+		Checkpoints: checkpoints, Attachments: attachments, Commits: s.Commits, FirstLen: s.FirstLen, Skipped: s.SkippedAt, Shortfall: s.Shortfall,
+		Learnt: storedLearnt{
+			Model: c.Counted.Model, Len: c.Counted.Len, Hash: c.Counted.Hash, Estimate: c.Counted.Estimate,
+			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limits.Tokens, Bytes: c.Limits.Bytes, Images: c.Limits.Images,
+			Under: c.Limits.Under, Until: c.Limits.Until, Plateau: c.Plateau,
+		},
+		Ledger:      s.Ledger,
+		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(envelope{version, crc32.ChecksumIEEE(body), body})
+}
+
+// decode reads a saved state of any version, with the notes that it names, and says when it was first saved.
+// Nil gives the state of a new conversation.
+func (k *codec) decode(ctx context.Context, data []byte) (s State, born time.Time, err error) {
+	if data == nil {
+		return s, born, nil
+	}
+	stored, err := open(data)
+	if err != nil {
+		return s, born, err
+	}
+	if s, err = stored.decode(); err != nil {
+		return s, born, damaged(err)
+	}
+	if s.Checkpoints, err = k.checkpoints.load(ctx, k.shelf, "checkpoint", stored.Checkpoints); err == nil {
+		s.Attachments, err = k.attachments.load(ctx, k.shelf, "attachment", stored.Attachments)
+	}
+	return s, stored.Born, err
+}
+
+// open checks the envelope, and returns what is in it.
+func open(data []byte) (stored storedState, err error) {
+	var e envelope
+	switch err = json.Unmarshal(data, &e); {
+	case e.Version > version:
+		return stored, fmt.Errorf("%w: its format is version %d, and this release reads up to %d", archive.ErrState, e.Version, version)
+	case err != nil:
+	case e.Version < 1 || e.CRC != crc32.ChecksumIEEE(e.State):
+		err = errors.New("wrong checksum or version")
+	default:
+		err = json.Unmarshal(e.State, &stored)
+	}
+	if err != nil {
+		return stored, damaged(err)
+	}
+	return stored, nil
+}
+
+func damaged(cause error) error { return fmt.Errorf("%w: it is damaged: %w", archive.ErrState, cause) }
+
+// decode also checks the figures that indexing and arithmetic rely on.
+func (s *storedState) decode() (State, error) {
+	l := s.Learnt
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, s.Window, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens}
+	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > MostRejectedScale {
+		return State{}, errors.New("a figure is out of range")
+	}
+	if l.Under == 0 && l.Window+l.Bytes+l.Images > 0 {
+		// Version 1 did not say whether a limit was a guess, so it is taken for one.
+		l.Until = s.LastRequest.Add(GuessLifetime)
+	}
+	out := State{
+		Policy: s.Policy, Notes: retyped[string](s.Notes), Unpinned: retyped[string](s.Unpinned), Due: compaction.Origin(s.Due),
+		Instructions: string(s.Instructions),
+		Commits:      s.Commits, FirstLen: s.FirstLen, SkippedAt: s.Skipped, Shortfall: s.Shortfall,
+		Calibration: Calibration{
+			Counted: Sent{Model: l.Model, Len: l.Len, Hash: l.Hash, Estimate: l.Estimate},
+			Tokens:  l.Tokens, Ratio: l.Scale, Plateau: l.Plateau,
+			Limits: Limits{Size: history.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Under: l.Under, Until: l.Until},
+		},
+		Ledger:      s.Ledger,
+		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
+	}
+	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
+}
+
+// bornAt returns when a saved state was first saved, or the zero time if it does not say.
+func bornAt(data []byte) time.Time { return gjson.GetBytes(data, "state.born").Time() }
+
+func retyped[To, From ~string](texts []From) (out []To) {
+	for _, text := range texts {
+		out = append(out, To(text))
+	}
+	return out
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +36,8 @@ type Keeper struct {
 	// stored is the bytes that were last loaded or saved. unsure is those of a save that got no answer,
 	// and so may have been made.
 	stored, unsure []byte
+	// notes are to be removed from the archive after the next save, unless that names them.
+	notes []string
 	// born is when the state was first saved. If that changes, the state was lost and begun again.
 	born time.Time
 	// behind says that the store lacks a change which the next call should save.
@@ -170,6 +173,14 @@ func (k *Keeper) Settle() {
 	k.lost = nil
 }
 
+// Open makes sure that the store has a state for the conversation, without which it takes no texts. If that
+// fails, so will the write that follows.
+func (k *Keeper) Open(ctx context.Context) {
+	if s, _ := k.Current(); k.shelf != nil && k.stored == nil && k.Lost() == nil {
+		_ = k.Save(ctx, s)
+	}
+}
+
 // Save writes s to the store and commits it, or does neither.
 func (k *Keeper) Save(ctx context.Context, s State) error {
 	if k.shelf != nil {
@@ -180,8 +191,9 @@ func (k *Keeper) Save(ctx context.Context, s State) error {
 		if err == nil && !bytes.Equal(data, k.stored) {
 			err = k.shelf.Swap(ctx, k.stored, data)
 		}
+		k.notes = slices.Concat(k.notes, notesIn(k.stored), notesIn(data))
 		if err != nil {
-			// A store may drop the notes that no state names, so any that are new must be written again.
+			// Another writer may remove the notes that no state names, so any that are new must be written again.
 			k.codec = newCodec(k.shelf)
 			if errors.Is(err, archive.ErrConflict) {
 				return err
@@ -192,6 +204,12 @@ func (k *Keeper) Save(ctx context.Context, s State) error {
 			return unreachable("saving", err)
 		}
 		k.stored, k.unsure, k.behind, k.revived = data, nil, false, false
+		named := notesIn(data)
+		slices.Sort(k.notes)
+		k.notes = slices.DeleteFunc(slices.Compact(k.notes), func(ref string) bool { return slices.Contains(named, ref) })
+		if k.shelf.Remove(ctx, k.notes) == nil {
+			k.notes = nil
+		}
 	}
 	k.Remember(s)
 	return nil

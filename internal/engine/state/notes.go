@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/view"
 )
@@ -26,10 +28,8 @@ type noted[T any] struct {
 
 // notes remembers the stored forms of the values of one kind that the state holds, so that each is
 // encoded and written once, and read and decoded once.
-type notes[T, Stored any] struct {
-	encode func(*T) *Stored
-	decode func(*Stored) (*T, error)
-	known  []noted[T]
+type notes[T any] struct {
+	known []noted[T]
 }
 
 // storedNote takes the place of a value that has been written as a note.
@@ -38,14 +38,14 @@ type storedNote struct {
 }
 
 // save returns what the state holds for each of the values, after it has written the notes that are new.
-func (n *notes[T, Stored]) save(ctx context.Context, shelf *archive.Shelf, values []*T) ([]json.RawMessage, error) {
-	all := make([]noted[T], len(values))
+func (n *notes[T]) save(ctx context.Context, shelf *archive.Shelf, values []*T) ([]json.RawMessage, error) {
+	all, stored := make([]noted[T], len(values)), []json.RawMessage(nil)
 	for i, value := range values {
 		if at := slices.IndexFunc(n.known, func(k noted[T]) bool { return k.value == value }); at >= 0 {
 			all[i] = n.known[at]
 			continue
 		}
-		data, err := json.Marshal(n.encode(value))
+		data, err := json.Marshal(value)
 		if err != nil {
 			return nil, err
 		}
@@ -58,16 +58,19 @@ func (n *notes[T, Stored]) save(ctx context.Context, shelf *archive.Shelf, value
 		}
 	}
 	n.known = all
-	return mapped(all, func(k noted[T]) json.RawMessage { return k.stored }), nil
+	for _, k := range all {
+		stored = append(stored, k.stored)
+	}
+	return stored, nil
 }
 
 // load is the reverse of save. It leaves out a value whose note the store has lost, which costs no more
 // than making that value again.
-func (n *notes[T, Stored]) load(ctx context.Context, shelf *archive.Shelf, what string, stored []json.RawMessage) ([]*T, error) {
+func (n *notes[T]) load(ctx context.Context, shelf *archive.Shelf, what string, stored []json.RawMessage) (values []*T, _ error) {
 	var all []noted[T]
 	for i, held := range stored {
 		if at := slices.IndexFunc(n.known, func(k noted[T]) bool { return bytes.Equal(k.stored, held) }); at >= 0 {
-			all = append(all, n.known[at])
+			all, values = append(all, n.known[at]), append(values, n.known[at].value)
 			continue
 		}
 		var note storedNote
@@ -85,37 +88,31 @@ func (n *notes[T, Stored]) load(ctx context.Context, shelf *archive.Shelf, what 
 			}
 			data = []byte(text)
 		}
-		value, err := n.decodeJSON(data)
-		if err != nil {
+		value := new(T)
+		if err := json.Unmarshal(data, value); err != nil {
 			return nil, damaged(fmt.Errorf("%s %d: %w", what, i, err))
 		}
-		all = append(all, noted[T]{value, held})
+		all, values = append(all, noted[T]{value, held}), append(values, value)
 	}
 	n.known = all
-	return mapped(all, func(k noted[T]) *T { return k.value }), nil
-}
-
-func (n *notes[T, Stored]) decodeJSON(data []byte) (*T, error) {
-	var stored *Stored
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return nil, err
-	}
-	if stored == nil {
-		return nil, errors.New("it is null")
-	}
-	return n.decode(stored)
+	return values, nil
 }
 
 // codec converts between a state and its bytes.
 type codec struct {
 	shelf       *archive.Shelf
-	checkpoints notes[view.Checkpoint, storedCheckpoint]
-	attachments notes[view.Attachment, storedAttachment]
+	checkpoints notes[view.Checkpoint]
+	attachments notes[view.Attachment]
 }
 
-func newCodec(shelf *archive.Shelf) *codec {
-	c := &codec{shelf: shelf}
-	c.checkpoints.encode, c.checkpoints.decode = encodeCheckpoint, (*storedCheckpoint).decode
-	c.attachments.encode, c.attachments.decode = encodeAttachment, (*storedAttachment).decode
-	return c
+func newCodec(shelf *archive.Shelf) *codec { return &codec{shelf: shelf} }
+
+// notesIn returns the references of the notes that a saved state names.
+func notesIn(data []byte) (refs []string) {
+	for _, list := range gjson.GetManyBytes(data, "state.checkpoints.#.note", "state.attachments.#.note") {
+		for _, ref := range list.Array() {
+			refs = append(refs, ref.Str)
+		}
+	}
+	return refs
 }

@@ -20,11 +20,12 @@ type Accepted struct {
 // so. Such a server reports the count after its cut, so the count stays flat while requests grow.
 type Plateau struct {
 	// Tokens is the highest count, and Estimate is the estimate of that request.
-	Tokens, Estimate int
+	Tokens   int `json:"tokens"`
+	Estimate int `json:"estimate"`
 	// Last is the estimate of the latest request.
-	Last int
+	Last int `json:"last"`
 	// Flat is the number of requests since then whose count did not grow with them.
-	Flat int
+	Flat int `json:"flat,omitempty"`
 }
 
 const (

@@ -11,15 +11,17 @@ import (
 type Attachment struct {
 	// At is the message's index in the view, and Hash identifies the view up to and including it. So an
 	// attachment lasts exactly as long as the prompt cache that holds it.
-	At   int
-	Hash history.Hash
+	At   int          `json:"at"`
+	Hash history.Hash `json:"hash"`
 	// Text is "" if nothing was found.
-	Text     string
-	Passages []compaction.Passage
+	Text     RawText              `json:"text,omitempty"`
+	Passages []compaction.Passage `json:"passages,omitempty"`
 }
 
 // Holds reports whether the view has the message that a was made for.
-func (v View) Holds(a *Attachment) bool { return v.Chain.Starts(a.At+1, a.Hash) }
+func (v View) Holds(a *Attachment) bool {
+	return a.At >= 0 && a.At < v.Chain.Len() && v.Chain.Prefix(a.At+1) == a.Hash
+}
 
 // attach adds to the view's messages the attachments that belong there, and reports whether there were
 // any. A caller that feeds results back has them in place already.
@@ -32,7 +34,7 @@ func (v *View) attach(attachments []*Attachment) (changed bool) {
 			v.Messages, changed = slices.Clone(v.Messages), true
 		}
 		m := &v.Messages[a.At]
-		m.Parts = append(slices.Clip(m.Parts), history.Text(a.Text))
+		m.Parts = append(slices.Clip(m.Parts), history.Text(string(a.Text)))
 	}
 	return changed
 }

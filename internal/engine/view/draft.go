@@ -19,7 +19,7 @@ type Draft struct {
 	// goes back as far as the last reply.
 	hashes []history.Hash
 	// marks is the trace of the full history, if that is what the caller gave.
-	marks []Mark
+	marks history.Trace
 	// intact holds the parts that are still as they are in the full history.
 	intact map[llm.Place]*llm.Part
 	// whole holds the number of parts in each message that is still as it was.
@@ -42,7 +42,7 @@ func (m Match) Draft(given []llm.Message, chain history.Chain) *Draft {
 		}
 	}
 	if m.Base.Len == 0 {
-		d.marks = traceOf(given, chain)
+		d.marks = history.TraceOf(given, chain)
 	}
 	tail, later := 0, m.Messages[max(len(c.View), history.OpeningOf(m.Messages).First):]
 	for tail < len(later) && later[len(later)-1-tail].Role != llm.RoleAssistant {
@@ -108,11 +108,11 @@ func (d *Draft) slotFor(m *llm.Message) Slot {
 	unchanged := known && parts == len(m.Parts)
 	for j := range m.Parts {
 		p := &m.Parts[j]
-		ps := PartSlot{From: p.From}
-		if was := d.intact[ps.From]; was == nil || !history.SameContent(was, p) || was.Error != p.Error {
+		ps := PartSlot{Place: p.From}
+		if was := d.intact[ps.Place]; was == nil || !history.SameContent(was, p) || was.Error != p.Error {
 			ps.Content = contentOf(p)
 		}
-		unchanged = unchanged && ps.Content == nil && ps.From == llm.Place{Message: from, Part: int32(j + 1)}
+		unchanged = unchanged && ps.Content == nil && ps.Place == llm.Place{Message: from, Part: int32(j + 1)}
 		s.Parts = append(s.Parts, ps)
 	}
 	if unchanged {

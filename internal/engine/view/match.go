@@ -31,7 +31,7 @@ func Find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) M
 
 func find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
 	none := &Checkpoint{}
-	var trace []Mark
+	var trace history.Trace
 	for i, c := range slices.Backward(checkpoints) {
 		// The full history may start with c's view, or the view with the history that it
 		// replaces. If the messages fit both, the longer of the two is meant.
@@ -59,7 +59,7 @@ func find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) M
 			continue
 		}
 		if trace == nil {
-			trace = traceOf(given, chain)
+			trace = history.TraceOf(given, chain)
 		}
 		if shifted := c.realigned(given, chain, trace); shifted != nil {
 			if messages, ok := shifted.apply(NewInput(given, none)); ok {

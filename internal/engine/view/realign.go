@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/winnow/winnow/internal/history"
@@ -27,7 +28,7 @@ const (
 // alignment pairs the messages of a checkpoint's history with those of the history that is given now.
 type alignment struct {
 	c        *Checkpoint
-	was, now []Mark
+	was, now history.Trace
 	// shown[i] says that the view holds the old message with index i, whole or cut. The others were folded.
 	shown []bool
 	// to[i] is the new number of the old message with index i, counted from 1. It is 0 if that message is gone.
@@ -41,7 +42,7 @@ type alignment struct {
 
 // realigned returns the checkpoint that does to the given messages what c did to its own history. It
 // returns nil if they differ in what c folded, or have not gone on from that history. Now is their trace.
-func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now []Mark) *Checkpoint {
+func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now history.Trace) *Checkpoint {
 	a := alignment{c: c, was: c.Trace, now: now, shown: make([]bool, len(c.Trace)), to: make([]int, len(c.Trace))}
 	for _, slot := range c.View {
 		if slot.From > 0 {
@@ -51,7 +52,7 @@ func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now []M
 	for i := c.Len; i < len(a.shown); i++ {
 		a.shown[i] = true
 	}
-	was, is := repliesIn(a.was), repliesIn(now)
+	was, is := a.was.Replies(), now.Replies()
 	trimmed, ok := a.trimmed(was, is)
 	if !ok {
 		return nil
@@ -98,7 +99,7 @@ func (a *alignment) trimmed(was, is []int) (n int, ok bool) {
 
 // sameOpening reports whether the openings agree after their leading system messages. The new one has n messages.
 func (a *alignment) sameOpening(n, system int) bool {
-	return n < len(a.was) && a.was[n].Part != Opening && slices.Equal(a.was[system:n], a.now[system:n])
+	return n < len(a.was) && a.was[n].Kind != history.OpeningMark && slices.Equal(a.was[system:n], a.now[system:n])
 }
 
 // pairStep pairs the old messages from i to iEnd with the new ones from j to jEnd. Both ranges start with
@@ -110,7 +111,7 @@ func (a *alignment) pairStep(i, iEnd, j, jEnd int) bool {
 			switch {
 			case !folded:
 				a.added = append(a.added, j+1)
-			case a.now[j].Part == Aside:
+			case a.now[j].Kind == history.AsideMark:
 				a.carried = append(a.carried, j+1)
 			default:
 				return false // The digest would have told of this message.
@@ -120,9 +121,9 @@ func (a *alignment) pairStep(i, iEnd, j, jEnd int) bool {
 	}
 	for ; i < min(iEnd, a.c.Len); i++ {
 		was := a.was[i]
-		at := slices.IndexFunc(a.now[j:min(j+nearEnd, jEnd)], func(m Mark) bool { return m.Sum == was.Sum })
+		at := slices.IndexFunc(a.now[j:min(j+nearEnd, jEnd)], func(m history.Mark) bool { return m.Sum == was.Sum })
 		if at < 0 {
-			if passing := was.Part == Aside || was.Part == Words && i >= len(a.was)-nearEnd; !a.shown[i] && !passing {
+			if passing := was.Kind == history.AsideMark || was.Kind == history.UserMark && i >= len(a.was)-nearEnd; !a.shown[i] && !passing {
 				return false
 			}
 			continue
@@ -143,7 +144,7 @@ func (a *alignment) view(given []llm.Message, opening history.Outline) ([]Slot, 
 		view = append(view, Slot{From: number})
 	}
 	for _, slot := range a.c.View {
-		own := func(p PartSlot) bool { return p.From.Message == 0 || int(p.From.Message) == slot.From }
+		own := func(p PartSlot) bool { return p.Message == 0 || int(p.Message) == slot.From }
 		if slot.digest() != nil || slot.From > 0 && a.to[slot.From-1] == 0 {
 			// The opening's slots are made already, and any other of these messages is gone. A repair may
 			// have moved a part of another message into it, which must not go with it.
@@ -187,7 +188,7 @@ func (a *alignment) openingSlots(given []llm.Message, opening history.Outline) [
 		parts--
 	}
 	for j := range parts {
-		host.Parts = append(host.Parts, PartSlot{From: llm.Place{Message: int32(host.From), Part: int32(j + 1)}})
+		host.Parts = append(host.Parts, PartSlot{Place: llm.Place{Message: int32(host.From), Part: int32(j + 1)}})
 	}
 	host.Parts = append(host.Parts, PartSlot{Content: a.c.View[at].digest()})
 	return slots
@@ -200,7 +201,7 @@ func (a *alignment) renumbered(s Slot) (Slot, bool) {
 	}
 	s.Parts = slices.Clone(s.Parts)
 	for j := range s.Parts {
-		if from := &s.Parts[j].From.Message; *from > 0 {
+		if from := &s.Parts[j].Message; *from > 0 {
 			if *from = int32(a.to[*from-1]); *from == 0 {
 				return s, false
 			}
@@ -212,9 +213,24 @@ func (a *alignment) renumbered(s Slot) (Slot, bool) {
 // digest returns the digest that the compaction wrote into this message, or nil.
 func (s Slot) digest() *Content {
 	if len(s.Parts) > 0 {
-		if c := s.Parts[len(s.Parts)-1].Content; c != nil && c.Kind == llm.KindText && digest.DigestFrame.Holds(c.Text) {
+		if c := s.Parts[len(s.Parts)-1].Content; c != nil && c.Kind == llm.KindText && digest.DigestFrame.Holds(string(c.Text)) {
 			return c
 		}
 	}
 	return nil
+}
+
+// Departure explains why c does not apply to a history that has gone on from it. It returns nil if the
+// history has not gone on from it, as after a rewind. The chain must be that of the messages.
+func (c *Checkpoint) Departure(messages []llm.Message, chain history.Chain) error {
+	replies, now := c.Trace.Replies(), history.TraceOf(messages, chain)
+	if len(replies) == 0 || !slices.Contains(now, c.Trace[replies[len(replies)-1]]) {
+		return nil
+	}
+	at := history.SystemLen(messages)
+	for at < min(len(now), len(c.Trace)) && now[at].Sum == c.Trace[at].Sum {
+		at++
+	}
+	return fmt.Errorf("winnow: the last compaction could not be reused, because the history has been edited or trimmed since, from message %d on; "+
+		"a harness that does this at every call pays for a compaction at every call", at)
 }
