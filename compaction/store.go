@@ -16,6 +16,9 @@ type Store interface {
 	Swap(ctx context.Context, id string, old, next []byte) error
 	// Put archives texts by reference. A reference is a hash in lower-case hexadecimal. If Put
 	// succeeds, all the texts can be read back until the store's bounds evict them.
+	//
+	// If the id has no state, Put saves nothing and returns ErrConflict. The check and the write are one
+	// step, so that no text can be left behind by a Put that races with Delete, in any process.
 	Put(ctx context.Context, id string, texts map[string]string) error
 	// Get returns an archived text, or ErrNotFound.
 	Get(ctx context.Context, id, ref string) (string, error)

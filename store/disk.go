@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -46,11 +45,6 @@ func write(ctx context.Context, dir, name string, pieces ...string) error {
 		return err
 	}
 	path, temp := filepath.Join(dir, name), filepath.Join(dir, tempFile)
-	for _, needed := range slices.Compact([]string{dir, filepath.Dir(path)}) {
-		if err := makeDir(needed); err != nil {
-			return err
-		}
-	}
 	defer os.Remove(temp)
 	if err := writeSynced(temp, pieces); err != nil {
 		return err
@@ -58,7 +52,7 @@ func write(ctx context.Context, dir, name string, pieces ...string) error {
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
+	return syncDir(dir)
 }
 
 // makeDir creates dir if it is missing, and returns once that is on disk.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,7 +21,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/archive"
 )
 
 const (
@@ -99,40 +99,29 @@ func (f *Folder) Swap(ctx context.Context, id string, old, next []byte) error {
 		case !bytes.Equal(saved, old):
 			return winnow.ErrConflict
 		case bytes.Equal(saved, next):
-			// No note is dropped. Another writer may have put one, and its Swap can still succeed.
 			return finishKilledWrite(dir)
 		case len(next) == 0:
-			err = remove(dir, stateFile)
-		default:
-			if err = writeID(dir, id); err == nil {
-				err = write(ctx, dir, stateFile, string(next))
-			}
+			return remove(dir, stateFile)
 		}
-		if err == nil {
-			dropCheckpoints(dir, next)
+		if err := writeID(dir, id); err != nil {
+			return err
 		}
-		return err
+		return write(ctx, dir, stateFile, string(next))
 	})
 }
 
 // Put implements [winnow.Store]. A reference must be 1 to 128 lower-case hex digits.
 func (f *Folder) Put(ctx context.Context, id string, texts map[string]string) error {
-	checkpoints, others := map[string]string{}, make(map[string]string, len(texts))
-	for ref, text := range texts {
-		switch {
-		case !validRef(ref):
+	for ref := range texts {
+		if !validRef(ref) {
 			return fmt.Errorf("store: reference %.40q is not 1 to %d lower-case hex digits", ref, maxRefLen)
-		case archive.Checkpoint.Owns(ref):
-			checkpoints[ref] = text
-		default:
-			others[ref] = text
 		}
 	}
 	return f.use(ctx, id, func(dir string) error {
-		if err := writeCheckpoints(ctx, dir, checkpoints); err != nil || len(others) == 0 {
-			return err
+		if _, err := os.Stat(filepath.Join(dir, stateFile)); err != nil {
+			return cmp.Or(unlessMissing(err), winnow.ErrConflict)
 		}
-		return f.withIndex(ctx, dir, func(x *index) error { return x.put(ctx, others) })
+		return f.withIndex(ctx, dir, func(x *index) error { return x.put(ctx, texts) })
 	})
 }
 
@@ -142,11 +131,7 @@ func (f *Folder) Get(ctx context.Context, id, ref string) (text string, err erro
 	if !validRef(ref) {
 		return "", winnow.ErrNotFound
 	}
-	err = f.use(ctx, id, func(dir string) (err error) {
-		if archive.Checkpoint.Owns(ref) {
-			text, err = readCheckpoint(dir, ref)
-			return err
-		}
+	err = f.use(ctx, id, func(dir string) error {
 		return f.withIndex(ctx, dir, func(x *index) (err error) {
 			if at, ok := x.places[ref]; ok {
 				text, err = readPacked(dir, ref, at)
@@ -162,11 +147,10 @@ func (f *Folder) Get(ctx context.Context, id, ref string) (text string, err erro
 // Refs implements [winnow.Store].
 func (f *Folder) Refs(ctx context.Context, id string) (refs []string, err error) {
 	err = f.use(ctx, id, func(dir string) error {
-		unpacked, unpackedErr := listTextFiles(dir)
-		checkpoints, checkpointsErr := listTextFiles(filepath.Join(dir, checkpointDir))
+		unpacked, err := listTextFiles(dir)
 		return f.withIndex(ctx, dir, func(x *index) error {
-			refs = slices.AppendSeq(append(unpacked, checkpoints...), maps.Keys(x.places))
-			return errors.Join(unpackedErr, checkpointsErr)
+			refs = slices.AppendSeq(unpacked, maps.Keys(x.places))
+			return err
 		})
 	})
 	slices.Sort(refs)
@@ -178,9 +162,8 @@ func (f *Folder) Remove(ctx context.Context, id string, refs []string) error {
 	return f.use(ctx, id, func(dir string) error {
 		return errors.Join(
 			f.withIndex(ctx, dir, func(x *index) error { return x.remove(ctx, refs) }),
-			removeTextFiles(dir, refs),
-			removeTextFiles(filepath.Join(dir, checkpointDir), refs),
-			finishKilledWrite(dir))
+			unlessMissing(os.Remove(filepath.Join(dir, tempFile))),
+			removeTextFiles(dir, refs)) // This syncs the directory for all three.
 	})
 }
 
@@ -317,14 +300,14 @@ func (f *Folder) withIndex(ctx context.Context, dir string, do func(*index) erro
 }
 
 func readState(dir string) ([]byte, error) {
-	path := filepath.Join(dir, stateFile)
-	state, err := os.ReadFile(path)
+	state, err := os.ReadFile(filepath.Join(dir, stateFile))
 	if err != nil {
 		return nil, unlessMissing(err)
 	}
-	// An empty state is never written, so this is damage. It must not pass for a new conversation.
 	if len(state) == 0 {
-		return nil, fmt.Errorf("%s is empty: %w", path, winnow.ErrState)
+		// An empty file is never written, so this is damage. It must not pass for a new conversation, and
+		// Swap must be able to replace it, so it reads as a byte that is no valid state.
+		return []byte{0}, nil
 	}
 	return state, nil
 }

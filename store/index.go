@@ -119,9 +119,6 @@ func (x *index) put(ctx context.Context, texts map[string]string) error {
 	if len(fresh) == 0 {
 		return finishKilledWrite(x.dir)
 	}
-	if err := makeDir(x.dir); err != nil {
-		return err
-	}
 	return x.writePack(ctx, x.last+1, fresh)
 }
 

@@ -108,6 +108,7 @@ func read(t *testing.T, path string) string {
 
 func TestAPutWritesOnePackWithOnlyWhatIsNew(t *testing.T) {
 	folder, dir := newFolder(t)
+	begin(t, folder, "c")
 	texts := map[string]string{}
 	for i := range 100 {
 		texts[fmt.Sprintf("%012x", i)] = fmt.Sprint("old text ", i)
@@ -126,6 +127,7 @@ func TestAPutWritesOnePackWithOnlyWhatIsNew(t *testing.T) {
 func TestNoDamageToAPackGivesAWrongTextOrSurvivesAPut(t *testing.T) {
 	t.Parallel()
 	folder, dir := newFolder(t)
+	begin(t, folder, "c")
 	texts := map[string]string{"aa": "first", "bb": "second", "cc": "third"}
 	require.NoError(t, folder.Put(t.Context(), "c", texts))
 	path := find(t, dir, "1.pack")[0]
@@ -164,6 +166,7 @@ func TestNoDamageToAPackGivesAWrongTextOrSurvivesAPut(t *testing.T) {
 
 func TestALostPackDoesNotHideLaterOnes(t *testing.T) {
 	folder, dir := newFolder(t)
+	begin(t, folder, "c")
 	for _, ref := range []string{"1", "2", "3"} {
 		require.NoError(t, folder.Put(t.Context(), "c", map[string]string{ref: "text"}))
 	}
@@ -192,11 +195,13 @@ func TestFoldersOnOneDirectoryAgree(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	folders := []*store.Folder{reopen(t, dir), reopen(t, dir), reopen(t, dir)}
 	random, want := rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	begin(t, folders[0], "c")
 	for i := range 600 {
 		folder, ref := folders[random.IntN(len(folders))], fmt.Sprint(random.IntN(4))
 		switch action := random.IntN(10); {
 		case action == 0:
 			require.NoError(t, folder.Delete(ctx, "c"))
+			begin(t, folder, "c")
 			clear(want)
 		case action < 3:
 			require.NoError(t, folder.Remove(ctx, "c", []string{ref}))

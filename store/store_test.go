@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/store/storetest"
 )
@@ -32,7 +31,12 @@ func newFolder(t *testing.T) (folder *store.Folder, dir string) {
 
 func save(t *testing.T, s winnow.Store, id string) {
 	t.Helper()
+	begin(t, s, id)
 	require.NoError(t, s.Put(t.Context(), id, map[string]string{ref: "removed text"}))
+}
+
+func begin(t *testing.T, s winnow.Store, id string) {
+	t.Helper()
 	require.NoError(t, s.Swap(t.Context(), id, nil, []byte("state")))
 }
 
@@ -51,6 +55,7 @@ func TestMemoryConforms(t *testing.T) {
 func TestMemoryHasOneBoundForAllConversations(t *testing.T) {
 	memory := store.NewMemory(10_000)
 	for _, id := range []string{"old", "new"} {
+		begin(t, memory, id)
 		require.NoError(t, memory.Put(t.Context(), id, map[string]string{ref: strings.Repeat("x", 6000)}))
 	}
 	_, err := memory.Get(t.Context(), "old", ref)
@@ -93,14 +98,13 @@ func TestFilesArePrivateAndInsideTheFolder(t *testing.T) {
 	parent := filepath.Dir(dir)
 	for _, id := range []string{"c", "C", "..", "../out", filepath.Join(parent, "absolute"), "locks"} {
 		save(t, folder, id)
-		require.NoError(t, folder.Put(t.Context(), id, map[string]string{archive.Checkpoint.Ref("note"): "note"}))
 	}
 	assert.Len(t, find(t, dir, "state"), 6)
 	require.NoError(t, fs.WalkDir(os.DirFS(parent), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." {
 			return err
 		}
-		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/id|/stamp|/state|/1\.pack|/checkpoints(/c[0-9a-f]{31}\.txt)?)?)?$`, path)
+		assert.Regexp(t, `^conversations(/locks(/[0-9a-f]{2})?|/[0-9a-f]{64}\.winnow(/id|/stamp|/state|/1\.pack)?)?$`, path)
 		info, err := entry.Info()
 		if err == nil && runtime.GOOS != "windows" {
 			assert.Zero(t, info.Mode().Perm()&0o077, path)
@@ -119,6 +123,7 @@ func TestABadReferenceFailsTheWholeBatch(t *testing.T) {
 
 func TestReferencesOfAnyLengthAreSorted(t *testing.T) {
 	folder, _ := newFolder(t)
+	begin(t, folder, "c")
 	require.NoError(t, folder.Put(t.Context(), "c", map[string]string{"a0": "", "a": "", "0": ""}))
 	refs, err := folder.Refs(t.Context(), "c")
 	require.NoError(t, err)
@@ -131,19 +136,18 @@ func TestAnEmptiedStateIsNotTakenForANewConversation(t *testing.T) {
 	path := find(t, dir, "state")[0]
 	require.NoError(t, os.Truncate(path, 0))
 
-	_, err := folder.Load(t.Context(), "c")
-	assert.ErrorContains(t, err, path+" is empty")
-	assert.ErrorIs(t, folder.Swap(t.Context(), "c", nil, []byte("new")), winnow.ErrState)
-	require.NoError(t, folder.Delete(t.Context(), "c"))
-	save(t, folder, "c")
+	state, err := folder.Load(t.Context(), "c")
+	require.NoError(t, err)
+	assert.NotEmpty(t, state)
+	assert.ErrorIs(t, folder.Swap(t.Context(), "c", nil, []byte("new")), winnow.ErrConflict)
+	assert.NoError(t, folder.Swap(t.Context(), "c", state, []byte("new")))
 }
 
 func TestAFailedWriteIsReportedAndLeavesNoTemporaryFile(t *testing.T) {
 	folder, dir := newFolder(t)
 	save(t, folder, "c")
-	note := archive.Checkpoint.Ref("note")
-	require.NoError(t, os.MkdirAll(filepath.Join(find(t, dir, "")[0], "checkpoints", note+".txt"), 0o700))
-	assert.ErrorContains(t, folder.Put(t.Context(), "c", map[string]string{note: "note"}), note+".txt")
+	require.NoError(t, os.Mkdir(filepath.Join(find(t, dir, "")[0], "2.pack"), 0o700))
+	assert.ErrorContains(t, folder.Put(t.Context(), "c", map[string]string{"aa": "text"}), "2.pack")
 	assert.Empty(t, find(t, dir, "tmp"))
 }
 

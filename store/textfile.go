@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,95 +9,58 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/archive"
 )
 
-// A text file holds one text, after a line with its checksum, and is named by its reference.
-//
-// Checkpoint notes are written as text files, so that each can be removed when the state no longer
-// names it. They have a subdirectory of their own, which is quick to list at every Swap. The first
-// release wrote every text as a text file in the conversation's directory, and those are still read.
-const (
-	textSuffix    = ".txt"
-	checkpointDir = "checkpoints"
-)
+// A text file holds one text, after a line with its checksum, and is named by its reference. Earlier
+// releases wrote such files, which are read where they are.
+const textSuffix = ".txt"
+
+// textDirs returns the places where the conversation in dir may have text files.
+func textDirs(dir string) []string { return []string{filepath.Join(dir, "checkpoints"), dir} }
 
 func readTextFile(dir, ref string) (string, error) {
-	path := filepath.Join(dir, ref+textSuffix)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", winnow.ErrNotFound
-	}
-	if err != nil {
-		return "", err
-	}
-	sum, text, _ := strings.Cut(string(data), "\n")
-	if sum != checksum(ref, text) {
-		return "", damaged(path)
-	}
-	return text, nil
-}
-
-// listTextFiles returns the references of the text files in dir.
-func listTextFiles(dir string) (refs []string, err error) {
-	files, err := os.ReadDir(dir)
-	for _, file := range files {
-		if ref, ok := strings.CutSuffix(file.Name(), textSuffix); ok && validRef(ref) {
-			refs = append(refs, ref)
-		}
-	}
-	return refs, unlessMissing(err)
-}
-
-// removeTextFiles removes those of the texts that are text files in dir, and returns once that is on disk.
-func removeTextFiles(dir string, refs []string) error {
-	var failures []error
-	for _, ref := range refs {
-		if !validRef(ref) {
+	for _, dir := range textDirs(dir) {
+		path := filepath.Join(dir, ref+textSuffix)
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err := os.Remove(filepath.Join(dir, ref+textSuffix)); !errors.Is(err, fs.ErrNotExist) {
-			failures = append(failures, err)
+		sum, text, _ := strings.Cut(string(data), "\n")
+		if err == nil && sum != checksum(ref, text) {
+			return "", damaged(path)
 		}
+		return text, err
 	}
-	if len(failures) == 0 {
-		return nil
-	}
-	return errors.Join(append(failures, syncDir(dir))...)
+	return "", winnow.ErrNotFound
 }
 
-// readCheckpoint returns a checkpoint note of the conversation in dir.
-func readCheckpoint(dir, ref string) (string, error) {
-	notes := filepath.Join(dir, checkpointDir)
-	if _, err := os.Stat(filepath.Join(notes, ref+textSuffix)); errors.Is(err, fs.ErrNotExist) {
-		// To the first release, a reference of this form was like any other.
-		return readTextFile(dir, ref)
-	}
-	return readTextFile(notes, ref)
-}
-
-// writeCheckpoints saves checkpoint notes for the conversation in dir.
-func writeCheckpoints(ctx context.Context, dir string, notes map[string]string) error {
-	for ref, text := range notes {
-		if err := write(ctx, dir, filepath.Join(checkpointDir, ref+textSuffix), checksum(ref, text), "\n", text); err != nil {
-			return err
+// listTextFiles returns the references of a conversation's text files.
+func listTextFiles(dir string) (refs []string, err error) {
+	for _, dir := range textDirs(dir) {
+		files, err := os.ReadDir(dir)
+		if unlessMissing(err) != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if ref, ok := strings.CutSuffix(file.Name(), textSuffix); ok && validRef(ref) {
+				refs = append(refs, ref)
+			}
 		}
 	}
-	return nil
+	return refs, nil
 }
 
-// dropCheckpoints removes the notes that state does not name. It reports no failure and syncs
-// nothing, because the state is saved already and the next Swap removes whatever is left.
-func dropCheckpoints(dir string, state []byte) {
-	if !archive.ShowsReferences(state) {
-		return
-	}
-	refs, _ := listTextFiles(filepath.Join(dir, checkpointDir))
-	for _, ref := range refs {
-		if !bytes.Contains(state, []byte(ref)) {
-			_ = os.Remove(filepath.Join(dir, checkpointDir, ref+textSuffix))
+// removeTextFiles removes those of the texts that are text files, and returns once that is on disk.
+func removeTextFiles(dir string, refs []string) (err error) {
+	for _, dir := range textDirs(dir) {
+		for _, ref := range refs {
+			if validRef(ref) {
+				err = errors.Join(err, unlessMissing(os.Remove(filepath.Join(dir, ref+textSuffix))))
+			}
 		}
+		err = errors.Join(err, unlessMissing(syncDir(dir)))
 	}
+	return err
 }
 
 // checksum covers the reference too, to catch a file under the wrong name.

@@ -6,13 +6,11 @@
 package redis
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -56,24 +54,10 @@ func New(client goredis.UniversalClient, opts *Options) *Store {
 
 // A conversation's hash has these fields:
 //
-//	state        the state
-//	swap         the token of the last Swap (see swapScript)
-//	ref:REF      an archived text, for each reference
-//	checkpoints  the references of the checkpoint notes, each followed by a space
-//
-// A checkpoint note is an archived text that belongs to the state, and is garbage once the state no
-// longer names it. The notes are listed so that a Swap can find them without reading every field. A
-// hash with no such list, as the first release wrote it, has no notes.
+//	state    the state
+//	swap     the token of the last Swap (see swapScript)
+//	ref:REF  an archived text, for each reference
 const refField = "ref:"
-
-// checkpointRef matches the references under which Winnow archives checkpoint notes.
-var checkpointRef = regexp.MustCompile(`^c[0-9a-f]{31}$`)
-
-// showsReferences reports whether a search of the state's bytes tells which notes it names. It does
-// not if a wrapper around the store has encrypted or compressed the state.
-func showsReferences(state []byte) bool {
-	return len(state) == 0 || bytes.HasPrefix(state, []byte(`{"winnow":`))
-}
 
 // script makes a script of the body of a Lua function. After the body, the script renews the key's
 // lifetime, which is given in ARGV[1] in milliseconds.
@@ -93,11 +77,8 @@ var (
 	getScript    = script(`return redis.call('HGET', key, ARGV[2])`)
 	fieldsScript = script(`return redis.call('HKEYS', key)`)
 	putScript    = script(`
-		for i = 3, #ARGV, 2 do redis.call('HSET', key, ARGV[i], ARGV[i + 1]) end
-		for ref in string.gmatch(ARGV[2], '%x+') do
-			local listed = redis.call('HGET', key, 'checkpoints') or ''
-			if not string.find(listed, ref, 1, true) then redis.call('HSET', key, 'checkpoints', listed .. ref .. ' ') end
-		end
+		if redis.call('HSTRLEN', key, 'state') == 0 then return 0 end
+		for i = 2, #ARGV, 2 do redis.call('HSET', key, ARGV[i], ARGV[i + 1]) end
 		return 1`)
 	removeScript = script(`
 		for i = 2, #ARGV do redis.call('HDEL', key, ARGV[i]) end
@@ -105,22 +86,10 @@ var (
 	// The client sends a command again if its reply is lost. The token lets a swap
 	// recognise its own work, which it would otherwise report as a conflict.
 	swapScript = script(`
-		local old, new, token, dropNotes = ARGV[2], ARGV[3], ARGV[4], ARGV[5] == '1'
+		local old, new, token = ARGV[2], ARGV[3], ARGV[4]
 		if redis.call('HGET', key, 'swap') == token then return 1 end
 		if (redis.call('HGET', key, 'state') or '') ~= old then return 0 end
 		redis.call('HSET', key, 'state', new, 'swap', token)
-		local listed = dropNotes and redis.call('HGET', key, 'checkpoints')
-		if listed then
-			local kept = ''
-			for ref in string.gmatch(listed, '%x+') do
-				if string.find(new, ref, 1, true) then
-					kept = kept .. ref .. ' '
-				else
-					redis.call('HDEL', key, '` + refField + `' .. ref)
-				end
-			end
-			redis.call('HSET', key, 'checkpoints', kept)
-		end
 		return 1`)
 )
 
@@ -138,27 +107,16 @@ func (s *Store) Load(ctx context.Context, id string) ([]byte, error) {
 
 // Swap implements [winnow.Store].
 func (s *Store) Swap(ctx context.Context, id string, old, next []byte) error {
-	// If the state stays the same, another writer's Swap can still succeed, and may need a note that it has put.
-	dropNotes := showsReferences(next) && !bytes.Equal(old, next)
-	swapped, err := s.run(ctx, swapScript, id, old, next, rand.Text(), dropNotes).Bool()
-	if err == nil && !swapped {
-		return winnow.ErrConflict
-	}
-	return s.failure("save", id, err)
+	return s.write(ctx, "save", swapScript, id, old, next, rand.Text())
 }
 
 // Put implements [winnow.Store].
 func (s *Store) Put(ctx context.Context, id string, texts map[string]string) error {
-	var checkpoints []string
 	pairs := make([]any, 0, 2*len(texts))
 	for ref, text := range texts {
 		pairs = append(pairs, refField+ref, text)
-		if checkpointRef.MatchString(ref) {
-			checkpoints = append(checkpoints, ref)
-		}
 	}
-	args := append([]any{strings.Join(checkpoints, " ")}, pairs...)
-	return s.failure("archive in", id, s.run(ctx, putScript, id, args...).Err())
+	return s.write(ctx, "archive in", putScript, id, pairs...)
 }
 
 // Get implements [winnow.Store].
@@ -189,7 +147,7 @@ func (s *Store) Remove(ctx context.Context, id string, refs []string) error {
 	for i, ref := range refs {
 		fields[i] = refField + ref
 	}
-	return s.failure("remove from", id, s.run(ctx, removeScript, id, fields...).Err())
+	return s.write(ctx, "remove from", removeScript, id, fields...)
 }
 
 // List implements [winnow.Store]. It scans the keys of every primary, and renews no lifetime.
@@ -258,6 +216,15 @@ func (s *Store) run(ctx context.Context, script *goredis.Script, id string, args
 		return goredis.NewCmdResult(nil, errNoClient)
 	}
 	return script.Run(ctx, s.client, []string{s.key(id)}, append([]any{s.ttlMillis}, args...)...)
+}
+
+// write runs a script that answers 0 if the state is not as it must be.
+func (s *Store) write(ctx context.Context, action string, script *goredis.Script, id string, args ...any) error {
+	done, err := s.run(ctx, script, id, args...).Bool()
+	if err == nil && !done {
+		return winnow.ErrConflict
+	}
+	return s.failure(action, id, err)
 }
 
 // failure adds the action and the key to err. It returns nil if err is nil.

@@ -13,9 +13,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/integrations/redis"
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/store/storetest"
-	"github.com/winnow/winnow/strategies"
 )
 
 const ref = "0123456789ab"
@@ -59,12 +57,12 @@ func TestEveryUseRenewsTheLifetime(t *testing.T) {
 	ctx := t.Context()
 	client := connect(t, startServer(t))
 	s := redis.New(client, &redis.Options{TTL: 24 * time.Hour})
-	require.NoError(t, s.Put(ctx, "c", map[string]string{ref: "text"}))
+	require.NoError(t, s.Swap(ctx, "c", nil, []byte("state")))
 	assert.Greater(t, client.TTL(ctx, "winnow:c").Val(), 23*time.Hour, "a new key")
 
 	for name, use := range map[string]func() error{
 		"Load": func() error { _, err := s.Load(ctx, "c"); return err },
-		"Swap": func() error { return s.Swap(ctx, "c", nil, []byte("state")) },
+		"Swap": func() error { return s.Swap(ctx, "c", []byte("state"), []byte("next")) },
 		"Put":  func() error { return s.Put(ctx, "c", map[string]string{ref: "text"}) },
 		"Get":  func() error { _, err := s.Get(ctx, "c", ref); return err },
 		"Refs": func() error { _, err := s.Refs(ctx, "c"); return err },
@@ -112,6 +110,7 @@ func TestALargeBatch(t *testing.T) {
 	for i := range 20_000 {
 		texts[fmt.Sprintf("%012x", i)] = "text"
 	}
+	require.NoError(t, s.Swap(t.Context(), "c", nil, []byte("state")))
 	require.NoError(t, s.Put(t.Context(), "c", texts))
 	refs, err := s.Refs(t.Context(), "c")
 	require.NoError(t, err)
@@ -166,32 +165,6 @@ func assertRefs(t *testing.T, s winnow.Store, want ...string) {
 	assert.ElementsMatch(t, want, refs)
 }
 
-func TestACheckpointStaysForAsLongAsTheStateNamesIt(t *testing.T) {
-	ctx, client := t.Context(), connect(t, startServer(t))
-	client.AddHook(resend{})
-	s := redis.New(client, nil)
-	first, second, orphan := archive.Checkpoint.Ref("1"), archive.Checkpoint.Ref("2"), archive.Checkpoint.Ref("3")
-	page, text := archive.Catalog.Ref("page"), "c00000000000"
-	all := map[string]string{text: "text", page: "page", first: "1", second: "2", orphan: "3"}
-	require.NoError(t, s.Put(ctx, "c", map[string]string{first: "1"}))
-	require.NoError(t, s.Swap(ctx, "c", nil, naming(first)))
-	require.NoError(t, s.Put(ctx, "c", all))
-
-	require.ErrorIs(t, s.Swap(ctx, "c", nil, naming("")), winnow.ErrConflict)
-	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(first)))
-	assertRefs(t, s, text, page, first, second, orphan)
-
-	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(second)))
-	assertRefs(t, s, text, page, second)
-	assert.Equal(t, second+" ", client.HGet(ctx, "winnow:c", "checkpoints").Val())
-	require.NoError(t, s.Swap(ctx, "c", naming(second), nil))
-	assertRefs(t, s, text, page)
-
-	require.NoError(t, s.Put(ctx, "c", all))
-	require.NoError(t, s.Swap(ctx, "c", nil, []byte("encrypted by a wrapper")))
-	assertRefs(t, s, text, page, first, second, orphan)
-}
-
 // The fields here are frozen. If this fails, conversations that users have stored would break.
 func TestAHashOfEveryLayoutOpensWhole(t *testing.T) {
 	const note = "c1111111111111111111111111111111"
@@ -207,17 +180,6 @@ func TestAHashOfEveryLayoutOpensWhole(t *testing.T) {
 
 	require.NoError(t, client.HSet(ctx, "winnow:c", "ref:"+note, "note", "checkpoints", note+" ").Err())
 	assertRefs(t, s, ref, note)
-	require.NoError(t, s.Swap(ctx, "c", state, naming("")))
+	require.NoError(t, s.Remove(ctx, "c", []string{note}))
 	assertRefs(t, s, ref)
-}
-
-// The store knows Winnow's own state by how it starts, so a change to that would leave notes behind.
-func TestAConversationsSaveDropsACheckpointThatNothingNames(t *testing.T) {
-	s := redis.New(connect(t, startServer(t)), nil)
-	require.NoError(t, s.Put(t.Context(), "c", map[string]string{archive.Checkpoint.Ref("orphan"): "orphan"}))
-	conv, err := winnow.New(200_000, strategies.Staged{}, &winnow.Options{ID: "c", Store: s})
-	require.NoError(t, err)
-	defer conv.Close()
-	conv.Command(t.Context(), "off")
-	assertRefs(t, s)
 }

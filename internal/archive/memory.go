@@ -15,8 +15,7 @@ const defaultmaxBytes = 64 << 20
 // Memory keeps conversations in memory, with one bound on all their archives together.
 //
 // When the bound is reached, the conversation that holds the most gives way, so a large
-// conversation cannot push out a smaller one. A state, and the checkpoint notes that it
-// names, are outside the bound and are never evicted.
+// conversation cannot push out a smaller one. A state is outside the bound and is never evicted.
 //
 // The zero value is ready to use, with the default bound. No method waits for anything, so
 // none looks at its context.
@@ -32,13 +31,6 @@ type Memory struct {
 // included. Zero or less means 64 MiB.
 func NewMemory(maxBytes int) *Memory { return &Memory{maxBytes: maxBytes} }
 
-// ShowsReferences reports whether a store can tell, by searching a state's bytes, which checkpoint
-// notes it names. That is so for no state at all, and for one that is as Winnow wrote it. It is not so
-// if a wrapper around the store has encrypted or compressed the state, and then no note may be dropped.
-func ShowsReferences(state []byte) bool {
-	return len(state) == 0 || bytes.HasPrefix(state, []byte(`{"winnow":`))
-}
-
 // Load returns the state that was last saved, or nil if there is none.
 func (s *Memory) Load(_ context.Context, id string) ([]byte, error) {
 	s.mu.Lock()
@@ -46,17 +38,13 @@ func (s *Memory) Load(_ context.Context, id string) ([]byte, error) {
 	return bytes.Clone(s.states[id]), nil
 }
 
-// Swap saves next if the saved state is still old, or returns ErrConflict. It drops the
-// checkpoint notes that next does not name.
+// Swap saves next if the saved state is still old, or returns ErrConflict.
 func (s *Memory) Swap(_ context.Context, id string, old, next []byte) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case !bytes.Equal(s.states[id], old):
 		return ErrConflict
-	case bytes.Equal(old, next):
-		// Another writer may have put a note, and its Swap can still succeed after this one.
-		return nil
 	case len(next) == 0:
 		delete(s.states, id)
 	case s.states == nil:
@@ -64,26 +52,28 @@ func (s *Memory) Swap(_ context.Context, id string, old, next []byte) error {
 	default:
 		s.states[strings.Clone(id)] = bytes.Clone(next)
 	}
-
-	for _, note := range s.archives.list(id, checkpoint) {
-		if !ShowsReferences(next) {
-			// Nothing will ever say that this note can go, so it must come within the bound.
-			s.archives.add(id, note.ref, note.text, plainText)
-		} else if !bytes.Contains(next, []byte(note.ref)) {
-			s.archives.remove(note)
-		}
-	}
-	s.archives.evictDownTo(s.limit())
 	return nil
 }
 
 // Put archives texts, and then evicts until the store is within its bound again. If this conversation
 // holds the most, what is evicted may include some of the new texts. A batch that is larger than the
-// whole bound is refused, and changes nothing.
+// whole bound is refused, and changes nothing. So is one for an id that has no state.
 func (s *Memory) Put(_ context.Context, id string, texts map[string]string) error {
+	return s.put(id, texts, true)
+}
+
+// Put needs no state, which the library may keep elsewhere in memory.
+func (p Private) Put(ctx context.Context, id string, texts map[string]string) error {
+	if memory, ok := p.Store.(*Memory); ok {
+		return memory.put(id, texts, false)
+	}
+	return p.Store.Put(ctx, id, texts)
+}
+
+func (s *Memory) put(id string, texts map[string]string, needsState bool) error {
 	need := 0
 	for ref, text := range texts {
-		need += cost(id, ref, text, kindOf(ref, text))
+		need += cost(id, ref, text)
 	}
 	if need > s.limit() {
 		return fmt.Errorf("winnow: %d texts need %d bytes, and the memory store holds %d", len(texts), need, s.limit())
@@ -93,8 +83,11 @@ func (s *Memory) Put(_ context.Context, id string, texts map[string]string) erro
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if needsState && s.states[id] == nil {
+		return ErrConflict
+	}
 	for _, ref := range refs {
-		s.archives.add(id, ref, texts[ref], kindOf(ref, texts[ref]))
+		s.archives.add(id, ref, texts[ref])
 	}
 	s.archives.evictDownTo(s.limit())
 	return nil

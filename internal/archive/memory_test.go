@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -17,14 +18,20 @@ import (
 // The contract that all stores share is tested on store.Memory.
 
 // roomFor returns a store that holds n of the texts that put archives.
-func roomFor(n int) *Memory { return NewMemory(n * cost("c", "a", "text", plainText)) }
+func roomFor(n int) *Memory { return NewMemory(n * cost("c", "a", "text")) }
+
+// putIn is Put for a conversation that may have no state yet.
+func putIn(ctx context.Context, s *Memory, id string, texts map[string]string) error {
+	_ = s.Swap(ctx, id, nil, []byte("state"))
+	return s.Put(ctx, id, texts)
+}
 
 func put(t *testing.T, s *Memory, refs ...string) error {
 	texts := map[string]string{}
 	for _, ref := range refs {
 		texts[ref] = "text"
 	}
-	return s.Put(t.Context(), "c", texts)
+	return putIn(t.Context(), s, "c", texts)
 }
 
 func assertRefs(t *testing.T, s *Memory, want ...string) {
@@ -57,67 +64,31 @@ func TestTheLargestConversationGivesWay(t *testing.T) {
 	s := roomFor(6)
 	require.NoError(t, put(t, s, "a", "b"))
 	for i := range 100 {
-		require.NoError(t, s.Put(t.Context(), "x", map[string]string{string(rune(' ' + i%90)): "text"}))
+		require.NoError(t, putIn(t.Context(), s, "x", map[string]string{string(rune(' ' + i%90)): "text"}))
 	}
 	assertRefs(t, s, "a", "b")
 
 	// A batch that would fill the store alone gets only the room that the others leave.
-	require.NoError(t, s.Put(t.Context(), "x", map[string]string{"1": "text", "2": "text", "3": "text", "4": "text", "5": "text", "6": "text"}))
+	require.NoError(t, putIn(t.Context(), s, "x", map[string]string{"1": "text", "2": "text", "3": "text", "4": "text", "5": "text", "6": "text"}))
 	assertRefs(t, s, "a", "b")
 	refs, err := s.Refs(t.Context(), "x")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"3", "4", "5", "6"}, refs)
 }
 
-func TestAConversationLosesMediaThenItsIndexThenTextThenItsCatalog(t *testing.T) {
+func TestAConversationLosesMediaThenItsIndexThenTextThenItsOtherNotes(t *testing.T) {
 	const image = "data:image/png;base64,AAAA"
 	// They are put in another order, so that age alone would not evict them in this one.
-	evicted := []string{Ref(image), Postings.Ref(""), Directory.Ref(""), "older", "newer", Catalog.Ref("")}
+	evicted := []string{Ref(image), Postings.Ref(""), Directory.Ref(""), "older", "newer", Catalog.Ref(""), Checkpoint.Ref("")}
 	s := NewMemory(0)
-	for _, i := range []int{5, 3, 4, 1, 2} {
+	for _, i := range []int{5, 6, 3, 4, 1, 2} {
 		require.NoError(t, put(t, s, evicted[i]))
 	}
-	require.NoError(t, s.Put(t.Context(), "c", map[string]string{evicted[0]: image}))
+	require.NoError(t, putIn(t.Context(), s, "c", map[string]string{evicted[0]: image}))
 	for i := range evicted[1:] {
 		s.archives.evictDownTo(s.archives.used - 1)
 		assertRefs(t, s, slices.Sorted(slices.Values(evicted[i+1:]))...)
 	}
-}
-
-func naming(refs ...string) []byte { return fmt.Appendf(nil, `{"winnow":2,"notes":%q}`, refs) }
-
-func TestACheckpointStaysForAsLongAsTheStateNamesIt(t *testing.T) {
-	ctx, s := t.Context(), roomFor(1)
-	first, second, orphan := Checkpoint.Ref("1"), Checkpoint.Ref("2"), Checkpoint.Ref("3")
-	require.NoError(t, s.Put(ctx, "c", map[string]string{first: strings.Repeat("larger than the bound", 100)}))
-	require.NoError(t, s.Swap(ctx, "c", nil, naming(first)))
-	require.NoError(t, put(t, s, "a"))
-	require.NoError(t, put(t, s, "b", second, orphan))
-	all := slices.Sorted(slices.Values([]string{"b", first, second, orphan}))
-	assertRefs(t, s, all...)
-
-	require.ErrorIs(t, s.Swap(ctx, "c", nil, naming()), ErrConflict)
-	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(first)))
-	assertRefs(t, s, all...)
-
-	require.NoError(t, s.Swap(ctx, "c", naming(first), naming(second)))
-	assertRefs(t, s, "b", second)
-	require.NoError(t, s.Swap(ctx, "c", naming(second), nil))
-	assertRefs(t, s, "b")
-}
-
-func TestTheCheckpointsOfAnEncryptedStateAreKeptWithinTheBound(t *testing.T) {
-	s := NewMemory(2 * cost("c", Checkpoint.Ref(""), "text", plainText))
-	var refs []string
-	var state []byte
-	for i := range 5 {
-		refs = append(refs, Checkpoint.Ref(fmt.Sprint(i)))
-		require.NoError(t, put(t, s, refs[i]))
-		next := fmt.Append(nil, "sealed ", i)
-		require.NoError(t, s.Swap(t.Context(), "c", state, next))
-		state = next
-	}
-	assertRefs(t, s, slices.Sorted(slices.Values(refs[3:]))...)
 }
 
 // item is a text in the model that TestItAgreesWithAPlainList compares with.
@@ -126,7 +97,7 @@ type item struct{ id, ref, text string }
 func sizeHeld(items []item, id string) (n int) {
 	for _, it := range items {
 		if id == "" || it.id == id {
-			n += cost(it.id, it.ref, it.text, kindOf(it.ref, it.text))
+			n += cost(it.id, it.ref, it.text)
 		}
 	}
 	return n
@@ -157,7 +128,7 @@ func TestItAgreesWithAPlainList(t *testing.T) {
 						batch = append(batch, item{id, ref, texts[ref]})
 					}
 				}
-				err := s.Put(t.Context(), id, texts)
+				err := putIn(t.Context(), s, id, texts)
 				if require.Equal(t, sizeHeld(batch, "") > limit, err != nil); err != nil {
 					return
 				}
@@ -198,7 +169,7 @@ func BenchmarkPutIntoAFullStore(b *testing.B) {
 			s, text, n := NewMemory(32<<20), strings.Repeat("x", 1000), 0
 			putNext := func() {
 				n++
-				_ = s.Put(b.Context(), strconv.Itoa(n%conversations), map[string]string{strconv.Itoa(n): text})
+				_ = putIn(b.Context(), s, strconv.Itoa(n%conversations), map[string]string{strconv.Itoa(n): text})
 			}
 			for range 30_000 {
 				putNext()
@@ -222,8 +193,9 @@ func TestTinyTextsStayWithinTheBoundOnTheHeap(t *testing.T) {
 	for _, conversations := range []int{1, 1 << 30} {
 		before, s := liveBytes(), NewMemory(limit)
 		for i := range 40_000 {
-			require.NoError(t, s.Put(t.Context(), fmt.Sprint(i%conversations), map[string]string{fmt.Sprintf("%012x", i): "x"}))
+			require.NoError(t, putIn(t.Context(), s, fmt.Sprint(i%conversations), map[string]string{fmt.Sprintf("%012x", i): "x"}))
 		}
+		s.states = nil // They are outside the bound.
 		assert.LessOrEqual(t, liveBytes()-before, limit, "%d conversations", conversations)
 		runtime.KeepAlive(s)
 	}
@@ -233,9 +205,9 @@ func TestASliceOfALargeBodyDoesNotKeepItAlive(t *testing.T) {
 	before, s := liveBytes(), NewMemory(0)
 	body := strings.Repeat("a", 16<<20)
 	for range 2 {
-		require.NoError(t, s.Put(t.Context(), body[:1], map[string]string{body[:12]: body[:100]}))
+		require.NoError(t, putIn(t.Context(), s, body[:1], map[string]string{body[:12]: body[:100]}))
 	}
-	require.NoError(t, s.Swap(t.Context(), body[:1], nil, []byte(body)[:10]))
+	require.NoError(t, s.Swap(t.Context(), body[:2], nil, []byte(body)[:10]))
 	assert.Less(t, liveBytes()-before, 1<<20)
 	runtime.KeepAlive(s)
 }

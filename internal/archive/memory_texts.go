@@ -15,22 +15,18 @@ const (
 	// searchIndex can be built again from the texts.
 	searchIndex
 	plainText
-	// catalogPage is small, and describes many texts.
-	catalogPage
-	// checkpoint belongs with the state, and is never evicted.
-	checkpoint
+	// otherNote is small, and stands for many texts.
+	otherNote
 	// kinds is the number of kinds.
 	kinds
 )
 
 func kindOf(ref, text string) kind {
 	switch {
-	case Checkpoint.Owns(ref):
-		return checkpoint
-	case Catalog.Owns(ref):
-		return catalogPage
 	case Directory.Owns(ref), Postings.Owns(ref):
 		return searchIndex
+	case len(ref) == noteRefLen:
+		return otherNote
 	case IsMedia(text):
 		return media
 	}
@@ -42,12 +38,7 @@ func kindOf(ref, text string) kind {
 const entryBytes = 384
 
 // cost returns the bytes that a text counts for against the bound.
-func cost(id, ref, text string, k kind) int {
-	if k == checkpoint {
-		return 0
-	}
-	return entryBytes + len(id) + len(ref) + len(text)
-}
+func cost(id, ref, text string) int { return entryBytes + len(id) + len(ref) + len(text) }
 
 // archives holds the texts of all conversations. Adding, removing or evicting one text takes
 // time in proportion to the logarithm of the number of conversations.
@@ -100,7 +91,7 @@ func (a *archives) list(id string, k kind) []*entry {
 
 // add makes a text the newest of its kind, in place of any that has the same reference. It copies
 // the strings, because each may be a slice of a whole request body and would keep all of it alive.
-func (a *archives) add(id, ref, text string, k kind) {
+func (a *archives) add(id, ref, text string) {
 	old := a.find(id, ref)
 	if old != nil && old.text == text {
 		text = old.text
@@ -111,7 +102,7 @@ func (a *archives) add(id, ref, text string, k kind) {
 		a.remove(old)
 	}
 
-	o := a.ownerOf(id)
+	o, k := a.ownerOf(id), kindOf(ref, text)
 	e := &entry{key: key{o, strings.Clone(ref)}, text: text, kind: k}
 	if first := o.oldest[k]; first == nil {
 		o.oldest[k], e.prev, e.next = e, e, e
@@ -122,7 +113,7 @@ func (a *archives) add(id, ref, text string, k kind) {
 	a.entries[e.key] = e
 	a.clock++
 	o.lastAdded = a.clock
-	a.charge(o, cost(id, ref, text, k))
+	a.charge(o, cost(id, ref, text))
 }
 
 // ownerOf returns the owner with that id, which it creates if need be.
@@ -148,7 +139,7 @@ func (a *archives) remove(e *entry) {
 		o.oldest[e.kind] = e.next
 	}
 	delete(a.entries, e.key)
-	a.charge(o, -cost(o.id, e.ref, e.text, e.kind))
+	a.charge(o, -cost(o.id, e.ref, e.text))
 	if o.oldest == [kinds]*entry{} {
 		heap.Remove(&a.largest, o.heapIndex)
 		delete(a.owners, o.id)
@@ -164,7 +155,6 @@ func (a *archives) charge(o *owner, bytes int) {
 // evictDownTo removes one text at a time, each from the conversation that then holds the most.
 func (a *archives) evictDownTo(limit int) {
 	for a.used > limit {
-		// The largest owner holds something that counts, so this stops before the checkpoints.
 		for _, e := range a.largest[0].oldest {
 			if e != nil {
 				a.remove(e)

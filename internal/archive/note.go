@@ -15,8 +15,8 @@ type Note byte
 
 // The kinds of note. Their digits are part of the stored format.
 const (
-	// Checkpoint is the body of a checkpoint. It belongs to the state, which names its reference. A
-	// store may drop it once the state no longer does, and should not evict it before that.
+	// Checkpoint is the body of a checkpoint. The state names its reference, and the engine removes
+	// it once the state no longer does. If it is lost sooner, the compaction is made again.
 	Checkpoint Note = 'c'
 	// Catalog says who or what the texts of one compaction came from.
 	Catalog Note = 'a'

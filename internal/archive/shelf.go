@@ -60,13 +60,7 @@ func (s *Shelf) Put(ctx context.Context, texts map[string]string) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	return s.write(ctx, sizeOf(texts), func(ctx context.Context) error {
-		if s.private {
-			// A store takes texts only for an id that has a state, and this conversation may keep its own elsewhere.
-			_ = s.store.Swap(ctx, s.id, nil, []byte("{}"))
-		}
-		return s.store.Put(ctx, s.id, texts)
-	})
+	return s.write(ctx, sizeOf(texts), func(ctx context.Context) error { return s.store.Put(ctx, s.id, texts) })
 }
 
 // Remove takes texts out of the archive.

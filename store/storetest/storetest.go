@@ -50,6 +50,7 @@ var rules = []struct {
 	{"Remove takes out what it is given", removeTakesOut},
 	{"List finds the ids that have a state", listFinds},
 	{"Delete removes everything", deleteRemoves},
+	{"Put needs a state", putNeedsState},
 	{"the caller's data is not held", dataNotHeld},
 	{"concurrent Swaps lose no update", concurrentSwaps},
 	{"concurrent Puts lose no text", concurrentPuts},
@@ -102,10 +103,10 @@ func bytesUnchanged(p *probe) {
 }
 
 func archiveAddsUp(p *probe) {
+	p.swap(id, "", "first")
 	p.put(id, nil)
 	p.put(id, map[string]string{refC: "c", refA: "a"})
-	p.wantState(id, "")
-	p.swap(id, "", "state")
+	p.swap(id, "first", "state")
 	p.put(id, map[string]string{refB: "b", refA: "a"})
 	p.wantArchive(id, map[string]string{refA: "a", refB: "b", refC: "c"})
 	p.wantState(id, "state")
@@ -177,6 +178,19 @@ func deleteRemoves(p *probe) {
 	p.wantArchive(id, nil)
 }
 
+func putNeedsState(p *probe) {
+	for range 2 {
+		if err := p.store.Put(p.ctx, id, map[string]string{refA: "a"}); !errors.Is(err, winnow.ErrConflict) {
+			p.failf("Put", id, "with no state: got %v, want ErrConflict", err)
+		}
+		p.wantState(id, "")
+		p.wantArchive(id, nil)
+		p.swap(id, "", "state")
+		p.wantArchive(id, nil)
+		p.delete(id)
+	}
+}
+
 func dataNotHeld(p *probe) {
 	next := []byte("state")
 	p.ok("Swap", id, p.store.Swap(p.ctx, id, nil, next))
@@ -227,6 +241,7 @@ func concurrentSwaps(p *probe) {
 }
 
 func concurrentPuts(p *probe) {
+	p.swap(id, "", "state")
 	all := map[string]string{}
 	var group errgroup.Group
 	for i := range writers {
