@@ -1,9 +1,3 @@
-// Package store has two implementations of [winnow.Store]. Use [Memory] for conversations that
-// last no longer than the process, and [Folder] for those that must resume after a restart.
-//
-// If replicas on several machines share conversations, use the module
-// github.com/winnow/winnow/integrations/redis. If you write a store of your own, check it
-// with package storetest.
 package store
 
 import (

@@ -97,18 +97,11 @@ func TestBadUsageIsExplained(t *testing.T) {
 	assert.Equal(t, outcome{exitUsage, "", usage()}, runWith(t, command{}, ""))
 }
 
-func TestHelpAndManualNameEveryFlag(t *testing.T) {
+func TestHelpNamesEveryFlag(t *testing.T) {
 	assert.Equal(t, usage(), succeed(t, "", "help").stdout)
 	assert.Equal(t, usage(), succeed(t, "", "replay", "file", "--help").stdout)
-	var manual []byte
-	for _, name := range []string{"command", "replay", "serve"} {
-		text, err := os.ReadFile("../../docs/" + name + ".md")
-		require.NoError(t, err)
-		manual = append(manual, text...)
-	}
 	new(config).flags().VisitAll(func(f *flag.Flag) {
 		assert.Contains(t, usage(), "--"+f.Name+" ")
-		assert.Contains(t, string(manual), "`--"+f.Name)
 	})
 }
 

@@ -10,7 +10,19 @@
 // texts that are recorded are the conversation's id, the model's name and Winnow's own constants.
 //
 // Attributes follow the semantic conventions for generative AI where those have a name for them.
-// The other names start with "winnow.". The file docs/observability.md in the repository lists them all.
+// The other names start with "winnow.". The span is named "compact", and has:
+//
+//   - gen_ai.operation.name and gen_ai.conversation.id;
+//   - from the transport, gen_ai.request.model and gen_ai.provider.name, which its metrics have too;
+//   - winnow.compaction.tokens_before, .tokens_after, .window, .stages, .summarized, .last_resort and .removed_parts;
+//   - winnow.summary.calls, .input_tokens and .output_tokens, and winnow.warnings.
+//
+// The metrics are winnow.compaction.duration (seconds), winnow.compaction.freed (tokens), winnow.summary.calls,
+// winnow.summary.tokens (by gen_ai.token.type), winnow.warnings and winnow.transport.events (by winnow.event.kind).
+// A summary's tokens are not recorded as gen_ai.usage, because an instrumented model client records those.
+//
+// A span is recorded afterwards and dated back, so a summarizer's own spans are its siblings. A background run is
+// recorded by the call that uses it. [Conversation] sees only the calls that compact, and [Transport] only requests.
 package otel
 
 import (

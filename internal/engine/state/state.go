@@ -1,5 +1,5 @@
 // Package state defines all that a conversation's decisions depend on, and the
-// changes that can be made to it. Package persist loads and saves it.
+// changes that can be made to it. A [Keeper] loads and saves it.
 package state
 
 import (

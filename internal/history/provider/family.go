@@ -13,7 +13,7 @@ import (
 // require of reasoning, and what their prompt caches cost.
 //
 // The figures come from the providers' documentation where that gives them. The others were fitted
-// to the usage that providers reported for recorded requests. See docs/tokens.md.
+// to the usage that providers reported for recorded requests. See docs/figures.md.
 
 // Family says how a provider counts a request. All sizes are in tokens.
 type Family struct {
