@@ -1,19 +1,21 @@
-LIBRARIES := . $(patsubst %/go.mod,%,$(wildcard integrations/*/go.mod))
-MODULES := $(LIBRARIES) examples/sdk bench
+MODULES := $(sort $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/testdata/*' -not -path '*/node_modules/*')))
+LIBRARIES := . $(filter ./integrations/%,$(MODULES))
 
-.PHONY: test race soak vet lint bench
+.PHONY: test soak race vet lint bench
 
+# Vetting is left to "make vet", which does more of it.
 test:
-	@for m in $(MODULES); do go -C $$m test ./... || exit; done
+	@for m in $(MODULES); do go -C $$m test -vet=off -timeout 30m ./... || exit; done
 	@for p in llama-server ollama; do command -v $$p >/dev/null || echo "$$p is not installed, so the tests against it were skipped; .ci/servers runs them"; done
-
-# The race detector needs a C compiler. It would take many minutes over the SDK examples.
-race:
-	@for m in $(LIBRARIES); do go -C $$m test -race -timeout 30m ./... || exit; done
 
 # This runs at full length the tests that "make test" keeps short.
 soak:
-	@WINNOW_SOAK=1 go test -timeout 30m ./...
+	@WINNOW_SOAK=1 $(MAKE) --no-print-directory test
+
+# The race detector needs a C compiler, and makes tests about ten times as slow. So this leaves out
+# the corpus, the SDK examples, and the long tests that do one thing at a time.
+race:
+	@for m in $(LIBRARIES); do WINNOW_CORPUS= WINNOW_SOAK= go -C $$m test -vet=off -race -short -timeout 30m ./... || exit; done
 
 vet:
 	@for m in $(MODULES); do go -C $$m vet ./... && go -C $$m mod tidy -diff || exit; done

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 	"github.com/winnow/winnow/wire"
 )
@@ -109,6 +110,7 @@ func TestAnOutageCostsNoRequestItsCompaction(t *testing.T) {
 }
 
 func TestTheHeapStaysWithinMaxBytesWhateverTheShapeOfTheBodies(t *testing.T) {
+	testkit.Sequential(t)
 	const maxBytes = 4 << 20
 	list := func(item string, n int) string { return strings.Repeat(item+",", n) + item }
 	content := func(part string) string { return `"messages":[{"role":"user","content":[` + list(part, 200) + `]}` }
@@ -143,6 +145,7 @@ func TestTheHeapStaysWithinMaxBytesWhateverTheShapeOfTheBodies(t *testing.T) {
 }
 
 func TestABodyThatNearsTheLimitGetsAWarning(t *testing.T) {
+	testkit.Sequential(t)
 	tr, body := newTransport(t, transport.Options{Window: window}), newChat().body()
 	padded := append(body, bytes.Repeat([]byte(" "), wire.MaxBytes)...)
 	call, err := tr.Fit(t.Context(), transport.Request{Body: padded[:wire.MaxBytes*4/5]})

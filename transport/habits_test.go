@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -85,6 +86,7 @@ var habits = map[string]func(c chat, n int) chat{
 }
 
 func TestAHabitCostsAtMostTwiceThePlainRun(t *testing.T) {
+	testkit.Sequential(t)
 	run := func(id string, habit func(chat, int) chat) (compactions, summaries int) {
 		var calls atomic.Int64
 		tr, c := newTransport(t, counting(&calls)), newChat()

@@ -103,6 +103,7 @@ func heap() int {
 }
 
 func TestTheHeapStaysWithinMaxBytes(t *testing.T) {
+	testkit.Sequential(t)
 	const maxBytes = 4 << 20
 	tr := newTransport(t, transport.Options{Window: window, MaxBytes: maxBytes})
 	fit(t.Context(), t, tr, newChat().steps("alpha", 30)) // loads the vocabulary

@@ -12,12 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/winnowtest"
 )
 
 func TestBuiltInStrategiesPass(t *testing.T) {
+	testkit.Sequential(t)
 	for _, s := range []winnow.Compactor{strategies.NoCompact{}, strategies.SlidingWindow{}, strategies.Tiered{}, strategies.Staged{}} {
 		t.Run(fmt.Sprintf("%T", s), func(t *testing.T) {
 			t.Parallel()

@@ -112,7 +112,7 @@ func TestServeSummarisesThroughTheUpstreamAndResumesFromItsStore(t *testing.T) {
 	assert.NotContains(t, log, "compacted")
 }
 
-// The script .ci/serve installs the client and runs this test.
+// The script .ci/run installs the client for this test.
 func TestServeWithTheNPMClient(t *testing.T) {
 	installed := os.Getenv("WINNOW_NPM_OPENAI")
 	if installed == "" {

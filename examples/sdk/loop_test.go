@@ -22,10 +22,14 @@ import (
 
 const (
 	window = 16_000
-	steps  = 300
 	task   = "Survey every file under internal/, and change none of them."
 	secret = "not-a-real-secret"
 )
+
+// overflowSteps is enough to overflow the window in any format.
+const overflowSteps = 75
+
+var steps = testkit.SoakSize(overflowSteps+5, 300)
 
 func TestMain(m *testing.M) {
 	// With this set, Anthropic's SDK would send a real token, and sign nothing.
@@ -109,7 +113,7 @@ func TestLongLoopOverflowsWithoutWinnow(t *testing.T) {
 		log := provider.Log()
 		require.Len(t, log.Rejections, 1)
 		assert.Regexp(t, clients[name].overflow, log.Rejections[0].Message)
-		assert.Less(t, log.Replies, steps/4)
+		assert.Less(t, log.Replies, overflowSteps)
 		t.Logf("refused after step %d", log.Replies)
 	})
 }

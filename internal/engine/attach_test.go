@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/store"
 )
 
@@ -69,6 +70,7 @@ func TestNothingIsAttachedUntilSomethingIsRemovedOrWithoutAQuestion(t *testing.T
 }
 
 func TestAnAttachmentIsTheSameHoweverTheConversationIsCarriedOn(t *testing.T) {
+	testkit.Sequential(t)
 	type way struct{ feedBack, restart bool }
 	play := func(w way) (requests []string) {
 		opts := recalling(winnow.Options{Store: &flakyStore{}})

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/strategies"
 )
 
@@ -54,6 +55,7 @@ var habits = map[string]func(m []winnow.Message, turn int) []winnow.Message{
 }
 
 func TestACompactionOutlivesTheHabitsOfHarnesses(t *testing.T) {
+	testkit.Sequential(t)
 	full := chatOf(180)
 	play := func(t *testing.T, habit func([]winnow.Message, int) []winnow.Message) (compactions, summaries int) {
 		model := &fakeModel{}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/strategies"
 )
@@ -68,6 +69,7 @@ func requireLive(t *testing.T, h *harness, window int, x exchange) {
 }
 
 func TestACompactionBlockStartsTheLiveHistory(t *testing.T) {
+	testkit.Sequential(t)
 	block, steps, old := blockPart(1), buildSteps("s", 25), afterTask(buildSteps("old", 5))
 	search := func(name string) winnow.Part {
 		return winnow.Part{Kind: winnow.KindOpaque, Name: name, ID: "srv", Text: fmt.Sprintf(`{"id":"srv","text":%q,"tool_use_id":"srv","type":%q}`, buildLog("found", 20), name)}

@@ -174,6 +174,7 @@ func TestThePromiseHoldsWhateverTheStrategyDoes(t *testing.T) {
 }
 
 func TestALongConversationHoldsALevelHeap(t *testing.T) {
+	testkit.Sequential(t)
 	steps := testkit.SoakSize(10_000, 100_000)
 	conv, err := winnow.New(2000, strategies.Staged{}, &winnow.Options{
 		// The archive is as full as it gets by the first reading.

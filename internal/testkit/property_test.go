@@ -18,7 +18,7 @@ import (
 	"github.com/winnow/winnow/store"
 )
 
-var promiseSeeds = flag.Int("promise.seeds", testkit.SoakSize(24, 192), "how many random conversations each property is checked on")
+var promiseSeeds = flag.Int("promise.seeds", testkit.SoakSize(8, 192), "how many random conversations each property is checked on")
 
 var promiseModels = []winnow.Prompt{
 	{Provider: winnow.OpenAIChat},

@@ -124,6 +124,7 @@ func stepOf(reply string) (entries []any) {
 }
 
 func TestWinnowAndTheServerCanBothCompact(t *testing.T) {
+	testkit.Sequential(t)
 	const steps = 110
 	for name, c := range serverCompactions() {
 		t.Run(name, func(t *testing.T) {

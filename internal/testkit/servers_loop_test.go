@@ -134,7 +134,7 @@ func eachAPI(t *testing.T, server testkit.Server, test func(t *testing.T, d dial
 	}
 }
 
-func TestALoopKeepsItsTaskInTheRightWindow(t *testing.T) {
+func TestALoopKeepsItsTaskInTheRightWindowOnARealServer(t *testing.T) {
 	eachServer(t, testkit.Brief, func(t *testing.T, server testkit.Server, _ bool) {
 		eachAPI(t, server, func(t *testing.T, d dialect, stream bool) {
 			o := play(t, server, d, stream, testkit.Window)
@@ -145,7 +145,7 @@ func TestALoopKeepsItsTaskInTheRightWindow(t *testing.T) {
 	})
 }
 
-func TestALoopRecoversFromAWindowThatIsTooLarge(t *testing.T) {
+func TestALoopRecoversFromAWindowThatIsTooLargeOnARealServer(t *testing.T) {
 	eachServer(t, testkit.Brief, func(t *testing.T, server testkit.Server, cuts bool) {
 		eachAPI(t, server, func(t *testing.T, d dialect, stream bool) {
 			o := play(t, server, d, stream, 100_000)
@@ -163,7 +163,7 @@ func TestALoopRecoversFromAWindowThatIsTooLarge(t *testing.T) {
 	})
 }
 
-func TestOllamaIsFittedToTheWindowThatARequestAsksFor(t *testing.T) {
+func TestOllamaIsFittedToTheWindowThatARequestAsksForOnARealServer(t *testing.T) {
 	t.Parallel()
 	const asked = testkit.Window * 3 / 4
 	d := dialects[winnow.Ollama]
@@ -174,7 +174,7 @@ func TestOllamaIsFittedToTheWindowThatARequestAsksFor(t *testing.T) {
 }
 
 // Without this, the loops above would pass with templates that refuse nothing.
-func TestTheTemplatesAreStrict(t *testing.T) {
+func TestTheTemplatesAreStrictOnARealServer(t *testing.T) {
 	eachServer(t, testkit.Brief, func(t *testing.T, server testkit.Server, _ bool) {
 		d := dialects[winnow.OpenAIChat]
 		for want, last := range map[string]jsonObject{"roles must alternate": say("user", "And?"), "a system message": say("system", "Be brief.")} {

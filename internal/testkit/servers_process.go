@@ -25,6 +25,7 @@ type process struct {
 
 // prepare finds a program and writes its model. It skips the test if the program is missing.
 func prepare(t *testing.T, name string, behaviour Behaviour) *process {
+	require.Contains(t, t.Name(), "RealServer", "that is how .ci/servers finds the test")
 	program, err := exec.LookPath(name)
 	if err != nil && os.Getenv("WINNOW_SERVERS") == "" {
 		t.Skipf("%s is not on the PATH; .ci/servers installs it and runs this test", name)

@@ -21,7 +21,7 @@ func summary(t *testing.T, server testkit.Server, format winnow.Provider, input,
 	return client.Summarize(t.Context(), winnow.SummaryRequest{System: "Write notes.", User: strings.Repeat(" file", input), MaxTokens: output - 1, Spare: 1})
 }
 
-func TestASummaryOfACutPromptIsRefused(t *testing.T) {
+func TestASummaryOfACutPromptIsRefusedOnARealServer(t *testing.T) {
 	eachServer(t, testkit.Brief, func(t *testing.T, server testkit.Server, _ bool) {
 		for _, format := range server.Formats {
 			got, err := summary(t, server, format, testkit.Window/2, limit)
@@ -35,7 +35,7 @@ func TestASummaryOfACutPromptIsRefused(t *testing.T) {
 	})
 }
 
-func TestASummaryThatWasCutOffSaysSo(t *testing.T) {
+func TestASummaryThatWasCutOffSaysSoOnARealServer(t *testing.T) {
 	eachServer(t, testkit.Endless, func(t *testing.T, server testkit.Server, _ bool) {
 		for _, format := range server.Formats {
 			// The first reply reaches its limit, and the second the end of the window.
@@ -50,7 +50,7 @@ func TestASummaryThatWasCutOffSaysSo(t *testing.T) {
 
 // Ollama gives up on a model that repeats one token, and answers 200. Its Responses API is left
 // out, because that calls the reply complete.
-func TestASummaryThatOllamaGaveUpOnSaysSo(t *testing.T) {
+func TestASummaryThatOllamaGaveUpOnSaysSoOnARealServer(t *testing.T) {
 	t.Parallel()
 	server := testkit.Ollama(t, testkit.Stuck)
 	for _, format := range []winnow.Provider{winnow.Ollama, winnow.OpenAIChat, winnow.Anthropic} {

@@ -1,6 +1,9 @@
 package testkit
 
-import "os"
+import (
+	"os"
+	"testing"
+)
 
 // This file sets the length of the tests that gain from running long. They run briefly
 // in "make test", and at full length in "make soak".
@@ -14,4 +17,12 @@ func SoakSize(quick, full int) int {
 		return full
 	}
 	return quick
+}
+
+// Sequential marks a long test that does one thing at a time, and so gains little from the race
+// detector. It skips the test under the flag -short, which "make race" sets.
+func Sequential(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this test is long and sequential")
+	}
 }

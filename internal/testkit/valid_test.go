@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/strategies"
 )
@@ -21,6 +22,7 @@ import (
 // The provider wants calls with all their results, a user turn first, one system
 // message, real user text, and no user message after a tool's.
 func TestAStrictProviderAcceptsEveryRequestOfALongToolLoop(t *testing.T) {
+	testkit.Sequential(t)
 	eachStrategy(t, func(t *testing.T, s winnow.Compactor) {
 		for _, head := range []winnow.Prompt{onChat, onResponses, onAnthropic, onGemini} {
 			history := gen.Spec{Provider: head.Provider, Traits: gen.Parallel, Steps: 100, Window: smallWindow / 2}.Messages()

@@ -1,4 +1,4 @@
-// This program drives the README's two snippets, which .ci/install puts beside it.
+// This program drives the README's two Go snippets, which the test puts beside it.
 package main
 
 import (
