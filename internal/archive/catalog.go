@@ -23,6 +23,8 @@ const (
 	Output Source = "output"
 	// Harness is a system message, a nudge or a status block.
 	Harness Source = "harness"
+	// Media is an image or another file, whoever sent it.
+	Media Source = "media"
 )
 
 // CatalogEntry describes one archived text.
@@ -33,6 +35,8 @@ type CatalogEntry struct {
 	Name string `json:"name,omitempty"`
 	// Step is the number of the text's step, counted from the start of the conversation.
 	Step int `json:"step"`
+	// Date says when the text was written, if the harness has said so.
+	Date string `json:"date,omitempty"`
 }
 
 // Unknown is the parent of a page whose history had been compacted before there was a catalog of it.

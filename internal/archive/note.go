@@ -20,7 +20,7 @@ const (
 	Checkpoint Note = 'c'
 	// Catalog says who or what the texts of one compaction came from.
 	Catalog Note = 'a'
-	// Directory and Postings make up the search index, which can be built again if they are lost.
+	// Directory and Postings made up the search index that format 2 stored. Nothing reads them now.
 	Directory Note = 'd'
 	Postings  Note = 'e'
 )

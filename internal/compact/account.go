@@ -1,7 +1,6 @@
 package compact
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/digest"
-	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -30,60 +28,40 @@ func (p *Pass) account(out *Outcome) (entries []archive.CatalogEntry) {
 	}
 	var removed []compaction.Removal
 	var files []string
-	opening := history.OpeningOf(given)
-	step := digest.Head(opening.Digest).Steps
-	for i, m := range given {
-		if i >= opening.First && m.Role == llm.RoleAssistant && (i == opening.First || given[i-1].Role != llm.RoleAssistant) {
-			step++
+	history.EachOrigin(given, func(i, j int, origin archive.CatalogEntry) {
+		part := given[i].Parts[j]
+		// An old digest is not archived, since the originals of what it says already are.
+		if kept.Take(&part) || part.From.IsZero() && digest.Is(part.Text) {
+			return
 		}
-		for j, part := range m.Parts {
-			// An old digest is not archived, since the originals of what it says already are.
-			if kept.Take(&part) || part.From.IsZero() && digest.Is(part.Text) {
-				continue
-			}
-			gone := compaction.Removal{Kind: part.Kind, Ref: out.batch.KeepPart(part), Tokens: whole.Part(part)}
-			if left, cut := stubs[archive.StubRef(part, gone.Ref)]; cut {
-				gone.Cut, gone.Tokens = true, gone.Tokens-left
-			}
-			if call, ok := calls[[2]int{i, j}]; ok {
-				gone.Tool = call.Name
-				files = append(files, filesRead(p.Request.Files(call))...)
-			} else if part.Kind == llm.KindCall {
-				gone.Tool = part.Name
-			}
-			for _, media := range part.Media {
-				cost := whole.Part(llm.Part{Kind: llm.KindMedia, Media: []llm.Media{media}})
-				gone.Tokens -= cost
-				removed = append(removed, compaction.Removal{Kind: llm.KindMedia, Tool: gone.Tool, Ref: out.batch.Keep(archive.MediaText(media)), Tokens: cost})
-			}
-			if part.Kind != llm.KindMedia {
-				removed = append(removed, gone)
-			}
-			if gone.Ref != "" {
-				entries = append(entries, archive.CatalogEntry{Ref: gone.Ref, Source: sourceOf(&m, &part), Name: cmp.Or(gone.Tool, m.Name), Step: step})
+		gone := compaction.Removal{Kind: part.Kind, Ref: out.batch.KeepPart(part), Tokens: whole.Part(part)}
+		if left, cut := stubs[archive.StubRef(part, gone.Ref)]; cut {
+			gone.Cut, gone.Tokens = true, gone.Tokens-left
+		}
+		if call, ok := calls[[2]int{i, j}]; ok {
+			gone.Tool = call.Name
+			files = append(files, filesRead(p.Request.Files(call))...)
+		} else if part.Kind == llm.KindCall {
+			gone.Tool = part.Name
+		}
+		for _, media := range part.Media {
+			cost := whole.Part(llm.Part{Kind: llm.KindMedia, Media: []llm.Media{media}})
+			gone.Tokens -= cost
+			ref := out.batch.Keep(archive.MediaText(media))
+			if removed = append(removed, compaction.Removal{Kind: llm.KindMedia, Tool: gone.Tool, Ref: ref, Tokens: cost}); ref != "" {
+				entries = append(entries, archive.CatalogEntry{Ref: ref, Source: archive.Media, Step: origin.Step})
 			}
 		}
-	}
+		if part.Kind != llm.KindMedia {
+			removed = append(removed, gone)
+		}
+		if origin.Ref = gone.Ref; gone.Ref != "" {
+			entries = append(entries, origin)
+		}
+	})
 	slices.Sort(files)
 	out.Report.Removed, out.Report.Files = removed, slices.Compact(files)
 	return entries
-}
-
-// sourceOf says who or what p, a part of m, came from.
-func sourceOf(m *llm.Message, p *llm.Part) archive.Source {
-	switch {
-	case m.IsOutput(*p) || p.Kind == llm.KindOpaque:
-		return archive.Output
-	case p.Kind == llm.KindCall:
-		return archive.Call
-	case p.Kind == llm.KindReasoning:
-		return archive.Reasoning
-	case m.Role == llm.RoleAssistant:
-		return archive.Assistant
-	case m.Role == llm.RoleUser && !m.Nudge && !tooluse.IsStatus(p.Text):
-		return archive.User
-	}
-	return archive.Harness
 }
 
 // callsByOutput returns the call that each output answers, by the output's indices.

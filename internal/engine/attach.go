@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/winnow/winnow/compaction"
-	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/recall"
@@ -23,32 +21,6 @@ type AutoRecall struct {
 	SkipToolOutput bool
 }
 
-// Recall answers a call of the recall tool.
-func (c *Conversation) Recall(ctx context.Context, arguments string) (string, error) {
-	if c.shelf.Deleted() {
-		return "", archive.ErrDeleted
-	}
-	// Another replica may have archived more. If the state cannot be read, the archive may still answer.
-	s, err := c.snapshot(ctx)
-	if err == nil {
-		c.catchUp(ctx)
-	}
-	version := c.archiveVersion(&s)
-	return archive.ForBatch(ctx, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, version, arguments) })
-}
-
-// catchUp archives what the store could not take earlier.
-func (c *Conversation) catchUp(ctx context.Context) {
-	if c.shelf.CatchUp(ctx) {
-		c.surprises.Add(1)
-	}
-}
-
-// archiveVersion returns a number that changes whenever the archive may have changed.
-func (c *Conversation) archiveVersion(s *state.State) int {
-	return s.Commits + int(c.surprises.Load())<<20
-}
-
 // attach adds to a new message of the user's the removed passages that best match it. It comes after any
 // compaction, so that it can find what that has just removed.
 func (c *Conversation) attach(ctx context.Context, at position) (_ position, r compaction.Report, _ error) {
@@ -56,7 +28,7 @@ func (c *Conversation) attach(ctx context.Context, at position) (_ position, r c
 		return at, r, nil
 	}
 	asked := history.Unanswered(at.view.Messages)
-	if asked < 0 {
+	if asked < 0 || at.page() == "" {
 		return at, r, nil
 	}
 	earlier := slices.DeleteFunc(slices.Clone(at.state.Attachments), func(a *view.Attachment) bool { return !at.view.Holds(a) })
@@ -64,7 +36,7 @@ func (c *Conversation) attach(ctx context.Context, at position) (_ position, r c
 		r.Recalled = earlier[n-1].Passages // This is a retry.
 		return at, r, nil
 	}
-	if at.page() == "" || history.HasAttachment(&at.view.Messages[asked]) {
+	if history.HasAttachment(&at.view.Messages[asked]) {
 		return at, r, nil
 	}
 	messages := history.Clone(at.view.Messages)
@@ -86,17 +58,23 @@ func (c *Conversation) attach(ctx context.Context, at position) (_ position, r c
 // framingTokens is room for what a provider puts between two parts of a message.
 const framingTokens = 8
 
+// searchPatience is the longest that a request waits for a search, which may have to read the archive.
+// What has been read by then serves the next one.
+const searchPatience = 10 * time.Second
+
 // search returns the attachment for the message at an index.
 func (c *Conversation) search(ctx context.Context, at position, messages []llm.Message, asked int) (_ *view.Attachment, warnings []error) {
-	searching := ctx
+	wait := searchPatience
 	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		searching, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
+		wait = min(wait, time.Until(deadline)/2)
 	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
 	setting, scale := c.config.AutoRecall, at.calibration().Scale()
-	found, err := c.searcher.Attach(searching, recall.Question{
-		Messages: messages, At: asked, Page: at.page(), Version: c.archiveVersion(&at.state), SkipOutputs: setting.SkipToolOutput, RecallTool: at.recallTool(),
+	before := recallable(at.prompt.Messages, at.view.Match.Base)
+	before.Messages = before.Messages[:max(history.Unanswered(before.Messages), 0)]
+	found, err := c.searcher.Attach(ctx, recall.Question{
+		History: before, Request: messages, At: asked, SkipOutputs: setting.SkipToolOutput, RecallTool: at.recallTool(), Spent: at.view.Recalled,
 		Budget: min(cmp.Or(setting.Tokens, recall.DefaultBudget(at.limit.Tokens)), at.limit.Tokens-at.size.Tokens-framingTokens),
 		Count:  func(text string) int { return int(math.Ceil(scale * float64(c.viewer.Meter().Text(text)))) },
 	})
@@ -104,9 +82,5 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 		found = recall.Attachment{}
 		warnings = append(warnings, fmt.Errorf("winnow: nothing was recalled: %w", err))
 	}
-	var passages []compaction.Passage
-	for _, p := range found.Passages {
-		passages = append(passages, compaction.Passage{Ref: p.Ref, Source: string(p.Source), Name: p.Name, Step: p.Step, Tokens: p.Tokens})
-	}
-	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Text: view.RawText(found.Text), Passages: passages}, warnings
+	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Text: view.RawText(found.Text), Passages: found.Passages}, warnings
 }

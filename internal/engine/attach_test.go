@@ -137,8 +137,11 @@ func TestAttachmentsGoBeforeTheLastResortTakesAStep(t *testing.T) {
 
 func TestAFailedSearchIsAWarning(t *testing.T) {
 	s := &unreadableStore{}
-	res := newConversation(t, &folding{}, recalling(winnow.Options{Store: s})).expect(winnow.Compacted, ask(toldChat(80), 2))
-	assert.Zero(t, attachments(res.Messages))
+	c := newConversation(t, &folding{}, recalling(winnow.Options{Store: s}))
+	sent := c.expect(winnow.Compacted, ask(toldChat(80), 2)).Messages
+	require.Equal(t, 1, attachments(sent), "a whole history needs no archive")
+	res := c.fit(ask(sent, 3))
+	assert.Equal(t, 1, attachments(res.Messages))
 	require.NotEmpty(t, res.Report.Warnings)
 	require.ErrorIs(t, res.Report.Warnings[0], errDown)
 }

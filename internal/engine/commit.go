@@ -17,7 +17,7 @@ func (c *Conversation) load(ctx context.Context) (_ state.State, warnings []erro
 	s, err := c.refresh(ctx)
 	switch _, known := c.keeper.Current(); {
 	case err == nil:
-		c.catchUp(ctx)
+		c.shelf.CatchUp(ctx)
 		return s, nil, nil
 	case !state.IsOutage(ctx, err):
 	case known:

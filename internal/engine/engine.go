@@ -10,7 +10,6 @@ import (
 	"errors"
 	"log/slog"
 	"math"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -64,8 +63,8 @@ type Conversation struct {
 	config   Config
 	shelf    *archive.Shelf
 	searcher *recall.Searcher
-	// surprises counts the changes to the archive that came with no checkpoint.
-	surprises atomic.Int64
+	// lastCommits is the number of compactions that there had been when the last prompt was done with.
+	lastCommits int
 	// alive ends when the conversation is deleted, which end does.
 	alive context.Context
 	end   context.CancelFunc

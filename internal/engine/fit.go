@@ -84,6 +84,7 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work s
 		}
 		return Result{}, err
 	}
+	c.lastCommits = to.state.Commits
 	if c.config.Store != nil {
 		c.lastGiven, c.lastSent = endingOf(c.viewer.Given(), p.Messages), endingOf(to.view.Chain, to.view.Messages)
 	}
@@ -112,6 +113,9 @@ func (c *Conversation) fit(ctx context.Context, at position) (position, compacti
 	at, compacted, err := c.compact(ctx, at)
 	if err != nil {
 		return at, join(amended, compacted), err
+	}
+	if compacted.Decision != compaction.Compacted {
+		c.prepare(at)
 	}
 	at, attached, err := c.attach(ctx, at)
 	if now := state.Now(); now.Sub(at.state.LastRequest) >= c.cache(at).Grain() {

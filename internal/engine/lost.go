@@ -62,7 +62,6 @@ func (c *Conversation) reclaim(s state.State, messages []llm.Message) (_ state.S
 		return s, nil
 	}
 	c.keeper.Settle()
-	c.surprises.Add(1)
 	// Without a reply, the history may be another chat that starts with the same greeting.
 	replied := slices.ContainsFunc(messages, func(m llm.Message) bool { return m.Role == llm.RoleAssistant })
 	if !replied || !c.lastGiven.in(given) && !c.lastSent.in(given) {

@@ -58,6 +58,11 @@ func (c *Conversation) begin(ctx context.Context, p llm.Prompt, order Order) (at
 	if at.rules, err = validate(&p); err != nil {
 		return at, nil, err
 	}
+	if !p.Remote {
+		var unanswered []error
+		p.Messages, unanswered = c.answer(ctx, p, at.rules, at.state.Checkpoints)
+		at.prompt.Messages, warnings = p.Messages, append(warnings, unanswered...)
+	}
 	c.viewer.Begin(&at.prompt)
 	var lost []error
 	at.state, lost = c.reclaim(at.state, p.Messages)

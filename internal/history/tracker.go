@@ -18,10 +18,15 @@ type Tracker struct {
 
 // messageCopy is what the tracker remembers of a message. It has to be a copy,
 // because a harness may edit its messages in place.
-type messageCopy struct {
-	role   llm.Role
-	pinned bool
-	parts  []llm.Part
+type messageCopy llm.Message
+
+// Messages returns a copy of the history, without the harness's data.
+func (t *Tracker) Messages() []llm.Message {
+	messages := make([]llm.Message, len(t.copies))
+	for i, c := range t.copies {
+		messages[i] = llm.Message(c)
+	}
+	return Clone(messages)
 }
 
 // Update makes the tracker describe messages. It calls changed, in order, with the
@@ -53,11 +58,11 @@ func (t *Tracker) Update(messages []llm.Message, changed func(i int)) {
 }
 
 func (c *messageCopy) equals(m *llm.Message) bool {
-	if c.role != m.Role || c.pinned != m.Pinned || len(c.parts) != len(m.Parts) {
+	if c.Role != m.Role || c.Pinned != m.Pinned || len(c.Parts) != len(m.Parts) {
 		return false
 	}
 	for i := range m.Parts {
-		a, b := &c.parts[i], &m.Parts[i]
+		a, b := &c.Parts[i], &m.Parts[i]
 		if a.Pinned != b.Pinned || a.Pending != b.Pending || !SameContent(a, b) {
 			return false
 		}
@@ -66,9 +71,11 @@ func (c *messageCopy) equals(m *llm.Message) bool {
 }
 
 func (c *messageCopy) set(m *llm.Message) {
-	clear(c.parts)
-	c.role, c.pinned, c.parts = m.Role, m.Pinned, append(c.parts[:0], m.Parts...)
-	for i := range c.parts {
-		c.parts[i].Data, c.parts[i].Media = nil, slices.Clone(c.parts[i].Media)
+	clear(c.Parts)
+	parts := append(c.Parts[:0], m.Parts...)
+	*c = messageCopy(*m)
+	c.Parts, c.Data = parts, nil
+	for i := range c.Parts {
+		c.Parts[i].Data, c.Parts[i].Media = nil, slices.Clone(c.Parts[i].Media)
 	}
 }

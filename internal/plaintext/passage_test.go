@@ -12,8 +12,8 @@ import (
 )
 
 func cut(raw string) (pieces []string) {
-	for from, to := range PassagesOf(raw).All() {
-		pieces = append(pieces, raw[from:to])
+	for p := range PassagesOf(raw).All() {
+		pieces = append(pieces, raw[p.From:p.To])
 	}
 	return pieces
 }
@@ -22,7 +22,7 @@ func TestPassagesCoverTheTextAndSplitNoCharacter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var text strings.Builder
 		for range rapid.IntRange(0, 12).Draw(t, "runs") {
-			piece := rapid.SampledFrom([]string{"a", "é", "世", "😀", "word ", "Stop. ", "\n", "\n\n", ","}).Draw(t, "piece")
+			piece := rapid.SampledFrom([]string{"a", "é", "世", "😀", "word ", "Stop. ", "\n", "\n\n", ",", `{"a":`, "}", "<a></a>"}).Draw(t, "piece")
 			text.WriteString(strings.Repeat(piece, rapid.IntRange(1, 400).Draw(t, "count")))
 		}
 		pieces := cut(text.String())

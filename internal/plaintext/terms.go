@@ -13,16 +13,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// This file splits text into the terms by which it is compared and searched. It knows
-// nothing of the language that a text is in.
-//
-// Terms are saved in search indexes, so a change here needs a new version of the index.
-
 // longestWord is the length in bytes past which a run of letters is data rather than a word.
 const longestWord = 80
 
-// TermSplitter finds the terms in texts. It remembers the terms of the words that it has met, so one
-// Splitter should serve many texts. The zero value is ready to use. It is not safe for concurrent use.
+// TermSplitter finds the terms by which texts are compared and searched, in any language. It remembers the
+// words that it has met, so one should serve many texts. The zero value is ready to use. It is not safe for concurrent use.
 type TermSplitter struct{ known map[string][]string }
 
 // Each calls visit with each term of a text, in order and with repeats.

@@ -1,168 +1,192 @@
 package recall
 
 import (
-	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"sync/atomic"
+	"hash/maphash"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// The index finds which passages of an archive hold a term or a string, without reading the
-// archive's texts.
+// index lists the terms in each passage of one text. It holds none of the text, and never changes.
 //
-// The index is a cache. A search builds what is missing and saves it in the archive as notes, so that
-// the next search reads little, in whichever process it runs. Which notes exist changes how much a
-// search reads, but not what it finds.
-//
-// A store cannot delete a note. So the index is a set of segments that never change, and nothing is
-// written that would make all the notes so far larger than the texts that they cover.
-
-// Archive is one conversation's removed texts and notes.
-type Archive interface {
-	// Get returns a text, or an error that wraps storage.ErrNotFound.
-	Get(ctx context.Context, ref string) (string, error)
-	// Refs lists the references, sorted.
-	Refs(ctx context.Context) ([]string, error)
-	// Put adds texts by reference. Only notes are written through it.
-	Put(ctx context.Context, texts map[string]string) error
+// There is no list of the passages that hold a term. Going through the keys of 70 MB takes some
+// milliseconds, and in return any set of texts can be searched, with nothing to undo when one is deleted.
+type index struct {
+	ref string
+	// sum is the text's key in the searcher's cache.
+	sum      uint64
+	escaped  bool
+	passages []passage
+	keys     []key
+	// stamp is the date with which the text starts, or "".
+	stamp string
 }
 
-// searchIndex is the index of one archive. It is safe for concurrent use. Between searches it keeps only
-// some references, within [MaxHeldBytes].
-type searchIndex struct {
-	archive Archive
-	last    atomic.Pointer[listing]
-}
-
-// newIndex returns the index of an archive, and does no I/O.
-func newIndex(a Archive) *searchIndex { return &searchIndex{archive: a} }
-
-// indexQuery says what to look up, and in which texts.
-type indexQuery struct {
-	// Version must change whenever something may have been archived.
-	Version int
-	// Page is the newest catalog page of the history to search. With catalog.Unknown, or a page that
-	// descends from it, the whole archive is searched.
-	Page string
-	// Skip lists the sources whose texts are left out. The source of a text that no page lists is "".
-	Skip  []archive.Source
-	Terms []string
-	// Exact is a string of at most maxExact bytes to look for in any case, or "".
-	Exact string
-}
-
-// listing is the part of an archive's references that a search needs. Listing a large archive takes
-// longer than searching it, so the last one is kept.
-type listing struct {
-	version int
-	page    string
-	// directories is sorted with the latest generation first.
-	directories []string
-	// texts and pages are sorted, and hold at least those that no directory covers.
-	texts []id
-	pages []string
-}
-
-// MaxHeldBytes is the most that an Index keeps between searches.
-const MaxHeldBytes = 64 << 10
-
-// A note's reference takes 32 bytes and a string's header.
-const bytesPerNote, bytesPerText = 48, 8
-
-// Find answers a query. An error means that the archive could not be read, or that ctx ended.
-func (x *searchIndex) Find(ctx context.Context, q indexQuery) (*Found, error) {
-	s, err := x.open(ctx, q)
-	if err != nil {
-		return nil, err
+// size returns the length of the text, or 0 for media.
+func (x *index) size() int {
+	if len(x.passages) == 0 {
+		return 0
 	}
-	texts, err := s.scope(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.cover(ctx, texts); err != nil {
-		return nil, err
-	}
-	found := s.found(texts)
-	s.merge(ctx)
-	x.last.Store(s.remainder())
-	return found, nil
+	return int(x.passages[len(x.passages)-1].to)
 }
 
-// search is the state of one call of Find.
-type search struct {
-	archive Archive
-	query   indexQuery
-	listing *listing
+// passage holds the bounds of a passage in its text, and where its keys end.
+type passage struct{ from, to, lead, keys int32 }
 
-	segments []*probed
-	// saved lists the segments that are in the archive, and damaged those that could not be read.
-	saved   []*segment
-	damaged []string
-	// places says where each text is among the segments.
-	places map[id]place
-	// unsaved has the texts whose segment exists only for this search.
-	unsaved map[id]bool
-	// pages has the catalog's pages by reference, and fetched those that no directory has a copy of.
-	pages   map[string]*page
-	fetched []page
-	// textBytes is the size of the texts in saved segments, and spent that of all the notes that have
-	// been written for them.
-	textBytes, spent int
+// key is the hash of a term. In an index, its lowest bits count the term's repeats in the passage.
+type key uint32
+
+const mostRepeats = 3
+
+// The constants of FNV-1a, which unlike the runtime's hash is the same in every process.
+const fnvStart, fnvPrime = 14695981039346656037, 1099511628211
+
+func keyOf(term string) key {
+	h := uint64(fnvStart)
+	for i := range len(term) {
+		h = (h ^ uint64(term[i])) * fnvPrime
+	}
+	return key(h>>32^h) &^ mostRepeats
 }
 
-// place says which row of which segment a text has.
-type place struct{ segment, row int32 }
-
-// nowhere is the place of a text that no segment has.
-var nowhere = place{-1, -1}
-
-func (s *search) placeOf(text id) place {
-	if at, ok := s.places[text]; ok {
-		return at
+// indexOf indexes a text. Media has no passages.
+func indexOf(text plaintext.Passages, sum uint64) *index {
+	raw := text.Raw
+	x := &index{ref: archive.Ref(raw), sum: sum, escaped: text.Escaped, stamp: stampOf(raw)}
+	if archive.IsMedia(raw) {
+		return x
 	}
-	return nowhere
+	b := builders.Get().(*builder)
+	defer builders.Put(b)
+	b.keys = b.keys[:0]
+	for p := range text.All() {
+		b.add(text.Readable(raw[p.From:p.To]))
+		x.passages = append(x.passages, passage{int32(p.From), int32(p.To), int32(p.Lead), int32(len(b.keys))})
+	}
+	x.keys = append(x.keys, b.keys...)
+	return x
 }
 
-// get reads from the archive. It checks ctx, which a store in memory does not.
-func (s *search) get(ctx context.Context, ref string) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
-	text, err := s.archive.Get(ctx, ref)
-	if err != nil {
-		return "", fmt.Errorf("read ref %s: %w", ref, err)
-	}
-	return text, nil
+// builder turns text into keys. Stemming is slow, so it remembers the keys of each word by the word's hash.
+type builder struct {
+	words map[uint64][]key
+	keys  []key
+	// start is where the keys of the present passage start, and at is where one with those bits last went.
+	start int
+	at    [1 << 10]int
 }
 
-// remainder returns the listing for the next search, or nil if it is too large to keep. Its strings
-// are copies, so that they keep nothing larger alive.
-func (s *search) remainder() *listing {
-	l := &listing{version: s.listing.version, page: s.listing.page}
-	copied := map[string]bool{}
-	for _, segment := range s.saved {
-		l.directories = append(l.directories, strings.Clone(segment.ref))
-		for _, p := range segment.pages {
-			copied[p.ref] = true
+var builders = sync.Pool{New: func() any { return &builder{words: map[uint64][]key{}} }}
+
+// mostWords bounds the memory of a builder.
+const mostWords = 1 << 16
+
+// inWord marks the bytes that may be inside a word. The splitter decides, but it need not see the others.
+var inWord = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c >= utf8.RuneSelf || c == '_' || c == '.' || c == '\'' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+	}
+	return table
+}()
+
+// eachWord calls visit with each run of the bytes that may be in a word, and its hash.
+func eachWord(text string, visit func(word string, hash uint64)) {
+	for i := 0; i < len(text); i++ {
+		start, h := i, uint64(fnvStart)
+		for ; i < len(text) && inWord[text[i]]; i++ {
+			h = (h ^ uint64(text[i])) * fnvPrime
+		}
+		if i > start {
+			visit(text[start:i], h)
 		}
 	}
-	slices.Sort(l.directories)
-	slices.Reverse(l.directories)
-	for _, text := range s.listing.texts {
-		if _, placed := s.places[text]; !placed || s.unsaved[text] {
-			l.texts = append(l.texts, text)
+}
+
+// eachTerm calls visit with each term of a text, as an index has them.
+func eachTerm(text string, visit func(term string)) {
+	var splitter plaintext.TermSplitter
+	eachWord(text, func(word string, _ uint64) { splitter.Each(word, visit) })
+}
+
+// add adds the keys of one passage.
+func (b *builder) add(text string) {
+	var splitter plaintext.TermSplitter
+	b.start = len(b.keys)
+	eachWord(text, func(word string, hash uint64) {
+		keys, known := b.words[hash]
+		if !known {
+			keys = b.learn(&splitter, word, hash)
+		}
+		for _, k := range keys {
+			at := &b.at[k>>2%key(len(b.at))]
+			if *at < b.start || *at >= len(b.keys) || b.keys[*at]&^mostRepeats != k {
+				*at, b.keys = len(b.keys), append(b.keys, k)
+			} else if b.keys[*at]&mostRepeats < mostRepeats {
+				b.keys[*at]++
+			}
+		}
+	})
+}
+
+func (b *builder) learn(splitter *plaintext.TermSplitter, word string, hash uint64) (keys []key) {
+	splitter.Each(word, func(term string) { keys = append(keys, keyOf(term)) })
+	if len(b.words) == mostWords {
+		clear(b.words)
+	}
+	b.words[hash] = keys
+	return keys
+}
+
+// indexes holds the index of each text that a conversation has had. It is safe for concurrent use.
+type indexes struct {
+	seed  maphash.Seed
+	mu    sync.Mutex
+	bySum map[uint64]*index
+	byRef map[string]*index
+}
+
+func (c *indexes) sum(raw string) uint64 { return maphash.String(c.seed, raw) }
+
+// find returns the index of the text with that sum or that reference, or nil.
+func (c *indexes) find(sum uint64, ref string) *index {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ref != "" {
+		return c.byRef[ref]
+	}
+	return c.bySum[sum]
+}
+
+// of returns the index of a text, and makes it if need be.
+func (c *indexes) of(raw string) *index {
+	sum := c.sum(raw)
+	x := c.find(sum, "")
+	if x == nil {
+		x = indexOf(plaintext.PassagesOf(raw), sum)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.put(x)
+	}
+	return x
+}
+
+func (c *indexes) put(x *index) {
+	if c.bySum == nil {
+		c.bySum, c.byRef = map[uint64]*index{}, map[string]*index{}
+	}
+	c.bySum[x.sum], c.byRef[x.ref] = x, x
+}
+
+// trim forgets all other texts than these, once the others are the greater part.
+func (c *indexes) trim(texts []text) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.bySum) > 2*len(texts)+16 {
+		c.bySum, c.byRef = nil, nil
+		for _, t := range texts {
+			c.put(t.index)
 		}
 	}
-	for _, ref := range s.listing.pages {
-		if !copied[ref] {
-			l.pages = append(l.pages, strings.Clone(ref))
-		}
-	}
-	if bytesPerNote*(cap(l.directories)+cap(l.pages))+bytesPerText*cap(l.texts) > MaxHeldBytes {
-		return nil
-	}
-	return l
 }

@@ -1,23 +1,28 @@
 package recall
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/llm"
 )
 
-// Query is what passages are ranked against.
-type Query struct {
-	// Text is the query as a caller's ranker sees it.
-	Text string
-	// Terms has each term once: first the query's own, and then those of the exchange before it.
-	Terms []string
+// query is what passages are ranked against.
+type query struct {
+	// text is the query as a caller's ranker sees it.
+	text string
+	// terms has each term once: first the query's own, and then those of the exchange before it.
+	terms []string
 	own   int
 	// lean is how much the query depends on that exchange, up to 1.
-	lean float64
-	// unasked says that nobody asked for a search, so that a poor match is worse than none.
-	unasked bool
+	lean float32
+	// asks says that the query has a question mark.
+	asks bool
 }
 
 const (
@@ -28,21 +33,34 @@ const (
 	maxContextBytes = 600
 	// A message of fewer than shortWords is a follow-up. The shorter it is, the more it leans on them.
 	shortWords = 10
+	// A message of over longWords is searched by its last maxQuestions questions, which lean on the rest.
+	longWords, maxQuestions = 50, 3
 )
 
+// question matches a sentence that ends in a question mark, but not one in code or in an address.
+var question = regexp.MustCompile(`(?:[^.!?\n。！？؟]|\.\S)*[\pL\pM\pN\p{Pe}\p{Pf}"'\x60](?:[ \x{a0}\x{202f}]\?(?:\n|$| \p{Lu})|\?[?!"')]*(?:\s|$)|[？؟])`)
+
 // queryFor returns the query for a search that was asked for.
-func queryFor(text string) Query {
-	q := Query{Text: plaintext.Around(text, maxRankedBytes)}
-	q.add(q.Text, maxTerms)
-	q.own = len(q.Terms)
+func queryFor(text string) query {
+	q := query{text: plaintext.Around(text, maxRankedBytes)}
+	q.add(q.text, maxTerms)
+	q.own = len(q.terms)
 	return q
 }
 
 // followUp returns the query for a user's message, given the texts of the exchange before it. A short
 // message, such as "and the other one?", is read with them.
-func followUp(message string, exchange ...string) Query {
+func followUp(message string, exchange ...string) query {
+	questions := question.FindAllString(plaintext.Around(message, maxRankedBytes), -1)
+	if len(questions) > 0 && plaintext.Words(plaintext.Head(message, maxRankedBytes)) > longWords {
+		q := queryFor(strings.Join(questions[max(len(questions)-maxQuestions, 0):], ""))
+		q.text, q.lean, q.asks = plaintext.Around(message, maxRankedBytes), 1, true
+		q.add(q.text, maxTerms/3)
+		return q
+	}
 	q := queryFor(message)
-	q.unasked, q.lean = true, 1-float64(plaintext.Words(q.Text))/shortWords
+	q.asks = len(questions) > 0
+	q.lean = 1 - float32(plaintext.Words(q.text))/shortWords
 	if message == "" || q.lean <= 0 {
 		return q
 	}
@@ -53,33 +71,47 @@ func followUp(message string, exchange ...string) Query {
 			q.add(texts[len(texts)-1], maxTerms/3)
 		}
 	}
-	q.Text = strings.Join(append(texts, q.Text), "\n")
+	q.text = strings.Join(append(texts, q.text), "\n")
 	return q
 }
 
 // add adds at most limit new terms, from the two ends of a text.
-func (q *Query) add(text string, limit int) {
-	var splitter plaintext.TermSplitter
+func (q *query) add(text string, limit int) {
 	var found []string
 	seen := map[string]bool{}
-	splitter.Each(text, func(term string) {
-		if !seen[term] && !slices.Contains(q.Terms, term) {
+	eachTerm(text, func(term string) {
+		if !seen[term] && !slices.Contains(q.terms, term) {
 			seen[term], found = true, append(found, term)
 		}
 	})
 	if len(found) > limit {
 		found = slices.Delete(found, limit/2, len(found)-limit/2)
 	}
-	q.Terms = append(q.Terms, found...)
+	q.terms = append(q.terms, found...)
 }
 
-// Matches returns how many of the query's terms a text holds.
-func (q Query) Matches(splitter *plaintext.TermSplitter, text string) int {
-	held := map[string]bool{}
-	splitter.Each(text, func(term string) {
-		if slices.Contains(q.Terms, term) {
-			held[term] = true
+// queryOf returns the query for the message with that index, read with the exchange before it.
+func queryOf(messages []llm.Message, at int) query {
+	var asked, reply string
+	for _, m := range slices.Backward(messages[:at]) {
+		if m.Role == llm.RoleAssistant && reply == "" {
+			reply = wordsOf(&m)
+		} else if history.IsInput(&m) {
+			asked = wordsOf(&m)
+			break
 		}
-	})
-	return len(held)
+	}
+	return followUp(wordsOf(&messages[at]), asked, reply)
+}
+
+// wordsOf returns what a person or the model said in a message, without what was added to it.
+func wordsOf(m *llm.Message) string {
+	var words []string
+	for _, p := range m.Parts {
+		text, _ := digest.Split(p.Text)
+		if p.Kind == llm.KindText && !m.IsOutput(p) && !tooluse.IsStatus(text) && !madeByWinnow(text) {
+			words = append(words, text)
+		}
+	}
+	return strings.TrimSpace(strings.Join(words, "\n"))
 }

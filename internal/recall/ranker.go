@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // Ranker is a caller's own measure of how well passages answer a query.
@@ -32,25 +33,33 @@ const (
 // candidates chooses the passages that a Ranker is shown. The best by their words come first. The rest
 // need share no word with the query: they are what the user and the model said, from the newest, and
 // then everything else. A small archive is shown whole.
-func candidates(byWords []int, found *Found) []int {
+func (c *corpus) candidates(byWords []int) []int {
 	chosen := slices.Clone(byWords[:min(len(byWords), maxByWords)])
 	taken := chosen
 	for _, speech := range []bool{true, false} {
-		for _, text := range slices.Backward(found.Texts) {
-			if spoken(text) != speech {
-				continue
-			}
-			for n := int(text.First); n < int(text.End); n++ {
-				if len(chosen) == maxCandidates {
-					return chosen
-				}
-				if !slices.Contains(taken, n) {
-					chosen = append(chosen, n)
-				}
+		for n := len(c.owner) - 1; n >= 0 && len(chosen) < maxCandidates; n-- {
+			if t := &c.texts[c.owner[n]]; t.spoken() == speech && !t.barred && !slices.Contains(taken, n) {
+				chosen = append(chosen, n)
 			}
 		}
 	}
 	return chosen
+}
+
+// rerank returns the passages that the Ranker finds good, from the best, given those that match by their words.
+func (g *rankGuard) rerank(ctx context.Context, c *corpus, q query, byWords []int) ([]int, error) {
+	var offered []int
+	var shown []string
+	for _, n := range c.candidates(byWords) {
+		if text := c.redacted(c.passage(n)); text != "" {
+			offered, shown = append(offered, n), append(shown, text)
+		}
+	}
+	order, err := g.order(ctx, plaintext.Redact(q.text), shown)
+	for i, at := range order {
+		order[i] = offered[at]
+	}
+	return order, err
 }
 
 // rankGuard calls a Ranker that may fail, panic or hang. It is safe for concurrent use.
@@ -68,11 +77,11 @@ func newRankGuard(r Ranker) *rankGuard {
 	return &rankGuard{ranker: r}
 }
 
-// Order returns the indices of the passages that the Ranker finds good, from the best.
+// order returns the indices of the passages that the Ranker finds good, from the best.
 //
 // Scores have no fixed scale, so a good one is one that stands out: it is at least halfway from the
 // median to the best, and above the worst. If all are equal, they are good only if they are positive.
-func (g *rankGuard) Order(ctx context.Context, query string, passages []string) ([]int, error) {
+func (g *rankGuard) order(ctx context.Context, query string, passages []string) ([]int, error) {
 	if len(passages) == 0 {
 		return nil, nil
 	}

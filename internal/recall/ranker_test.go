@@ -30,7 +30,7 @@ func TestOnlyScoresThatStandOutAreGood(t *testing.T) {
 		"no match":    {scoring(0, 0, 0, 0), []int{}},
 		"all matches": {scoring(1, 1, 1, 1), []int{0, 1, 2, 3}},
 	} {
-		order, err := newRankGuard(c.ranker).Order(t.Context(), "query", four)
+		order, err := newRankGuard(c.ranker).order(t.Context(), "query", four)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, order, name)
 	}
@@ -43,7 +43,7 @@ func TestAFaultyRankerIsAnError(t *testing.T) {
 		"1 scores for 4":      scoring(1),
 		"not a finite number": scoring(1, 2, math.NaN(), 3),
 	} {
-		_, err := newRankGuard(ranker).Order(t.Context(), "query", four)
+		_, err := newRankGuard(ranker).order(t.Context(), "query", four)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -57,14 +57,14 @@ func TestARankerThatHangsIsLeftAloneUntilItReturns(t *testing.T) {
 		}))
 		started := time.Now()
 		for range 10 {
-			_, err := g.Order(t.Context(), "query", four)
+			_, err := g.order(t.Context(), "query", four)
 			require.Error(t, err)
 		}
 		assert.Equal(t, maxHung*patience, time.Since(started))
 
 		close(answer)
 		synctest.Wait()
-		order, err := g.Order(t.Context(), "query", four)
+		order, err := g.order(t.Context(), "query", four)
 		require.NoError(t, err)
 		assert.Equal(t, []int{2}, order)
 	})

@@ -1,33 +1,12 @@
 package recall
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/winnow/winnow/internal/archive"
 )
 
-// get fetches a text. One that is not there is the model's mistake.
-func get(ctx context.Context, shelf Archive, ref string) (string, error) {
-	text, err := shelf.Get(ctx, ref)
-	if errors.Is(err, archive.ErrNotFound) {
-		return "", mistakef("ref %s is not in the archive: it is mistyped, or no longer kept. "+
-			`Try "search", or get the text from its source again.`, ref)
-	}
-	if err != nil {
-		return "", fmt.Errorf("winnow: recall ref %s: %w", ref, err)
-	}
-	return text, nil
-}
-
-// read returns one page of the lines asked for, untouched, so that the pages of
-// a text join back to the same bytes.
+// read returns one page of the lines asked for. The pages of a text join back to the same bytes.
 func read(text string, req request) (string, error) {
-	if text == "" {
-		return "ref " + req.Ref + " is empty\n", nil
-	}
 	lines, first, err := lineRange(text, req)
 	if err != nil {
 		return "", err

@@ -1,11 +1,16 @@
 // Package recall brings back the text that compaction removed: through a tool that
 // the model calls, or as an attachment to a message of the user's.
 //
+// The caller's history is what is searched, so nothing that has left it can come back. The archive is read
+// only for what a digest or a stub in that history stands for, and is never written. The index lives in
+// memory, and has an entry for each text.
+//
 // A reply of the tool is one header line and then the content. If there is more,
 // the header ends with "; next: " and the arguments that fetch it.
 package recall
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,18 +21,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // The tool's definition. It is sent with every request, so it is terse, and the
 // schema keeps to the keywords that OpenAI, Anthropic and Gemini all take.
 const (
 	Name        = "winnow_recall"
-	Description = "Read text that was removed from this conversation, by its ref, or search all removed text."
+	Description = "Read text that was removed from this conversation, by its ref or step, or search for it."
 	Schema      = `{"type":"object","properties":{` +
 		`"ref":{"type":"string","description":"12 hex digits"},` +
 		`"from":{"type":"integer","description":"first line"},` +
 		`"to":{"type":"integer","description":"last line"},` +
 		`"search":{"type":"string","description":"words or exact text"},` +
+		`"step":{"type":"integer","description":"list what happened from this step on"},` +
 		`"skip":{"type":"integer","description":"only as a reply gives it"}}}`
 )
 
@@ -36,39 +43,56 @@ const (
 	// does not undo the compaction.
 	pageBytes = 8000
 	// maxQueryBytes bounds a search, which the header has to repeat.
-	maxQueryBytes = maxExact
+	maxQueryBytes = 256
 
 	usage = `To read: {"ref":"<12 hex digits>"}, with "from" and "to" for a range of lines. ` +
 		`To search: {"search":"<text>"}, with "ref" to search one text.`
 )
 
-// Handle answers one call of the tool, over the whole archive. The version must change whenever
-// something may have been archived. A mistake in the arguments gets a reply that says how to mend
-// it; an error means that the archive failed or ctx ended.
-func (s *Searcher) Handle(ctx context.Context, version int, arguments string) (string, error) {
-	reply, err := s.answer(ctx, version, arguments)
+// Handle answers one call of the tool. A mistake in the arguments gets a reply that says how to mend it;
+// an error means that the archive failed or ctx ended.
+func (s *Searcher) Handle(ctx context.Context, h History, arguments string) (string, error) {
+	return s.handle(ctx, h, arguments, s.ranker)
+}
+
+func (s *Searcher) handle(ctx context.Context, h History, arguments string, ranker *rankGuard) (string, error) {
+	req, err := parse(arguments)
+	reply := ""
+	if err == nil {
+		reply, err = s.reply(ctx, h, req, ranker)
+	}
 	if m, ok := errors.AsType[mistake](err); ok {
 		return string(m), nil
 	}
 	return reply, err
 }
 
-func (s *Searcher) answer(ctx context.Context, version int, arguments string) (string, error) {
-	req, err := parse(arguments)
+func (s *Searcher) reply(ctx context.Context, h History, req request, ranker *rankGuard) (string, error) {
+	if req.Ref != "" {
+		t, err := s.resolve(ctx, h, req.Ref)
+		if err != nil {
+			return "", err
+		}
+		// JSON that has to be taken apart is read as the lines that its strings encode.
+		if len(t.raw) > pageBytes || req != (request{Ref: req.Ref}) {
+			t.raw = plaintext.PassagesOf(t.raw).Readable(t.raw)
+		}
+		if req.Search == "" {
+			return read(t.raw, req)
+		}
+		return searchOne(t, req)
+	}
+	c, err := s.corpusOf(ctx, h)
 	if err != nil {
 		return "", err
 	}
-	if req.Ref == "" {
-		return s.searchAll(ctx, version, req)
+	page := hitPage{req: req}
+	if req.Search == "" {
+		c.listSteps(&page)
+	} else {
+		c.search(ctx, &page, ranker)
 	}
-	text, err := get(ctx, s.archive, req.Ref)
-	if err != nil {
-		return "", err
-	}
-	if req.Search != "" {
-		return s.searchOne(ctx, text, req)
-	}
-	return read(text, req)
+	return page.reply(), cmp.Or(c.err, ctx.Err())
 }
 
 // mistake is something that the model got wrong, in words meant for the model.
@@ -85,6 +109,7 @@ type request struct {
 	Ref    string `json:"ref,omitempty"`
 	From   number `json:"from,omitempty"`
 	To     number `json:"to,omitempty"`
+	Step   number `json:"step,omitempty"`
 	// Skip counts bytes into line From when reading, and hits when searching.
 	Skip number `json:"skip,omitempty"`
 }
@@ -106,8 +131,8 @@ func parse(arguments string) (request, error) {
 		req.To = 0
 	}
 	switch {
-	case req.Ref == "" && req.Search == "":
-		return req, mistake(`Give "ref" or "search". ` + usage)
+	case req.Ref == "" && req.Search == "" && req.Step <= 0:
+		return req, mistake(`Give "ref", "search" or "step". ` + usage)
 	case req.Ref != "" && !archive.IsRef(req.Ref):
 		return req, mistake(`"ref" must be the 12 hex digits that follow "ref" where text was removed. ` + usage)
 	case len(req.Search) > maxQueryBytes:
@@ -136,7 +161,7 @@ func (n *number) UnmarshalJSON(data []byte) error {
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil || f != math.Trunc(f) {
-		return mistake(`"from", "to" and "skip" must be whole numbers. ` + usage)
+		return mistake(`"from", "to", "step" and "skip" must be whole numbers. ` + usage)
 	}
 	*n = number(min(max(f, math.MinInt32), math.MaxInt32))
 	return nil

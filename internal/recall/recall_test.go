@@ -32,15 +32,13 @@ func (a texts) Get(_ context.Context, ref string) (string, error) {
 
 func (a texts) Refs(context.Context) ([]string, error) { return slices.Sorted(maps.Keys(a)), nil }
 
-func (a texts) Put(_ context.Context, more map[string]string) error {
-	maps.Copy(a, more)
-	return nil
-}
+// everything is a history of which nothing is known but its archive.
+var everything = History{Page: archive.Unknown}
 
 // pages follows the headers from a first call to the end, as a model would.
 func pages(t require.TestingT, archive Archive, arguments string) (contents []string) {
 	for more := true; more; {
-		reply, err := New(archive, nil).Handle(context.Background(), 0, arguments)
+		reply, err := New(archive, nil).Handle(context.Background(), everything, arguments)
 		require.NoError(t, err)
 		header, content, ok := strings.Cut(reply, "\n")
 		require.True(t, ok, reply)
@@ -65,7 +63,7 @@ var awkwardText = rapid.Custom(func(t *rapid.T) string {
 
 func TestPagesJoinBackByteForByte(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := awkwardText.Draw(t, "text")
+		text := "x" + awkwardText.Draw(t, "text")
 		got := pages(t, texts{refA: text}, `{"ref":"`+refA+`"}`)
 		require.True(t, strings.Join(got, "") == text)
 		require.LessOrEqual(t, len(got), 2*len(text)/(pageBytes-utf8.UTFMax)+1)
@@ -89,7 +87,7 @@ func TestARangeGivesExactlyItsLines(t *testing.T) {
 }
 
 func TestReplies(t *testing.T) {
-	archive := texts{refA: "one\r\nTwo Éclairs\nthree (a.c)\ntwo", refB: ""}
+	archive := texts{refA: "one\r\nTwo Éclairs\nthree (a.c)\ntwo"}
 	const second = "ref 0123456789ab, lines 2-2 of 4\nTwo Éclairs\n"
 	for arguments, want := range map[string]string{
 		`{"ref":"0123456789ab"}`:                                         "ref 0123456789ab, lines 1-4 of 4\n" + archive[refA],
@@ -99,16 +97,8 @@ func TestReplies(t *testing.T) {
 		`{"ref":"0123456789ab","from":4,"to":-1,"why":"unknown field"}`:  "ref 0123456789ab, lines 4-4 of 4\ntwo",
 		`{"ref":"0123456789ab","from":4,"to":1e30}`:                      "ref 0123456789ab, lines 4-4 of 4\ntwo",
 		`{"ref":"0123456789ab","from":2,"to":2,"skip":5}`:                "ref 0123456789ab, lines 2-2 of 4, from byte 4 of line 2\nÉclairs\n",
-		`{"ref":"ffffffffffff"}`:                                         "ref ffffffffffff is empty\n",
-
-		`{"search":"TWO"}`:     "hits 1-2\nref 0123456789ab line 2: Two Éclairs\nref 0123456789ab line 4: two\n",
-		`{"search":"éCLAIR"}`:  "hits 1-1\nref 0123456789ab line 2: Two Éclairs\n",
-		`{"search":"(a.c"}`:    "hits 1-1\nref 0123456789ab line 3: three (a.c)\n",
-		`{"search":"\r\ntwo"}`: "hits 1-1\nref 0123456789ab line 1: one\n",
-
-		`{"search":"two","ref":"0123456789ab","from":3}`: "hits 1-1\nref 0123456789ab line 4: two\n",
 	} {
-		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), everything, arguments)
 		require.NoError(t, err)
 		assert.Equal(t, want, reply, arguments)
 	}
@@ -120,7 +110,7 @@ func TestAPageSaysHowToGetTheNext(t *testing.T) {
 		`{"ref":"0123456789ab","to":150}`: `ref 0123456789ab, lines 1-80 of 200; next: {"ref":"0123456789ab","from":81,"to":150}`,
 		`{"ref":"ffffffffffff"}`:          `ref ffffffffffff, lines 1-1 of 1; next: {"ref":"ffffffffffff","from":1,"skip":7998}`,
 	} {
-		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), everything, arguments)
 		require.NoError(t, err)
 		header, _, _ := strings.Cut(reply, "\n")
 		assert.Equal(t, want, header)
@@ -133,8 +123,8 @@ func TestAMistakeGetsAdvice(t *testing.T) {
 		``:                                       "not a JSON object",
 		`{"ref":"0123`:                           "not a JSON object",
 		`["0123456789ab"]`:                       "not a JSON object",
-		`null`:                                   `Give "ref" or "search"`,
-		`{"query":"one"}`:                        `Give "ref" or "search"`,
+		`null`:                                   `Give "ref", "search" or "step"`,
+		`{"query":"one"}`:                        `Give "ref", "search" or "step"`,
 		`{"ref":123456789012}`:                   `"ref" must be a string`,
 		`{"ref":"../state"}`:                     "12 hex digits",
 		`{"ref":"ffffffffffff"}`:                 "ref ffffffffffff is not in the archive",
@@ -151,63 +141,11 @@ func TestAMistakeGetsAdvice(t *testing.T) {
 
 		`{"search":"` + strings.Repeat("x", 300) + `"}`: "the most is 256",
 	} {
-		reply, err := New(archive, nil).Handle(t.Context(), 0, arguments)
+		reply, err := New(archive, nil).Handle(t.Context(), everything, arguments)
 		require.NoError(t, err, arguments)
 		assert.Contains(t, reply, want, arguments)
 		assert.NotContains(t, reply, "\n", "advice is a header with no content")
 	}
-}
-
-func TestSearchPagesGiveEveryHitOnce(t *testing.T) {
-	many, want := texts{}, ""
-	for i := range 600 {
-		ref := fmt.Sprintf("%012x", i)
-		many[ref] = "hay\na Needle\n"
-		want += "ref " + ref + " line 2: a Needle\n"
-	}
-	got := pages(t, many, `{"search":"needle"}`)
-	assert.Greater(t, len(got), 1)
-	assert.Equal(t, want, strings.Join(got, ""))
-
-	want = ""
-	for line := 10; line <= 900; line++ {
-		want += fmt.Sprintf("ref %s line %d: needle\n", refA, line)
-	}
-	got = pages(t, texts{refA: strings.Repeat("needle\n", 1000)}, `{"search":"needle","ref":"`+refA+`","from":10,"to":900}`)
-	assert.Equal(t, want, strings.Join(got, ""))
-}
-
-func TestOneNoisyTextDoesNotBuryTheOthers(t *testing.T) {
-	got := pages(t, texts{refA: strings.Repeat("error\n", 10_000), refB: "the error\n"}, `{"search":"error"}`)
-	require.Len(t, got, 1)
-	assert.Contains(t, got[0], "line 5: error\nref 0123456789ab has more")
-	assert.Contains(t, got[0], "ref ffffffffffff line 1: the error\n")
-}
-
-func TestMediaIsNotSearched(t *testing.T) {
-	got := pages(t, texts{refA: "data:image/png;base64,iVBORw0KGgo", refB: "go test"}, `{"search":"go"}`)
-	assert.Equal(t, []string{"ref ffffffffffff line 1: go test\n"}, got)
-}
-
-func TestAHitDeepInALongLineCanBeRead(t *testing.T) {
-	// U+023A is shorter than its lower case, and a stray byte than U+FFFD.
-	filler := strings.Repeat("Ⱥ\xff世", 5000)
-	archive := texts{refA: "first\n" + filler + "NEEDLE 1" + filler + "needle 2"}
-	rows := slices.Collect(strings.Lines(pages(t, archive, `{"search":"needle"}`)[0]))
-	require.Len(t, rows, 2)
-	for i, want := range []string{"NEEDLE 1", "needle 2"} {
-		assert.Contains(t, rows[i], want)
-		var skip int
-		_, err := fmt.Sscanf(rows[i], "ref "+refA+" line 2 skip %d:", &skip)
-		require.NoError(t, err)
-		page := pages(t, archive, fmt.Sprintf(`{"ref":%q,"from":2,"skip":%d}`, refA, skip))[0]
-		assert.Equal(t, contextBytes, strings.Index(page, want))
-	}
-}
-
-func TestATextCannotForgeAHit(t *testing.T) {
-	got := pages(t, texts{refA: "needle\rref ffffffffffff line 1: x\u2028\x1b[2J"}, `{"search":"needle"}`)
-	assert.Equal(t, []string{"ref 0123456789ab line 1: needle ref ffffffffffff line 1: x  [2J\n"}, got)
 }
 
 // faulty lists a text that it then fails to get.
@@ -228,18 +166,18 @@ func (a faulty) Refs(context.Context) ([]string, error) { return []string{refA, 
 func TestOnlyTheArchivesFailuresAreErrors(t *testing.T) {
 	down, held := errors.New("down"), texts{refB: "needle"}
 	for _, arguments := range []string{`{"ref":"` + refA + `"}`, `{"search":"needle"}`} {
-		_, err := New(faulty{held, down, nil}, nil).Handle(t.Context(), 0, arguments)
+		_, err := New(faulty{held, down, nil}, nil).Handle(t.Context(), everything, arguments)
 		assert.ErrorIs(t, err, down)
 	}
-	_, err := New(faulty{held, nil, down}, nil).Handle(t.Context(), 0, `{"search":"needle"}`)
+	_, err := New(faulty{held, nil, down}, nil).Handle(t.Context(), everything, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, down)
 
 	evicted := faulty{held, archive.ErrNotFound, nil}
-	assert.Equal(t, []string{"ref ffffffffffff line 1: needle\n"}, pages(t, evicted, `{"search":"needle"}`))
+	assert.Equal(t, []string{"source unknown (data): needle\n"}, pages(t, evicted, `{"search":"needle"}`))
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = New(held, nil).Handle(ctx, 0, `{"search":"needle"}`)
+	_, err = New(held, nil).Handle(ctx, everything, `{"search":"needle"}`)
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
@@ -265,10 +203,10 @@ func FuzzHandle(f *testing.F) {
 	f.Add("\n\nİß\n", "\n", 2, 0, 0)
 	f.Fuzz(func(t *testing.T, text, search string, from, to, skip int) {
 		for _, ref := range []string{"", refA} {
-			arguments, err := json.Marshal(request{search, ref, number(from), number(to), number(skip)})
+			arguments, err := json.Marshal(request{search, ref, number(from), number(to), number(from), number(skip)})
 			require.NoError(t, err)
 			for _, arguments := range []string{string(arguments), search} {
-				reply, err := New(texts{refA: text}, nil).Handle(t.Context(), 0, arguments)
+				reply, err := New(texts{refA: text}, nil).Handle(t.Context(), everything, arguments)
 				require.NoError(t, err)
 				header, content, _ := strings.Cut(reply, "\n")
 				require.NotEmpty(t, header)

@@ -4,106 +4,133 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/plaintext"
 )
 
 const (
-	// contextBytes is how much of its line a hit shows on each side of the match.
-	contextBytes = 60
-	// hitsPerText is how many hits one text gets in a search of the whole
-	// archive, so that a log full of the word does not bury the other texts.
-	hitsPerText = 5
+	// hitsPerText is how many hits one text gets in a search of all, so that a log full of the word does
+	// not bury the other texts.
+	hitsPerText = 4
+	// Hits that have only some words of the query are added until there are this many in all.
+	similarHits = 12
+	// cutTerms is how many of its terms a match may lack: a query can start and end inside a word.
+	cutTerms = 4
 )
 
-// searchAll searches every text but media, and reads no further than the page needs.
-func (s *Searcher) searchAll(ctx context.Context, version int, req request) (string, error) {
-	query := queryFor(req.Search)
-	found, err := s.index.Find(ctx, indexQuery{Version: version, Page: archive.Unknown, Terms: query.Terms, Exact: req.Search})
-	if err != nil {
-		return "", fmt.Errorf("winnow: recall: %w", err)
-	}
-	if len(found.Texts) == 0 {
-		return "The archive is empty.", nil
-	}
-	page, texts, holds := hitPage{req: req}, newReader(s.archive, found), finderOf(req.Search)
-	for _, suspect := range found.Suspects {
-		ref := suspect.Ref()
-		text, err := texts.get(ctx, ref)
-		if err != nil {
-			return "", err
+// search adds the passages that hold the query itself, and then those that match it best by their words.
+func (c *corpus) search(ctx context.Context, page *hitPage, ranker *rankGuard) {
+	q := queryFor(page.req.Search)
+	r := c.rank(q)
+	holds, perText, rows := finderOf(page.req.Search), map[int32]int{}, 0
+	add := func(n int, note string) {
+		switch perText[c.owner[n]]++; {
+		case perText[c.owner[n]] <= hitsPerText || len(c.texts) == 1:
+			rows++
+			page.add(func() string { return c.row(n, note) })
+		case perText[c.owner[n]] == hitsPerText+1 && note == "":
+			page.add(func() string {
+				return "ref " + c.texts[c.owner[n]].ref + ` has more: repeat the search with this "ref"` + "\n"
+			})
 		}
-		if !holds(text, suspect.Spans) {
-			continue
-		}
-		count := 0
-		for h := range hits(text, req.Search, 1) {
-			if count++; count > hitsPerText {
-				page.add(func() string { return "ref " + ref + ` has more: repeat the search with this "ref"` + "\n" })
-				break
+	}
+	// Reading texts is slow, so at first only passages with all the terms are read.
+	for _, all := range []bool{len(c.texts) == 1, true} {
+		var suspects []int
+		for n := range c.owner {
+			if lacks := len(q.terms) - int(r.held[n]); lacks == 0 || all && (lacks <= cutTerms || len(c.texts) == 1) {
+				suspects = append(suspects, n)
 			}
-			page.add(func() string { return h.row(ref) })
 		}
-		if page.full {
-			return page.reply(), nil
+		if len(c.texts) > 1 {
+			slices.SortFunc(suspects, r.better)
+		}
+		for _, n := range suspects {
+			if page.full || ctx.Err() != nil {
+				return
+			}
+			if holds(c, n) {
+				add(n, "")
+			}
+		}
+		if rows > 0 || all {
+			break
 		}
 	}
-	if err := s.addSimilar(ctx, &page, query, texts, 1); err != nil {
-		return "", err
+	// The neighbours of a match are left out, since the model can read them for itself.
+	best := slices.DeleteFunc(r.best(), func(n int) bool { return r.held[n] == 0 })
+	if ranker != nil {
+		// A reply has no place for a warning, and a model could do nothing about one.
+		if order, err := ranker.rerank(ctx, c, q, best); err == nil {
+			best = order
+		}
 	}
-	return page.reply(), nil
+	for _, n := range best {
+		if rows < similarHits && !holds(c, n) {
+			add(n, " (similar)")
+		}
+	}
 }
 
-// finderOf returns a function that reports whether one of the spans of a text has the query in it.
-func finderOf(query string) func(text string, spans []Span) bool {
+// finderOf returns a function that reports whether the query starts in a passage, in any letter case.
+func finderOf(query string) func(c *corpus, n int) bool {
 	wanted := plaintext.FoldInto(nil, query)
 	var folded []byte
-	return func(text string, spans []Span) bool {
-		return slices.ContainsFunc(spans, func(s Span) bool {
-			// A text that has been evicted is empty.
-			if s.To > len(text) {
-				return false
-			}
-			folded = plaintext.FoldInto(folded, text[s.From:s.To])
-			return bytes.Contains(folded, wanted)
-		})
+	return func(c *corpus, n int) bool {
+		p, t := c.passage(n), &c.texts[c.owner[n]]
+		text := c.readable(p)
+		size := len(text)
+		if p.to < t.size() {
+			text += plaintext.Head(c.readable(c.passage(n+1)), len(wanted))
+		}
+		folded = plaintext.FoldInto(folded, text)
+		at := bytes.Index(folded, wanted)
+		return at >= 0 && at < size
 	}
 }
 
-// searchOne searches the lines of one text that req asks for.
-func (s *Searcher) searchOne(ctx context.Context, text string, req request) (string, error) {
-	lines, first, err := lineRange(text, req)
+// searchOne searches the lines of one text that req asks for. The hits that hold the query come in order.
+func searchOne(t text, req request) (string, error) {
+	lines, first, err := lineRange(t.raw, req)
 	if err != nil {
 		return "", err
 	}
-	page := hitPage{req: req}
-	for h := range hits(lines, req.Search, first) {
-		if page.add(func() string { return h.row(req.Ref) }); page.full {
-			return page.reply(), nil
-		}
-	}
-	query, alone := queryFor(req.Search), oneText{req.Ref, lines}
-	found, err := newIndex(alone).Find(ctx, indexQuery{Page: archive.Unknown, Terms: query.Terms})
-	if err != nil {
-		return "", fmt.Errorf("winnow: recall: %w", err)
-	}
-	if err := s.addSimilar(ctx, &page, query, newReader(alone, found), first); err != nil {
-		return "", err
-	}
+	t.raw, t.index, t.linesBefore = lines, indexOf(plaintext.Passages{Raw: lines}, 0), first-1
+	t.ref = req.Ref
+	c, page := corpus{texts: []text{t}, owner: make([]int32, len(t.passages))}, hitPage{req: req}
+	c.search(context.Background(), &page, nil)
 	return page.reply(), nil
 }
 
-// oneText is an archive that holds one text, and forgets its index.
-type oneText struct{ ref, text string }
+// listSteps adds the start of each text, from the step that is asked for.
+func (c *corpus) listSteps(page *hitPage) {
+	for i := range c.texts {
+		if t := &c.texts[i]; t.Step >= int(page.req.Step) && len(t.passages) > 0 && t.Source != archive.Reasoning {
+			page.add(func() string { return c.row(t.first, "") })
+		}
+	}
+}
 
-func (a oneText) Get(context.Context, string) (string, error)  { return a.text, nil }
-func (a oneText) Refs(context.Context) ([]string, error)       { return []string{a.ref}, nil }
-func (a oneText) Put(context.Context, map[string]string) error { return nil }
+// row writes a hit: where it came from, the arguments that read it, and its text.
+func (c *corpus) row(n int, note string) string {
+	p, t := c.passage(n), &c.texts[c.owner[n]]
+	place := label(t)
+	if t.Date != "" {
+		place += " [" + tame(t.Date) + "]"
+	}
+	if len(t.passages) > 1 || t.linesBefore > 0 {
+		before := c.readable(piece{p.text, 0, p.from})
+		place += fmt.Sprintf(" ref %s line %d", t.ref, t.linesBefore+1+strings.Count(before, "\n"))
+		// Reading from the start of a long line would not reach the hit.
+		if column := len(before) - strings.LastIndexByte(before, '\n') - 1; column > pageBytes/2 {
+			place += fmt.Sprintf(" skip %d", column)
+		}
+	}
+	return place + note + ": " + indent(c.join(c.withLead(n), c.readable)) + "\n"
+}
 
 // hitPage collects the rows that follow req.Skip, until one does not fit.
 type hitPage struct {
@@ -130,6 +157,8 @@ func (p *hitPage) add(row func() string) {
 
 func (p *hitPage) reply() string {
 	switch {
+	case p.seen == 0 && p.req.Search == "":
+		return fmt.Sprintf("There is no step %d before this call.", p.req.Step)
 	case p.seen == 0:
 		return "No hits. The search is for plain text, not a pattern; try other words, or a shorter piece."
 	case p.rows.Len() == 0:
@@ -142,64 +171,4 @@ func (p *hitPage) reply() string {
 		header += next.next()
 	}
 	return header + "\n" + p.rows.String()
-}
-
-// hit is a match, with the bytes line[start:end] around it.
-type hit struct {
-	number     int
-	line       string
-	start, end int
-	// similar says that the line has words of the query, but not the query itself.
-	similar bool
-}
-
-func (h hit) row(ref string) string {
-	place := fmt.Sprintf("ref %s line %d", ref, h.number)
-	// The text must not be able to start a row of its own.
-	snippet := strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.IsSpace(r) {
-			return ' '
-		}
-		return r
-	}, h.line[h.start:h.end]))
-	if h.start > 0 {
-		snippet = "…" + snippet
-	}
-	if h.end < len(h.line) {
-		snippet += "…"
-	}
-	if h.end > pageBytes { // reading from the line's start would not reach it
-		place += fmt.Sprintf(" skip %d", h.start)
-	}
-	if h.similar {
-		place += " (similar)"
-	}
-	return place + ": " + snippet + "\n"
-}
-
-// hits finds query in text, whose first line has the given number. A match that
-// the hit before it already shows is not a hit of its own.
-func hits(text, query string, first int) iter.Seq[hit] {
-	return func(yield func(hit) bool) {
-		folded, query := plaintext.Fold(text), plaintext.Fold(query)
-		number, lineStart, lineEnd := first, 0, afterLines(text, 1)
-		for from := 0; from < len(text); {
-			at := strings.Index(folded[from:], query)
-			if at < 0 {
-				return
-			}
-			at += from
-			for at >= lineEnd {
-				number++
-				lineStart, lineEnd = lineEnd, lineEnd+afterLines(text[lineEnd:], 1)
-			}
-			line, column := strings.TrimSuffix(text[lineStart:lineEnd], "\n"), at-lineStart
-			start := runeStart(line, max(column-contextBytes, 0))
-			end := runeStart(line, min(column+len(query)+contextBytes, len(line)))
-			if !yield(hit{number: number, line: line, start: start, end: end}) {
-				return
-			}
-			from = max(lineStart+end-len(query), at) + 1
-		}
-	}
 }

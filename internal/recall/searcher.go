@@ -2,112 +2,52 @@ package recall
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"hash/maphash"
+	"sync"
 
-	"github.com/winnow/winnow/internal/archive"
-	"github.com/winnow/winnow/internal/plaintext"
+	"github.com/winnow/winnow/llm"
 )
 
-// Searcher searches one conversation's archive. It is safe for concurrent use. Between calls it holds
-// no text, and only the references that its index keeps.
+// Archive is one conversation's removed texts and its catalog.
+type Archive interface {
+	// Get returns a text, or an error that wraps archive.ErrNotFound.
+	Get(ctx context.Context, ref string) (string, error)
+	// Refs lists the references, sorted.
+	Refs(ctx context.Context) ([]string, error)
+}
+
+// Searcher searches one conversation. All that it holds is a cache, so no result depends on what it has
+// seen before. [Searcher.Handle] may be called at any time, and the other methods by one goroutine at once.
 type Searcher struct {
 	archive Archive
-	index   *searchIndex
 	// ranker is nil if the caller has none.
-	ranker *rankGuard
+	ranker  *rankGuard
+	indexes indexes
+	// pages holds the pages of the catalog by reference.
+	pages sync.Map
+	// prepared is the number of leading messages that have been indexed ahead of a search.
+	prepared int
+	answers  answers
 }
 
 // New returns a Searcher, and does no I/O. The ranker may be nil.
 func New(a Archive, r Ranker) *Searcher {
-	return &Searcher{archive: a, index: newIndex(a), ranker: newRankGuard(r)}
+	return &Searcher{archive: a, ranker: newRankGuard(r), indexes: indexes{seed: maphash.MakeSeed()}}
 }
 
-// best returns the passages that match a query, from the best. If the caller's ranker fails, the
-// order is the built-in one and the warning says why.
-func (s *Searcher) best(ctx context.Context, query Query, texts *reader) (passages []int, warning, err error) {
-	passages = rankByWords(query, texts.Found)
-	if s.ranker == nil {
-		return passages, nil, nil
-	}
-	var offered []int
-	var shown []string
-	for _, n := range candidates(passages, texts.Found) {
-		p, err := texts.piece(ctx, n)
-		if err != nil {
-			return nil, nil, err
-		}
-		if p.raw() != "" {
-			offered, shown = append(offered, n), append(shown, p.redacted())
+// prepareBytes is how much is indexed in one call that needs no search. It takes a few milliseconds, and is
+// more than most steps bring, so that the index catches up.
+const prepareBytes = 256 << 10
+
+// Prepare indexes some of the messages that it has not met yet, so that no search has to wait for all of them.
+func (s *Searcher) Prepare(messages []llm.Message) {
+	s.prepared = min(s.prepared, len(messages))
+	for size := 0; s.prepared < len(messages) && size < prepareBytes; s.prepared++ {
+		for _, p := range messages[s.prepared].Parts {
+			if p.Text != "" && messages[s.prepared].Role != llm.RoleSystem {
+				s.indexes.of(p.Text)
+				size += len(p.Text)
+			}
 		}
 	}
-	order, warning := s.ranker.Order(ctx, plaintext.Redact(query.Text), shown)
-	if warning != nil {
-		return passages, warning, ctx.Err()
-	}
-	for i, at := range order {
-		order[i] = offered[at]
-	}
-	return order, nil, nil
-}
-
-// reader reads the passages of one search from the archive.
-type reader struct {
-	*Found
-	archive Archive
-	read    map[int]plaintext.Passages
-}
-
-func newReader(a Archive, found *Found) *reader {
-	return &reader{Found: found, archive: a, read: map[int]plaintext.Passages{}}
-}
-
-// get returns a text, or "" if it has been evicted.
-func (r *reader) get(ctx context.Context, ref string) (string, error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
-	text, err := r.archive.Get(ctx, ref)
-	if errors.Is(err, archive.ErrNotFound) {
-		return "", nil
-	}
-	if err != nil {
-		return "", fmt.Errorf("winnow: recall ref %s: %w", ref, err)
-	}
-	return text, nil
-}
-
-// piece is a passage in its text.
-type piece struct {
-	Span
-	whole plaintext.Passages
-	// text is the index of the text among those of the search.
-	text int
-}
-
-// piece returns the passage with that number. It is empty if its text has been evicted.
-func (r *reader) piece(ctx context.Context, n int) (piece, error) {
-	at, span := r.TextOf(n), r.SpanOf(n)
-	whole, ok := r.read[at]
-	if !ok {
-		raw, err := r.get(ctx, r.Texts[at].Ref())
-		if err != nil {
-			return piece{}, err
-		}
-		whole = plaintext.PassagesOf(raw)
-		r.read[at] = whole
-	}
-	if span.To > len(whole.Raw) {
-		return piece{}, nil
-	}
-	return piece{span, whole, at}, nil
-}
-
-func (p piece) raw() string      { return p.whole.Raw[p.From:p.To] }
-func (p piece) readable() string { return p.whole.Readable(p.raw()) }
-
-// redacted returns the piece as it may be copied elsewhere. JSON's escapes can hide a credential
-// from the first pass.
-func (p piece) redacted() string {
-	return plaintext.Redact(p.whole.Readable(plaintext.RedactPiece(p.whole.Raw, p.From, p.To)))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/strategies"
@@ -37,6 +38,8 @@ type harness struct {
 	wired bool
 	// manual asks for a compaction at the next call.
 	manual bool
+	// longJSON holds the long texts of JSON that have been given.
+	longJSON map[string]bool
 }
 
 // exchange is one call of Fit.
@@ -51,7 +54,7 @@ type exchange struct {
 func newHarness(t *testing.T, window int, s winnow.Compactor, head winnow.Prompt, opts *winnow.Options) *harness {
 	conv, err := winnow.New(window, s, opts)
 	require.NoError(t, err)
-	return &harness{t: t, conv: conv, head: head}
+	return &harness{longJSON: map[string]bool{}, t: t, conv: conv, head: head}
 }
 
 func (h *harness) fit(history []winnow.Message) exchange {
@@ -62,6 +65,11 @@ func (h *harness) fit(history []winnow.Message) exchange {
 		p.Messages = body.Prompt.Messages
 	}
 	before := copyOf(p.Messages)
+	for _, part := range partsOf(before) {
+		if len(part.Text) > 8000 && strings.ContainsAny(part.Text[:1], `{["`) {
+			h.longJSON[part.Text] = true
+		}
+	}
 	fit := h.conv.Fit
 	if h.manual {
 		fit = func(ctx context.Context, p winnow.Prompt) (winnow.Result, error) { return h.conv.Compact(ctx, p, "") }
@@ -151,6 +159,12 @@ func (h *harness) recall(ref string) (text string, found bool) {
 		}
 		text += page
 		_, arguments, more = strings.Cut(header, "; next: ")
+	}
+	// Long JSON is paged as the lines that it encodes.
+	for raw := range h.longJSON {
+		if refOf(raw) == ref && plaintext.PassagesOf(raw).Readable(raw) == text {
+			return raw, true
+		}
 	}
 	return text, true
 }

@@ -114,6 +114,14 @@ func (s *State) MayHoldStaleReasoning(m view.Match, attaches bool) bool {
 	return !neverSent && history.AnyHas(m.Since(from), llm.KindReasoning)
 }
 
+// Page returns the reference of the catalog page of the newest checkpoint, or "".
+func (s *State) Page() string {
+	if len(s.Checkpoints) == 0 {
+		return ""
+	}
+	return s.Checkpoints[len(s.Checkpoints)-1].Page
+}
+
 // Status returns where the conversation stands, given the defaults of its policy.
 func (s *State) Status(defaults compaction.Policy) compaction.Status {
 	st := compaction.Status{Policy: s.PolicyOver(defaults), Running: s.Running()}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/llm"
 )
 
 // Attachment is what automatic recall found for one message of the user's. It never changes once it is made.
@@ -37,4 +38,20 @@ func (v *View) attach(attachments []*Attachment) (changed bool) {
 		m.Parts = append(slices.Clip(m.Parts), history.Text(string(a.Text)))
 	}
 	return changed
+}
+
+// Marked returns a copy of messages, which start with c's view, with the references of its stubs and the
+// other marks that a provider's format has no place for.
+func (c *Checkpoint) Marked(messages []llm.Message) []llm.Message {
+	messages = history.Clone(messages)
+	for i, slot := range c.View {
+		m := &messages[i]
+		m.Nudge, m.ToolOutput = m.Nudge || slot.Nudge, m.ToolOutput || slot.ToolOutput
+		for j, p := range slot.Parts[:min(len(slot.Parts), len(m.Parts))] {
+			if p.Content != nil {
+				m.Parts[j].Ref, m.Parts[j].ToolOutput = p.Content.Ref, m.Parts[j].ToolOutput || p.Content.ToolOutput
+			}
+		}
+	}
+	return messages
 }

@@ -51,6 +51,9 @@ func NewViewer(counter tokens.Counter) *Viewer { return &Viewer{counter: counter
 // Given returns the chain of the messages that were last begun.
 func (v *Viewer) Given() history.Chain { return v.given.Chain }
 
+// Last returns a copy of the messages that were last begun.
+func (v *Viewer) Last() []llm.Message { return v.given.Messages() }
+
 // Meter returns the meter for the prompt that was last begun.
 func (v *Viewer) Meter() *history.Meter { return v.meter }
 

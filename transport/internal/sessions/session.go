@@ -9,7 +9,6 @@ import (
 
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/engine/state"
-	"github.com/winnow/winnow/internal/recall"
 )
 
 // kind says how a session is found.
@@ -219,9 +218,9 @@ func (t *Table) warmUp(s *session) {
 	cached := cacheBytes
 	if s.last != nil {
 		cached += s.last.weight
-	}
-	if s.current().Commits > 0 {
-		cached += recall.MaxHeldBytes // It has compacted, and so it may have searched.
+		if s.current().Commits > 0 {
+			cached += s.last.weight / 2 // This is about what the index for recall takes.
+		}
 	}
 	t.cached, s.cached = t.cached+cached-s.cached, cached
 	if cached > t.config.share(cacheShare) && s.users == 0 {

@@ -1,0 +1,52 @@
+package history
+
+import (
+	"cmp"
+
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/llm"
+)
+
+// EachOrigin calls visit with the indices of each part, in order, and with who or what that part came from
+// and when. Steps are counted from the start of the conversation, and the opening is step 0.
+func EachOrigin(messages []llm.Message, visit func(message, part int, origin archive.CatalogEntry)) {
+	each := func(from, to, step int, outputs []Output) {
+		for i := from; i < to; i++ {
+			m := &messages[i]
+			for j := range m.Parts {
+				origin := archive.CatalogEntry{Source: sourceOf(m, &m.Parts[j]), Name: m.Name, Step: step}
+				if len(outputs) > 0 && outputs[0].Message == i && outputs[0].Part == j {
+					origin.Name, outputs = cmp.Or(outputs[0].Call.Name, m.Name), outputs[1:]
+				} else if m.Parts[j].Kind == llm.KindCall {
+					origin.Name = m.Parts[j].Name
+				}
+				visit(i, j, origin)
+			}
+		}
+	}
+	o := OutlineOf(messages)
+	each(0, o.First, 0, nil)
+	folded := digest.Head(o.Digest).Steps
+	for n, s := range o.Steps {
+		each(s.Start, s.End, folded+n+1, s.Outputs)
+	}
+}
+
+// sourceOf says who or what p, a part of m, came from.
+func sourceOf(m *llm.Message, p *llm.Part) archive.Source {
+	switch {
+	case m.IsOutput(*p) || p.Kind == llm.KindOpaque:
+		return archive.Output
+	case p.Kind == llm.KindCall:
+		return archive.Call
+	case p.Kind == llm.KindReasoning:
+		return archive.Reasoning
+	case m.Role == llm.RoleAssistant:
+		return archive.Assistant
+	case m.Role == llm.RoleUser && !m.Nudge && !tooluse.IsStatus(p.Text):
+		return archive.User
+	}
+	return archive.Harness
+}
