@@ -2,13 +2,13 @@ package transport
 
 import (
 	"bytes"
-"cmp"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/winnow/winnow"
-"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
@@ -42,7 +42,7 @@ type Call struct {
 
 	// lease has been released. It names the conversation that made sent.
 	lease *sessions.Lease
-	sent engine.Result
+	sent  engine.Result
 	// standIn is nil unless the conversation was deleted during the call. It then takes its place.
 	standIn *sessions.Lease
 	// warnings are the transport's own, for the next report.
@@ -61,14 +61,14 @@ func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
 
 // fit makes the call for a body. The origin is nil if the body did not come over HTTP.
 func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin) (*Call, error) {
-	c := &Call{Body: body, Event: Event{ID: at.ID, Format: r.format, Model: r.model}, transport: t}
+	c := &Call{Body: body, Event: Event{Caller: at.Name(), ID: at.ID, Format: r.format, Model: r.model}, transport: t}
 	err := c.read(at, r)
 	if name := nameIn(ctx); err == nil {
 		name.last.Store(&visit{t, at})
 		c.place, err = t.table.Place(ctx, at, c.request, name.turn)
 	}
 	if err == nil {
-		err = c.run(ctx, engine.Order{Models: c.summarizers(from)})
+		err = c.run(ctx, engine.Order{Models: c.summarizers(from), MeasuresGiven: true})
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -87,6 +87,9 @@ func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body 
 	c.Event.Report, c.Event.Err = c.sent.Report, err
 	e := c.Event
 	e.Context = ctx
+	if e.Kind != Passed {
+		t.countTokens(&c.sent)
+	}
 	t.emit(e)
 	return c, nil
 }
@@ -188,5 +191,5 @@ func (c *Call) mend(ctx context.Context, rejection winnow.Rejection) error {
 }
 
 func (c *Call) event(kind Kind) Event {
-	return Event{Kind: kind, ID: c.Event.ID, Format: c.Event.Format, Model: c.Event.Model}
+	return Event{Kind: kind, Caller: c.Event.Caller, ID: c.Event.ID, Format: c.Event.Format, Model: c.Event.Model}
 }

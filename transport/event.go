@@ -36,6 +36,8 @@ type Event struct {
 	Kind Kind
 	// Context is that of the request, with its values and its trace. It may have ended already.
 	Context context.Context `json:"-"`
+	// Caller names who sent the request, as [Transport.CallerOf] does.
+	Caller string
 	// ID is the one given to [WithID], if any.
 	ID     string
 	Format winnow.Provider
@@ -67,9 +69,8 @@ var (
 	// ErrRemote is why a request is [Passed] when the server holds its history, as
 	// with previous_response_id or cached content.
 	ErrRemote = errors.New("transport: the server holds the history")
-	// ErrNoConversation says that a context has no id, or has not yet been used for a model request
-	// through this transport. [Transport.Open] needs neither.
-	ErrNoConversation = errors.New("transport: this context has no id, or no model request has been made with it yet")
+	// ErrNoConversation says that a context or a caller's name reaches no conversation.
+	ErrNoConversation = errors.New("transport: no such conversation")
 	// ErrClosed says that the transport has been closed.
 	ErrClosed = sessions.ErrClosed
 )

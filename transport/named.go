@@ -3,10 +3,11 @@ package transport
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/winnow/winnow"
-"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
@@ -50,38 +51,96 @@ func nameIn(ctx context.Context) *name {
 	return &name{}
 }
 
-// Open returns a caller's conversation with that id, which need not have made a request yet. The
-// caller is the name that [Options.Caller] returns for its requests, or their [Request.Caller].
-// Neither name may be empty. Open may read the store, but does not create anything there.
+// Open returns a caller's conversation with that id, which need not have made a request yet. Open may read
+// the store, but does not create anything there.
+//
+// The caller is named as in [Event.Caller] or by [Transport.CallerOf]. With no [Options.Caller], no request
+// over HTTP has a name of the harness's choosing. Such a name then reaches only a conversation that
+// [Transport.Fit] has been given under it, and otherwise the error is [ErrNoConversation].
 func (t *Transport) Open(ctx context.Context, caller, id string) (*winnow.Conversation, error) {
-	if err := t.checkNames(caller, id); err != nil {
+	at, err := t.addressByName(caller, id)
+	if err == nil && !at.ByCredentials {
+		err = t.checkReach(ctx, at)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return t.open(ctx, sessions.ByName(caller, id))
+	return t.open(ctx, at)
 }
 
-// Delete ends a caller's conversation, and removes it from memory and from the store. The names are
-// as for [Transport.Open]. It is no error if there is no such conversation.
+// Delete ends a caller's conversation, and removes it from memory and from the store. The names are as for
+// [Transport.Open]. If there is no such conversation, the error is [ErrNoConversation], unless the name is
+// one that [Options.Caller] gives.
 //
-// A request that is in progress still goes out, but nothing more is written for it. The next request
-// with that id starts a new conversation. If Delete fails, call it again.
+// A request that is in progress still goes out, as does one that carries on the deleted history, but nothing
+// is written for them. Any other request with that id starts a new conversation. If Delete fails, call it again.
 func (t *Transport) Delete(ctx context.Context, caller, id string) error {
-	if err := t.checkNames(caller, id); err != nil {
+	at, err := t.addressByName(caller, id)
+	if err == nil {
+		err = t.checkReach(ctx, at)
+	}
+	if err != nil {
 		return err
 	}
-	return t.table.Delete(ctx, sessions.ByName(caller, id))
+	return t.table.Delete(ctx, at)
 }
 
-// checkNames refuses an empty caller, since the conversations of a caller who is known only by
-// credentials cannot be found by name. To open or delete nothing in their place would hide that.
-func (t *Transport) checkNames(caller, id string) error {
+// List returns the ids of a caller's conversations, sorted. The caller is named as for [Transport.Open].
+func (t *Transport) List(ctx context.Context, caller string) ([]string, error) {
+	at, err := t.addressByName(caller, anyID)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := t.table.List(ctx, at)
+	if err == nil && len(ids) == 0 && !t.isCertain(at) {
+		err = errUnknownName
+	}
+	return ids, err
+}
+
+// DeleteAll is [Transport.Delete] for all of a caller's conversations, those that have no id included.
+func (t *Transport) DeleteAll(ctx context.Context, caller string) error {
+	at, err := t.addressByName(caller, anyID)
+	if err != nil {
+		return err
+	}
+	found, err := t.table.DeleteAll(ctx, at)
+	if err == nil && !found && !t.isCertain(at) {
+		return errUnknownName
+	}
+	return err
+}
+
+// anyID stands for the id in an address of which only the caller matters.
+const anyID = "*"
+
+func (t *Transport) addressByName(caller, id string) (at sessions.Address, _ error) {
 	switch {
 	case t.table == nil:
-		return errNotMade
+		return at, errNotMade
 	case caller == "" || id == "":
-		return errors.New("transport: a conversation is reached by a caller and an id, and one of them is empty; see Options.Caller")
+		return at, errors.New("transport: a conversation is reached by a caller and an id, and one of them is empty; see Options.Caller")
 	}
-	return nil
+	return sessions.AddressOf(caller, id), nil
+}
+
+var errUnknownName = fmt.Errorf("%w: none is held under these names; name callers with Options.Caller, or use Transport.CallerOf", ErrNoConversation)
+
+// isCertain reports whether all of a caller's conversations are sure to be found under that name. Otherwise
+// they may be held under credentials, or under other ones, and to open or delete nothing would hide that.
+func (t *Transport) isCertain(at sessions.Address) bool {
+	return t.opts.Caller != nil && !at.ByCredentials
+}
+
+func (t *Transport) checkReach(ctx context.Context, at sessions.Address) error {
+	if t.isCertain(at) {
+		return nil
+	}
+	has, err := t.table.Has(ctx, at)
+	if err == nil && !has {
+		return errUnknownName
+	}
+	return err
 }
 
 // Conversation is [Transport.Open] for the caller of the latest request that was made with ctx, which
@@ -90,7 +149,7 @@ func (t *Transport) checkNames(caller, id string) error {
 func (t *Transport) Conversation(ctx context.Context) (*winnow.Conversation, error) {
 	last := nameIn(ctx).last.Load()
 	if last == nil || last.at.ID == "" || last.transport != t {
-		return nil, ErrNoConversation
+		return nil, fmt.Errorf("%w: this context has no id, or no model request has been made with it yet", ErrNoConversation)
 	}
 	return t.open(ctx, last.at)
 }

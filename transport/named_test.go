@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -78,6 +79,14 @@ func (s *watched) held() (ids []string) {
 		}
 	}
 	return ids
+}
+
+// withTexts returns the ids that have an archive.
+func (s *watched) withTexts() []string {
+	return slices.DeleteFunc(s.held(), func(id string) bool {
+		refs, _ := s.Refs(context.Background(), id)
+		return len(refs) == 0
+	})
 }
 
 func open(t *testing.T, tr *transport.Transport, caller, id string) *winnow.Conversation {
@@ -252,7 +261,7 @@ func TestDeleteWaitsForAWriteAndARequestMeanwhileWritesNothing(t *testing.T) {
 		close(proceed)
 		group.Wait()
 		assert.Equal(t, newChat().body(), next.Body)
-		assert.Empty(t, saved.held())
+		assert.Equal(t, status(t, tr, "bob", "unused"), status(t, tr, "ann", "one"))
 	})
 }
 

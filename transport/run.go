@@ -8,9 +8,9 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
-"github.com/winnow/winnow/internal/engine"
-"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
@@ -28,6 +28,9 @@ func (c *Call) run(ctx context.Context, order engine.Order) error {
 		c.warnings = append(c.warnings, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
 		c.place = c.place.Aside()
 		res, err = c.inSession(ctx, order)
+	}
+	if unread := c.place.Unread; unread != nil && len(res.Report.Warnings)+len(c.warnings) == 0 {
+		c.warnings = append(c.warnings, fmt.Errorf("transport: pinned notes and settings may be missing from this request: %w", unread))
 	}
 	if errors.Is(err, winnow.ErrDeleted) {
 		res, err = c.alone(ctx, order)

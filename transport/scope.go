@@ -9,6 +9,10 @@ import (
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
+// CallerOf returns the name of a request's caller, for [Transport.Open] and its kin. That is what
+// [Options.Caller] returns or, failing that, a hash of the request's host and credentials.
+func (t *Transport) CallerOf(req *http.Request) string { return t.addressOf(req).Name() }
+
 // addressOf returns who sends a request, and under what id.
 func (t *Transport) addressOf(req *http.Request) sessions.Address {
 	id, host := nameIn(req.Context()).id, sessions.Host{URL: strings.ToLower(req.URL.Host), Header: req.Host}
@@ -25,7 +29,7 @@ func (t *Transport) addressOf(req *http.Request) sessions.Address {
 		found = req.Header.Values("Cookie")
 	}
 	scope := sessions.ScopeOf(append([]string{"credentials", host.URL, host.Header, req.URL.User.String()}, found...)...)
-	return sessions.Address{Scope: scope, ID: id, Host: host}
+	return sessions.Address{Scope: scope, ID: id, ByCredentials: true, Host: host}
 }
 
 // credentials returns the names and values of the fields that say who is calling.

@@ -2,7 +2,7 @@ package transport
 
 import (
 	"cmp"
-"context"
+	"context"
 	"errors"
 	"io"
 	"net/http"

@@ -25,6 +25,7 @@ import (
 )
 
 func newTransport(t *testing.T, opts transport.Options) *transport.Transport {
+	opts.Caller = byUser
 	tr, err := transport.New(opts)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, tr.Close()) })

@@ -10,10 +10,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
-"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
@@ -25,6 +26,9 @@ type Transport struct {
 	table *sessions.Table
 	// summaryWindow is the window of SummaryModel, or 0 if that is not known.
 	summaryWindow int
+
+	mu     sync.Mutex
+	totals Totals
 }
 
 var errNotMade = errors.New("transport: the Transport was not made by New")
@@ -94,16 +98,13 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 		return base.RoundTrip(req)
 	}
 	ctx := req.Context()
+	at, err := contain.Get("Options.Caller", func() (sessions.Address, error) { return t.addressOf(req), nil })
 	pass := func(out *http.Request, why error) (*http.Response, error) {
-		t.emit(Event{Kind: Passed, Context: ctx, ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
+		t.emit(Event{Kind: Passed, Context: ctx, Caller: at.Name(), ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
 		return base.RoundTrip(out)
 	}
-	if why := cmp.Or(r.unsupported(req), unreadable(req)); why != nil {
+	if why := cmp.Or(r.unsupported(req), unreadable(req), err); why != nil {
 		return pass(req, why)
-	}
-	at, err := contain.Get("Options.Caller", func() (sessions.Address, error) { return t.addressOf(req), nil })
-	if err != nil {
-		return pass(req, err)
 	}
 	body, err := readBody(req)
 	if err == nil && len(body) > wire.MaxBytes {
@@ -207,9 +208,9 @@ func setBody(req *http.Request, body []byte) {
 	req.Header.Del("Content-Length")
 }
 
-// emit passes an event to OnEvent. If that panics, the panic is reported to the logger.
+// emit counts an event and passes it to OnEvent. If that panics, the panic is reported to the logger.
 func (t *Transport) emit(e Event) {
-	if t.opts.OnEvent == nil {
+	if t.count(&e); t.opts.OnEvent == nil {
 		return
 	}
 	var faults contain.Faults

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
@@ -43,6 +44,7 @@ type config struct {
 	listen, idHeader, store string
 	upstreamText            string
 	upstream                *url.URL
+	expire                  time.Duration
 }
 
 var verbs = []string{"count", "compact", "replay", "serve"}
@@ -51,7 +53,7 @@ var verbs = []string{"count", "compact", "replay", "serve"}
 var flagVerbs = map[string][]string{
 	"reserve": {"count", "compact", "replay"}, "format": {"count", "compact", "replay"},
 	"emit": {"replay"}, "html": {"replay"},
-	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"serve"},
+	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"serve"}, "expire": {"serve"},
 }
 
 // allStrategies lists the strategies from the simplest up. The last is the default.
@@ -146,6 +148,7 @@ func (c *config) flags() *flag.FlagSet {
 	set.StringVar(&c.upstreamText, "upstream", "", "")
 	define(set, "id-header", &c.idHeader, parseHeaderName)
 	set.StringVar(&c.store, "store", "", "")
+	define(set, "expire", &c.expire, parseIdle)
 	c.optionFlags(set, &c.settings.Options)
 	return set
 }
@@ -213,6 +216,9 @@ func (c *config) check() error {
 func (c *config) checkServe() (err error) {
 	if len(c.paths) > 0 || c.upstreamText == "" {
 		return errors.New("serve takes no FILE, and needs the provider's base URL as --upstream URL")
+	}
+	if c.expire > 0 && c.store == "" {
+		return errors.New("--expire needs --store")
 	}
 	if c.upstream, err = parseURL("upstream", c.upstreamText); err == nil && c.upstream.User != nil {
 		return errors.New("--upstream must hold no user or password; each client sends its own credentials")

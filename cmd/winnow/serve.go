@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -30,22 +34,25 @@ func (c *command) serve(ctx context.Context) error {
 		Window: c.settings.Window, Strategy: c.strategies[0].Compactor,
 		Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel(),
 	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	var sweeps sync.WaitGroup
+	defer sweeps.Wait()
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 	if c.store != "" {
 		folder, err := store.NewFolder(c.store)
 		if err != nil {
 			return inFile(c.store, err)
 		}
-		opts.Conversation.Store = folder
+		if opts.Conversation.Store = folder; c.expire > 0 {
+			sweeps.Go(func() { expire(ctx, folder, c.expire, log) })
+		}
 	}
 	p, err := proxy.New(proxy.Options{Upstream: c.upstream, Transport: opts, IDHeader: c.idHeader, Logger: log})
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 
 	l, err := net.Listen("tcp", c.listen)
 	if err != nil {
@@ -58,4 +65,31 @@ func (c *command) serve(ctx context.Context) error {
 		log.Warn("other machines can reach this address; the proxy has no TLS and asks for no credentials of its own")
 	}
 	return p.Serve(ctx, l, shutdownGrace)
+}
+
+// expire deletes the conversations that have been idle for too long, from now until ctx ends.
+func expire(ctx context.Context, folder *store.Folder, idle time.Duration, log *slog.Logger) {
+	sweeps := time.Tick(min(max(idle/10, time.Second), time.Hour))
+	for {
+		if _, err := folder.Expire(ctx, idle); err != nil && ctx.Err() == nil {
+			log.Warn("some idle conversations could not be deleted", "error", err)
+		}
+		select {
+		case <-sweeps:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// parseIdle reads a duration, which may also be in days.
+func parseIdle(text string) (time.Duration, error) {
+	idle, err := time.ParseDuration(text)
+	if days, bad := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); bad == nil && strings.HasSuffix(text, "d") {
+		idle, err = time.Duration(days)*24*time.Hour, nil
+	}
+	if err != nil || idle <= 0 {
+		return 0, errors.New("want a time such as 30d, 12h or 45m")
+	}
+	return idle, nil
 }

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +16,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,6 +24,7 @@ import (
 
 	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
 	"github.com/winnow/winnow/internal/testkit"
+	"github.com/winnow/winnow/store"
 )
 
 // TestMain lets a test run the test binary as the command itself, and so send it signals.
@@ -162,4 +166,34 @@ func TestServeWithTheNPMClient(t *testing.T) {
 		assert.Regexp(t, "^InternalServerError 502 upstream_unreachable: winnow: no response from 127.0.0.1", runClient(t, baseURL, "chat"))
 		assert.Contains(t, stop(), "no response from the upstream")
 	})
+}
+
+func TestIdleConversationsExpire(t *testing.T) {
+	folder, err := store.NewFolder(t.TempDir())
+	require.NoError(t, err)
+	require.NoError(t, folder.Swap(t.Context(), "idle", nil, []byte("state")))
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan struct{})
+	time.Sleep(20 * time.Millisecond)
+	go func() {
+		defer close(done)
+		expire(ctx, folder, time.Millisecond, slog.New(slog.DiscardHandler))
+	}()
+	assert.Eventually(t, func() bool {
+		ids, err := folder.List(t.Context(), "")
+		return err == nil && len(ids) == 0
+	}, time.Minute, 5*time.Millisecond)
+	cancel()
+	<-done
+
+	for flags, want := range map[string]time.Duration{
+		"--store s --expire 30d": 720 * time.Hour, "--store s --expire 90m": 90 * time.Minute,
+		"--store s --expire 0": 0, "--store s --expire -1d": 0, "--store s --expire 1h2d": 0, "--store s --expire soon": 0, "--expire 1h": 0,
+	} {
+		var c config
+		err := c.parse(strings.Fields("serve --upstream http://localhost "+flags), os.Getenv)
+		if assert.Equal(t, want == 0, err != nil, flags); err == nil {
+			assert.Equal(t, want, c.expire)
+		}
+	}
 }

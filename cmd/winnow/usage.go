@@ -42,6 +42,7 @@ For serve:
   --listen ADDR     a port, or a host and a port (default 127.0.0.1:8787)
   --id-header NAME  the header that names a conversation (default ` + proxy.IDHeader + `)
   --store DIR       keep named conversations in this folder, across restarts
+  --expire TIME     delete those that have been idle this long, such as 30d
 
 Policy:
   --trigger N       compact from this usage, such as 70% or 120k (default: the strategy's own)

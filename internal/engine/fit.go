@@ -24,6 +24,8 @@ type Order struct {
 	Models *llm.Summarizers
 	// Label, unless it is empty, becomes the state's.
 	Label string
+	// MeasuresGiven asks for [Result.Given].
+	MeasuresGiven bool
 }
 
 // Result is the request that a call made.
@@ -31,6 +33,8 @@ type Result struct {
 	Messages []llm.Message
 	Report   compaction.Report
 	Receipt  Receipt
+	// Given is the tokens that the request would have had with no compaction at all.
+	Given int
 }
 
 // Fit returns the request to send for p.
@@ -93,7 +97,7 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work s
 		r.Duration = time.Since(started)
 	}
 	c.logReport(ctx, r)
-	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt()}, outcome
+	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt(), Given: c.given(to)}, outcome
 }
 
 const serverHoldsHistory = "the server holds the history"

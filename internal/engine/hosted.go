@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
@@ -53,10 +52,10 @@ func (c *Conversation) DropCaches() {
 }
 
 // Evict frees all that can be made again from the history, unless a call is in progress. Only the pinned notes
-// and the settings stay. The store must be in memory, which cannot fail.
-func (c *Conversation) Evict() {
+// and the settings stay, and it reports whether anything does. The store must be in memory, which cannot fail.
+func (c *Conversation) Evict() (kept bool) {
 	if !c.gate.TryAcquire(1) {
-		return
+		return true
 	}
 	defer c.leave()
 	ctx := context.Background()
@@ -64,13 +63,17 @@ func (c *Conversation) Evict() {
 	_ = c.config.Store.Delete(ctx, c.config.ID)
 	c.keeper.Lose(was)
 	c.keeper.Settle()
-	if hasSettings(&was) {
-		_ = c.keeper.Save(ctx, state.State{Policy: was.Policy, Notes: was.Notes, Unpinned: was.Unpinned, Due: was.Due, Instructions: was.Instructions})
-	}
+	return was.HasSettings() && c.keeper.Save(ctx, state.State{
+		Policy: was.Policy, Notes: was.Notes, Unpinned: was.Unpinned, Due: was.Due, Instructions: was.Instructions, Label: was.Label, Window: was.Window,
+	}) == nil
 }
 
-func hasSettings(s *state.State) bool {
-	return len(s.Notes)+len(s.Unpinned) > 0 || s.Policy != compaction.Policy{} || s.Due != ""
+// Inherit adds the pinned notes and the settings of another state. The conversation's own take precedence.
+func (c *Conversation) Inherit(ctx context.Context, from *state.State) error {
+	return c.update(ctx, func(s *state.State) error {
+		s.Restore(from)
+		return nil
+	})
 }
 
 // MoveFrom takes over the conversation that the store holds under another id, if there is one that can be
@@ -81,11 +84,11 @@ func (c *Conversation) MoveFrom(ctx context.Context, id string) error {
 	if err != nil && !errors.Is(err, archive.ErrState) {
 		return err
 	}
-	if err != nil || old.LastRequest.IsZero() && !hasSettings(&old) {
+	if err != nil || old.LastRequest.IsZero() && !old.HasSettings() {
 		return nil //nolint:nilerr // A state that cannot be read is left where it is.
 	}
 	// The state is saved first, since a store takes texts only for an id that has one.
-	if err := c.update(ctx, func(s *state.State) error { s.Restore(&old); return nil }); err != nil {
+	if err := c.Inherit(ctx, &old); err != nil {
 		return err
 	}
 	if err := copyArchive(ctx, c.shelf, from); err != nil {
@@ -124,4 +127,13 @@ func copyArchive(ctx context.Context, to, from *archive.Shelf) error {
 		}
 	}
 	return nil
+}
+
+// given returns the tokens in the prompt as it came, or 0 if the order does not ask for them.
+func (c *Conversation) given(at position) int {
+	if !at.order.MeasuresGiven {
+		return 0
+	}
+	removed := c.viewer.GivenTokens(at.prompt.Messages) - at.view.Size.Tokens
+	return max(at.size.Tokens+int(float64(removed)*at.calibration().Scale()), 0)
 }

@@ -1,5 +1,7 @@
 package state
 
+import "github.com/winnow/winnow/compaction"
+
 // Bytes estimates the memory that s takes.
 func (s State) Bytes() int {
 	const entryBytes, checkpointBytes, slotBytes, partBytes, contentBytes, markBytes = 256, 256, 64, 16, 192, 16
@@ -24,4 +26,9 @@ func (s State) Bytes() int {
 		}
 	}
 	return n
+}
+
+// HasSettings reports whether s holds anything that the harness has set, and that no history can give back.
+func (s *State) HasSettings() bool {
+	return len(s.Notes)+len(s.Unpinned) > 0 || s.Policy != compaction.Policy{} || s.Due != ""
 }

@@ -54,6 +54,11 @@ func (v *Viewer) Given() history.Chain { return v.given.Chain }
 // Last returns a copy of the messages that were last begun.
 func (v *Viewer) Last() []llm.Message { return v.given.Messages() }
 
+// GivenTokens returns the tokens of the prompt that was last begun, given its messages. They are not calibrated.
+func (v *Viewer) GivenTokens(messages []llm.Message) int {
+	return v.given.measure(messages, v.meter).Tokens + v.meter.Overhead()
+}
+
 // Meter returns the meter for the prompt that was last begun.
 func (v *Viewer) Meter() *history.Meter { return v.meter }
 

@@ -44,7 +44,11 @@ func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Decoded, e
 // previous returns the request that a body is most likely to extend, or nil.
 func (t *Table) previous(at Address, samples []sample) *Decoded {
 	defer t.lock()()
-	if s := t.named[at.key()]; s != nil && s.last != nil {
+	k := at.key()
+	if n := t.joined[k].Value(); n != nil {
+		k = n.key
+	}
+	if s := t.named[k]; s != nil && s.last != nil {
 		return s.last
 	}
 	for _, sample := range samples {

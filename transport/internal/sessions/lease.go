@@ -17,6 +17,8 @@ type Place struct {
 	own   bool
 	// Label is to be saved with the state of a conversation that has an id.
 	Label string
+	// Unread is the store's error, if that kept the conversation from being looked for under other keys.
+	Unread error
 }
 
 // Named reports whether the request is served by a conversation that has an id.
@@ -28,19 +30,18 @@ func (p Place) Aside() Place { return Place{group: p.group} }
 // Place decides where a request is served. Requests that were made with the same context must have
 // the same turn. It may read the store, and gives that only a share of the time that ctx allows.
 func (t *Table) Place(ctx context.Context, at Address, r *Decoded, turn uint64) (Place, error) {
-	host := t.hostFor(at)
 	if at.ID == "" {
+		t.hostFor(at)
 		return Place{group: group{scope: at.Scope}}, nil
 	}
-	n, err := t.find(at)
-	if err != nil {
+	n, err := t.resolve(archive.Hurry(ctx), at, r.history)
+	if n == nil {
 		return Place{}, err
 	}
-	// A store that fails here fails the conversation too, which reports that and knows how to go on.
-	unread := t.open(archive.Hurry(ctx), n, host) != nil
-	p := Place{group: group{at.Scope, n}}
-	if p.Label, p.own = n.admit(r.history, turn); unread {
-		p.Label = "" // A label would say that there is nothing left to move.
+	p := Place{group: group{n.key.scope, n}, Unread: err}
+	if p.Label, p.own = n.admit(r.history, turn); err != nil {
+		p.Label = "" // A label would say that the conversation's key is settled.
+		n.listed.Store(0)
 	}
 	return p, nil
 }

@@ -104,12 +104,17 @@ const markBytes = 900
 
 func (h *hashedHistory) mark(known habits) *mark {
 	last := h.replies()
-	m := &mark{role: roleOf(h.prompt), step: h.step(last), Replies: last, Len: h.end(last), habits: known}
+	m := &mark{role: roleOf(h.prompt), step: h.step(last), Replies: last, Len: h.end(last), First: h.first(), habits: known}
 	m.Whole, m.Ending = short(h.chain.Prefix(m.Len)), history.EndingOf(h.prompt.Messages[:m.Len], h.chain)
-	if h.starts[0] < h.chain.Len() {
-		m.First = short(h.chain.Sum(h.starts[0]))
-	}
 	return m
+}
+
+// first returns the hash of the first message after the system prompt, or 0 if there is none.
+func (h *hashedHistory) first() uint64 {
+	if h.starts[0] == h.chain.Len() {
+		return 0
+	}
+	return short(h.chain.Sum(h.starts[0]))
 }
 
 // extends reports whether h starts with the request that m was made from, but for its system prompt.

@@ -25,21 +25,28 @@ type named struct {
 
 	// opened says that the stored conversation has been read, and moved from any older key.
 	opened atomic.Bool
-	// deleted says that a deletion has begun, and erased that one has succeeded.
-	deleted, erased atomic.Bool
+	// used says that this process has placed a request in it.
+	used atomic.Bool
+	// listed is the hour in which its entry in the directory was last renewed.
+	listed atomic.Int64
+	// deleted says that a deletion has begun, ended that it is over, and erased that it has succeeded.
+	deleted, ended, erased atomic.Bool
 
 	mu     sync.Mutex
 	filter sideFilter
 }
 
-// find returns the conversation at an address that has an id, and makes it if need be. It does no I/O.
-func (t *Table) find(at Address) (*named, error) {
+// find returns the conversation at an address that has an id, and makes it if need be. It looks first in
+// joined, which may be nil. It does no I/O.
+func (t *Table) find(at Address, joined names) (*named, error) {
 	defer t.lock()()
 	if t.closed {
 		return nil, ErrClosed
 	}
-	if n := t.live[at.key()].Value(); n != nil {
-		return n, nil
+	for _, all := range []names{joined, t.live} {
+		if n := all[at.key()].Value(); n != nil && !n.ended.Load() {
+			return n, nil
+		}
 	}
 	n := &named{key: key{at.Scope, strings.Clone(at.ID)}, caller: strings.Clone(at.Caller)}
 	var err error
@@ -47,27 +54,37 @@ func (t *Table) find(at Address) (*named, error) {
 		return nil, err
 	}
 	n.engine.WrapDelete(func(ctx context.Context, erase func(context.Context) error) error { return t.delete(ctx, n, erase) })
-	t.live[n.key] = weak.Make(n)
-	runtime.AddCleanup(n, t.forget, n.key)
+	t.enter(t.live, n.key, n)
 	return n, nil
 }
 
-func (t *Table) forget(k key) {
+// join makes a key reach n, for as long as that is in use.
+func (t *Table) join(k key, n *named) {
 	defer t.lock()()
-	if t.live[k].Value() == nil {
-		delete(t.live, k)
+	if t.joined[k].Value() != n {
+		t.enter(t.joined, key{k.scope, n.key.id}, n)
 	}
+}
+
+func (t *Table) enter(all names, k key, n *named) {
+	all[k] = weak.Make(n)
+	runtime.AddCleanup(n, func(k key) {
+		defer t.lock()()
+		if all[k].Value() == nil {
+			delete(all, k)
+		}
+	}, k)
 }
 
 // open prepares a conversation for its first use in this process. It learns the mark of its last
 // request, which tells a side call from the conversation's own after a restart.
 func (t *Table) open(ctx context.Context, n *named, host Host) error {
-	if n.opened.Load() || t.config.Store == nil {
+	if n.opened.Load() {
 		return nil
 	}
 	s, err := n.engine.State(ctx)
 	label := []byte(s.Label)
-	if err == nil && s.Label == "" {
+	if err == nil && s.Label == "" && t.config.Store != nil {
 		label, err = t.upgrade(ctx, n, host)
 	}
 	if err != nil && !errors.Is(err, winnow.ErrState) {
@@ -87,6 +104,7 @@ func (t *Table) open(ctx context.Context, n *named, host Host) error {
 func (n *named) admit(h *hashedHistory, turn uint64) (label string, own bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.used.Store(true)
 	if !n.filter.admit(h, turn, time.Now()) {
 		return "", false
 	}
@@ -94,16 +112,28 @@ func (n *named) admit(h *hashedHistory, turn uint64) (label string, own bool) {
 	return string(data), true
 }
 
+// goesOnIn reports whether h has the history of the conversation's last request.
+func (n *named) goesOnIn(h *hashedHistory) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	main := n.filter.main
+	return main != nil && main.Replies > 0 && h.stepOf(main) >= 0
+}
+
+// reduce frees a conversation that is kept in memory, but for its pinned notes and its settings.
+func (t *Table) reduce(n *named) {
+	if !n.engine.Evict() && n.listed.Swap(0) != 0 {
+		_ = t.editDirectory(context.Background(), n.key.id, func(d *directory) { d.remove(n.key.scope) }) // Memory cannot fail.
+	}
+}
+
 // Open returns the conversation at an address that has an id.
 func (t *Table) Open(ctx context.Context, at Address) (*engine.Conversation, error) {
-	n, err := t.find(at)
-	if err == nil {
-		err = t.open(ctx, n, t.hostFor(at))
-	}
+	n, err := t.resolve(ctx, at, nil)
 	if err != nil {
 		return nil, err
 	}
-	if l, err := t.Acquire(ctx, Place{group: group{at.Scope, n}, own: true}, nil); err == nil {
+	if l, err := t.Acquire(ctx, Place{group: group{n.key.scope, n}, own: true}, nil); err == nil {
 		l.Release(false)
 	}
 	return n.engine, nil
@@ -111,7 +141,10 @@ func (t *Table) Open(ctx context.Context, at Address) (*engine.Conversation, err
 
 // Delete deletes the conversation at an address that has an id.
 func (t *Table) Delete(ctx context.Context, at Address) error {
-	n, err := t.find(at)
+	n, err := t.find(at, nil)
+	if at.ByCredentials {
+		n, err = t.resolve(ctx, at, nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -126,17 +159,12 @@ func (t *Table) delete(ctx context.Context, n *named, erase func(context.Context
 	}
 	if n.deleted.Swap(true) {
 		// An earlier attempt has failed, and the key's new conversation has what that left behind.
-		if next, _ := t.find(Address{Scope: n.key.scope, ID: n.key.id, Caller: n.caller}); next != nil && next != n {
+		if next, _ := t.find(Address{Scope: n.key.scope, ID: n.key.id, Caller: n.caller}, nil); next != nil && next != n {
 			return next.engine.Delete(ctx)
 		}
 	}
-	defer func() {
-		defer t.lock()()
-		if t.live[n.key].Value() == n {
-			delete(t.live, n.key)
-		}
-	}()
-	for _, side := range t.dismiss(n) {
+	defer n.ended.Store(true)
+	for _, side := range t.dismiss(func(g group) bool { return g.named == n }) {
 		_ = side.Delete(ctx) // This cancels its summary. It is in memory, which cannot fail.
 	}
 	err := errors.Join(t.deleteOlder(ctx, n), erase(ctx))
@@ -144,16 +172,16 @@ func (t *Table) delete(ctx context.Context, n *named, erase func(context.Context
 	return err
 }
 
-// dismiss removes the sessions of a conversation, and returns the conversations of its side calls.
-func (t *Table) dismiss(n *named) (sides []*engine.Conversation) {
+// dismiss removes the sessions of some groups, and returns those of their conversations that have no id.
+func (t *Table) dismiss(of func(group) bool) (unnamed []*engine.Conversation) {
 	defer t.lock()()
 	t.removeIf(func(s *session) bool {
-		if s.group.named == n && s.kind == unnamedKind {
-			sides = append(sides, s.engine)
+		if of(s.group) && s.kind == unnamedKind {
+			unnamed = append(unnamed, s.engine)
 		}
-		return s.group.named == n
+		return of(s.group)
 	})
-	return sides
+	return unnamed
 }
 
 // gone returns [winnow.ErrDeleted] if n is a conversation whose deletion has begun.

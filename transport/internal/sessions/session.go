@@ -204,7 +204,7 @@ func (t *Table) free(s *session) {
 			_ = t.unnamedArchives.Delete(context.Background(), s.archive.id) // Memory cannot fail.
 		}
 	} else if t.config.Store == nil {
-		t.afterUnlock = append(t.afterUnlock, s.engine.Evict)
+		t.afterUnlock = append(t.afterUnlock, func() { t.reduce(s.group.named) })
 	}
 }
 

@@ -14,11 +14,11 @@ import (
 	"strconv"
 	"sync"
 	"time"
-"weak"
+	"weak"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
-"github.com/winnow/winnow/internal/engine"
+	"github.com/winnow/winnow/internal/engine"
 )
 
 // Config holds a table's settings, with their defaults filled in.
@@ -42,8 +42,9 @@ type Table struct {
 	store, unnamedArchives winnow.Store
 
 	mu sync.Mutex
-	// live finds the conversation that a key has now, and does not keep it alive.
-	live map[key]weak.Pointer[named]
+	// live finds the conversation that is stored under a key, and joined finds the one that a key's
+	// credentials have joined.
+	live, joined names
 	// host is that of the latest request over HTTP.
 	host    Host
 	named   map[key]*session
@@ -54,12 +55,15 @@ type Table struct {
 	warm   list.List
 	cached int
 	// timer is set while there is anything to expire. It needs no goroutine.
-	timer       *time.Timer
+	timer        *time.Timer
 	archivesMade int
 	// afterUnlock is the work that has to wait until the lock has been let go.
 	afterUnlock []func()
-	closed  bool
+	closed      bool
 }
+
+// names finds conversations that are in use, and does not keep them alive.
+type names map[key]weak.Pointer[named]
 
 // queue lists the sessions of one kind, the least recently used first.
 type queue struct {
@@ -75,10 +79,12 @@ func (c *Config) share(eighths int) int { return max(c.MaxBytes/8*eighths, 1) }
 
 // NewTable returns an empty table.
 func NewTable(config Config) *Table {
-	memory := func(eighths int) winnow.Store { return archive.Private{Store: archive.NewMemory(config.share(eighths))} }
+	memory := func(eighths int) winnow.Store {
+		return archive.Private{Store: archive.NewMemory(config.share(eighths))}
+	}
 	t := &Table{
 		config: config, store: config.Store, unnamedArchives: memory(unnamedArchiveShare),
-		live: map[key]weak.Pointer[named]{}, named: map[key]*session{}, samples: map[sample]*session{}, index: index{},
+		live: names{}, joined: names{}, named: map[key]*session{}, samples: map[sample]*session{}, index: index{},
 	}
 	if t.store == nil {
 		t.store = memory(namedArchiveShare)

@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 
@@ -20,8 +19,8 @@ type record struct {
 	// Used says that the conversation has made a model request, in the role below.
 	Used bool `json:"used,omitempty"`
 	role
-	// Scope, in hexadecimal, is set if the conversation is under the key that the first release gave it.
-	Scope string `json:"scope,omitempty"`
+	// Scope is set if the conversation is under the key that the first release gave it.
+	Scope Scope `json:"scope,omitzero"`
 	// Cleared says that the conversation was deleted before that key could be worked out. Whatever is
 	// found under it is to be deleted too.
 	Cleared bool `json:"cleared,omitempty"`
@@ -29,6 +28,9 @@ type record struct {
 
 // recordID returns the id of a conversation's record, which can be that of no conversation.
 func (k key) recordID() string { return k.scope.String() + "#" + k.id }
+
+// scopeOf returns the scope that the first release gave to a caller at this host.
+func (h Host) scopeOf(caller string) Scope { return ScopeOf("caller", h.URL, h.Header, caller) }
 
 // hostFor returns the host of an address. One that has none gets that of the latest request.
 func (t *Table) hostFor(at Address) Host {
@@ -49,10 +51,10 @@ func (t *Table) older(ctx context.Context, n *named, host Host) (rec record, id 
 	if json.Unmarshal(data, &rec) != nil || rec.Version != 1 {
 		rec = record{}
 	}
-	if scope, err := hex.DecodeString(rec.Scope); err == nil && len(scope) == len(Scope{}) {
-		id = key{Scope(scope), n.key.id}.String()
+	if rec.Scope != (Scope{}) {
+		id = key{rec.Scope, n.key.id}.String()
 	} else if n.caller != "" && host != (Host{}) {
-		id = key{ScopeOf("caller", host.URL, host.Header, n.caller), n.key.id}.String()
+		id = key{host.scopeOf(n.caller), n.key.id}.String()
 	}
 	return rec, id, nil
 }
@@ -65,7 +67,7 @@ func (t *Table) upgrade(ctx context.Context, n *named, host Host) (label []byte,
 	}
 	if id != "" && rec.Cleared {
 		err = archive.NewShelf(t.store, id).Delete(ctx)
-	} else if id != "" && (rec.Scope != "" || !rec.Used) {
+	} else if id != "" && (rec.Scope != Scope{} || !rec.Used) {
 		err = n.engine.MoveFrom(ctx, id)
 	}
 	if err == nil && rec.Version > 0 {
@@ -95,7 +97,7 @@ func (t *Table) deleteOlder(ctx context.Context, n *named) error {
 		return err
 	}
 	if own, err := archive.NewShelf(t.store, n.key.String()).Load(ctx); (own != nil || err != nil) && !rec.Cleared {
-		return nil //nolint:nilerr // The deletion of the state reports a store that fails.
+		return nil // The deletion of the state reports a store that fails.
 	}
 	data, _ := json.Marshal(record{Version: 1, Cleared: true}) // Numbers and booleans always encode.
 	return shelf.Swap(ctx, nil, data)

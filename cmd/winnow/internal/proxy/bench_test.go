@@ -24,8 +24,8 @@ import (
 // latency that Winnow adds.
 //
 // The requests take turns at ending in one of two new steps, so each has two messages
-// that the proxy did not see in the one before. The longest history is past the window,
-// and is compacted once, before the timing starts.
+// that the proxy did not see in the one before. The longest history is past the smaller
+// window, and is compacted once, before the timing starts. In the larger one it goes out whole.
 func BenchmarkServe(b *testing.B) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -40,12 +40,14 @@ func BenchmarkServe(b *testing.B) {
 		b.Run(fmt.Sprintf("calls=%d/impl=bare", calls), func(b *testing.B) {
 			timeRequests(b, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1}, bodies)
 		})
-		b.Run(fmt.Sprintf("calls=%d/impl=winnow", calls), func(b *testing.B) {
-			p, err := proxy.New(proxy.Options{Upstream: target, Transport: transport.Options{Window: 200_000}})
-			require.NoError(b, err)
-			defer p.Close()
-			timeRequests(b, p, bodies)
-		})
+		for _, window := range []int{200_000, 1_000_000} {
+			b.Run(fmt.Sprintf("calls=%d/impl=winnow/window=%d", calls, window), func(b *testing.B) {
+				p, err := proxy.New(proxy.Options{Upstream: target, Transport: transport.Options{Window: window}})
+				require.NoError(b, err)
+				defer p.Close()
+				timeRequests(b, p, bodies)
+			})
+		}
 	}
 }
 

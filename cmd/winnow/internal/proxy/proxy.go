@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/transport"
 )
@@ -43,6 +44,9 @@ type Proxy struct {
 	upstream  url.URL
 	idHeader  string
 	log       *slog.Logger
+	own       *http.ServeMux
+	// unreachable counts the requests for which the upstream gave no response.
+	unreachable atomic.Int64
 }
 
 // New returns a proxy. It does no I/O.
@@ -66,6 +70,7 @@ func New(opts Options) (*Proxy, error) {
 		FlushInterval: -1, // Every write goes out at once.
 		ErrorLog:      slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
 	}
+	p.own = p.routes()
 	return p, nil
 }
 
@@ -73,6 +78,10 @@ func New(opts Options) (*Proxy, error) {
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
 		http.Error(w, "winnow serve is not a forward proxy; use its address as the base URL", http.StatusMethodNotAllowed)
+		return
+	}
+	if strings.HasPrefix(r.URL.Path, ownPrefix) {
+		p.own.ServeHTTP(w, r)
 		return
 	}
 	if id := r.Header.Get(p.idHeader); id != "" {
@@ -105,6 +114,7 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() == context.Canceled {
 		return // The client has gone, and there is no one to tell.
 	}
+	p.unreachable.Add(1)
 	p.log.Error("no response from the upstream", "error", err)
 	writeFailure(w, r, "winnow: no response from "+p.upstream.Host+": "+err.Error())
 }
