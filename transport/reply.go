@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/transport/internal/sessions"
 	"github.com/winnow/winnow/wire"
 )
@@ -22,9 +24,8 @@ const (
 	// To find the usage in a compressed reply, at most maxZipped bytes of it are kept, and at
 	// most maxUnzipped bytes are decompressed from those.
 	maxZipped, maxUnzipped = 4 << 20, 64 << 20
-	// settleTimeout bounds the store's work at the end of a reply. The request's context cannot
-	// do that, because it has often been cancelled by then.
-	settleTimeout = 5 * time.Second
+	// settleWait is how long the end of a reply is held up for its usage to be saved. The saving then goes on by itself.
+	settleWait = time.Second
 )
 
 // errNoUsage tells a user of streamed Chat Completions why the estimate is never corrected.
@@ -39,6 +40,9 @@ type reply struct {
 	usageUnasked bool
 	// settled tells the conversation's next request that it need not wait for this reply.
 	settled func()
+	// ending says that the caller has finished with the reply, and ended is closed once that has been dealt with.
+	ending atomic.Bool
+	ended  chan struct{}
 
 	mu sync.Mutex
 	// usage is nil once there is nothing more to learn.
@@ -49,16 +53,36 @@ type reply struct {
 
 // watch returns a replacement for resp's body, which reports to c as it is read.
 func watch(ctx context.Context, c *Call, resp *http.Response) io.ReadCloser {
-	r := &reply{call: c, zipped: isZipped(resp), usage: wire.NewUsageReader(c.Event.Format)}
+	r := &reply{call: c, ended: make(chan struct{}), zipped: isZipped(resp), usage: wire.NewUsageReader(c.Event.Format)}
 	r.usageUnasked = c.Event.Format == winnow.OpenAIChat && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") &&
 		!bytes.Contains(c.Body, []byte(`"include_usage"`)) && c.measured()
 	// An SDK may stop reading at the last event, and close the body late or never.
-	r.settled = c.lease.Await(&sessions.Reply{Observe: r.observe})
+	r.settled = c.lease.Await(&sessions.Reply{Observe: r.catchUp})
 	return &watchedBody{resp.Body, r, sync.OnceFunc(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
-		defer cancel()
-		r.settle(ctx)
+		r.ending.Store(true)
+		go func() {
+			defer close(r.ended)
+			r.settle(context.WithoutCancel(ctx)) // The request's context has often been cancelled by now.
+		}()
+		r.await(context.Background(), settleWait)
 	})}
+}
+
+// catchUp makes sure that the conversation has the usage, as far as its next request can wait for that.
+func (r *reply) catchUp(ctx context.Context) {
+	if r.ending.Load() {
+		r.await(ctx, archive.Patience(ctx))
+	} else {
+		r.observe(ctx)
+	}
+}
+
+func (r *reply) await(ctx context.Context, longest time.Duration) {
+	select {
+	case <-r.ended:
+	case <-ctx.Done():
+	case <-time.After(longest):
+	}
 }
 
 type watchedBody struct {

@@ -4,11 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -174,4 +177,26 @@ func TestFitWorksOnBodiesWithoutHTTP(t *testing.T) {
 	assert.Equal(t, "Not JSON.", string(call.Body))
 	call.Observe(t.Context(), []byte(usage))
 	assert.False(t, call.Recover(t.Context(), http.StatusBadRequest, []byte(overflow)))
+}
+
+func TestASlowStoreHoldsUpNoReplyAndStillGetsTheUsage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		saved := new(watched)
+		tr := newTransport(t, transport.Options{Window: window, Conversation: winnow.Options{Store: saved}, Base: roundTripper(func(*http.Request) (*http.Response, error) {
+			saved.beforeWrite.Store(new(func() { time.Sleep(3 * time.Second) }))
+			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"usage":{"prompt_tokens":25}}`))}, nil
+		})})
+		req, err := http.NewRequestWithContext(transport.WithID(t.Context(), "one"), http.MethodPost, "http://provider.test"+chatPath, bytes.NewReader(newChat().body()))
+		require.NoError(t, err)
+		req.Header.Set("User", "ann")
+		resp, err := tr.RoundTrip(req)
+		require.NoError(t, err)
+		started := time.Now()
+		_, err = io.ReadAll(resp.Body)
+		require.NoError(t, errors.Join(err, resp.Body.Close()))
+		assert.Equal(t, time.Second, time.Since(started))
+
+		time.Sleep(time.Minute)
+		assert.Equal(t, 25, status(t, tr, "ann", "one").Budget.Used)
+	})
 }
