@@ -132,9 +132,13 @@ func (c *Conversation) Close() error {
 	return nil
 }
 
-// Delete ends the conversation, and removes its state and its archive from the store. It cancels a summary or
-// a background run that is in progress, and those write nothing afterwards. From then on, the other methods
-// return [ErrDeleted]. If the store fails, Delete can be called again.
+// Delete ends the conversation, and removes its state and its archive from the store. From then on, the
+// other methods return [ErrDeleted]. If the store fails, Delete can be called again.
+//
+// Once it has returned nil, no text of the conversation is written again, by this process or another. For that,
+// it leaves a small record of times and hashes under an id that starts with "winnow-deleted:". Another value
+// that is given a history which carries on the deleted one compacts it in memory. Any other history begins a
+// new conversation under the same id.
 func (c *Conversation) Delete(ctx context.Context) error {
 	if c.engine() == nil {
 		return errNotMade

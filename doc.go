@@ -50,8 +50,9 @@
 //     user message and the newest step, which are cut only if nothing else will do;
 //  4. extends the previous request, except at a compaction, which is rare and is worth
 //     the prompt cache that it loses;
-//  5. comes with a [Report] of what was removed, which [Conversation.Recall] can bring
-//     back for as long as the store keeps it.
+//  5. comes with a [Report] of what was removed, which [RecallTool] can bring back;
+//  6. holds no conversation text that the history which was given does not hold. A digest
+//     that is fed back is part of that history, and so is what it stands for.
 //
 // # When and how to compact
 //

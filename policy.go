@@ -31,7 +31,8 @@ func ParseTrigger(text string) (Trigger, error) { return compaction.ParseTrigger
 
 // Configure changes this conversation's own policy, from the next call on. The function edit
 // is shown only the settings that were made for this conversation, and a field that it sets
-// back to zero follows the defaults again. It must not call the conversation.
+// back to zero follows the defaults again. It must not call the conversation, and it is
+// called again if another process saves first.
 //
 // If the usage has already passed a new trigger, the conversation compacts at the first
 // chance. A new window discards what rejections have taught about the old one.

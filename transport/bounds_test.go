@@ -78,11 +78,12 @@ func TestOldCheckpointsAreLetGo(t *testing.T) {
 	tr, ctx, c := newTransport(t, transport.Options{Window: window}), transport.WithID(t.Context(), "one"), newChat()
 	var weights []int
 	for i := range 12 {
-		require.Equal(t, winnow.Compacted, fit(ctx, t, tr, c.steps(fmt.Sprint("word", i), 40)))
+		c = c.steps(fmt.Sprint("word", i), 40)
+		require.Equal(t, winnow.Compacted, fit(ctx, t, tr, c))
 		weights = append(weights, tr.Held().StateBytes)
 	}
 	assert.Greater(t, weights[2], 2*weights[0], "they count")
-	assert.Less(t, weights[11], 3*weights[2]/2)
+	assert.Less(t, weights[11], 3*weights[2], "only their traces grow with the history")
 }
 
 func TestAnOutageCostsNoRequestItsCompaction(t *testing.T) {

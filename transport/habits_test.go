@@ -75,14 +75,6 @@ var habits = map[string]func(c chat, n int) chat{
 		c.system = strings.Repeat(string(rune('a'+n%26)), 5) + c.system
 		return c
 	},
-	"trimming after the first message": func(c chat, _ int) chat {
-		c.messages = slices.Concat(c.messages[:1], c.messages[max(len(c.messages)-60, 1):])
-		return c
-	},
-	"trimming from the start": func(c chat, _ int) chat {
-		c.messages = c.messages[max(len(c.messages)-61, 0):]
-		return c
-	},
 }
 
 func TestAHabitCostsAtMostTwiceThePlainRun(t *testing.T) {

@@ -3,6 +3,8 @@ package archive
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/winnow/winnow/llm"
@@ -44,15 +46,20 @@ type Batch struct {
 
 	refs  map[string]string // by text
 	texts map[string]string // by reference
+	// loaded holds the texts that were read from the archive, by reference.
+	loaded map[string]string
 }
 
 // NewBatch returns an empty batch. It reads what is archived already through load.
 func NewBatch(load func(ref string) (string, bool), readOnly bool) *Batch {
-	return &Batch{load: load, readOnly: readOnly, refs: map[string]string{}, texts: map[string]string{}}
+	return &Batch{load: load, readOnly: readOnly, refs: map[string]string{}, texts: map[string]string{}, loaded: map[string]string{}}
 }
 
 // Texts returns what is to be written, by reference.
 func (b *Batch) Texts() map[string]string { return b.texts }
+
+// Loaded returns the texts that [Batch.Original] has read from the archive.
+func (b *Batch) Loaded() []string { return slices.Collect(maps.Values(b.loaded)) }
 
 // Original returns the text that p had before any compaction, and true. If the
 // archive no longer has that text, it returns the text that p has now, and false.
@@ -67,6 +74,7 @@ func (b *Batch) Original(p llm.Part) (string, bool) {
 		return text, true
 	}
 	if text, ok := b.load(p.Ref); ok {
+		b.loaded[p.Ref] = text
 		return text, true
 	}
 	return p.Text, false

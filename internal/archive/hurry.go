@@ -20,6 +20,12 @@ type hurryKey struct{}
 // gives the store only a share of the time that is left, and does not try a store that has been failing.
 func Hurry(ctx context.Context) context.Context { return context.WithValue(ctx, hurryKey{}, true) }
 
+// Afterwards marks ctx as that of work which follows a model request. Nothing else needs the time that is
+// left, so the store gets all of it, and a store that is merely busy is not taken for one that has failed.
+func Afterwards(ctx context.Context) context.Context {
+	return context.WithValue(ctx, hurryKey{}, false)
+}
+
 const (
 	// A call in a hurry gets one part in deadlineShare of the time that is left. It never gets more than
 	// longestWait, and a second for each megabyte that it writes.
@@ -30,7 +36,7 @@ const (
 // share returns how long work in a hurry can wait for a call that writes size bytes.
 func share(ctx context.Context, size int) time.Duration {
 	wait := longestWait + time.Duration(size>>20)*time.Second
-	if deadline, ok := ctx.Deadline(); ok {
+	if deadline, ok := ctx.Deadline(); ok && ctx.Value(hurryKey{}) != false {
 		wait = min(wait, time.Until(deadline)/deadlineShare)
 	}
 	return wait
@@ -83,10 +89,10 @@ func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Conte
 
 const (
 	// A store is left alone after one failure that cost a request some time, or after many that cost none.
-	costlyFailure = 250 * time.Millisecond
+	costlyFailure = time.Second
 	errorsInARow  = 30
 	// The pause doubles with each further failure.
-	firstPause, longestPause = 5 * time.Second, time.Minute
+	firstPause, longestPause = time.Second, time.Minute
 )
 
 // health remembers how a store has been failing.

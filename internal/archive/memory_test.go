@@ -76,12 +76,12 @@ func TestTheLargestConversationGivesWay(t *testing.T) {
 	assert.Equal(t, []string{"3", "4", "5", "6"}, refs)
 }
 
-func TestAConversationLosesMediaThenItsIndexThenTextThenItsOtherNotes(t *testing.T) {
+func TestAConversationLosesMediaThenTextThenItsNotes(t *testing.T) {
 	const image = "data:image/png;base64,AAAA"
 	// They are put in another order, so that age alone would not evict them in this one.
-	evicted := []string{Ref(image), Postings.Ref(""), Directory.Ref(""), "older", "newer", Catalog.Ref(""), Checkpoint.Ref("")}
+	evicted := []string{Ref(image), "older", "newer", Catalog.Ref(""), Checkpoint.Ref("")}
 	s := NewMemory(0)
-	for _, i := range []int{5, 6, 3, 4, 1, 2} {
+	for _, i := range []int{3, 4, 1, 2} {
 		require.NoError(t, put(t, s, evicted[i]))
 	}
 	require.NoError(t, putIn(t.Context(), s, "c", map[string]string{evicted[0]: image}))
@@ -115,7 +115,7 @@ func evictOne(items []item, ids []string) []item {
 func TestItAgreesWithAPlainList(t *testing.T) {
 	const limit = 3000
 	ids := []string{"w", "x", "y", "z"}
-	refs := []string{"0", "1", "2", Catalog.Ref(""), Checkpoint.Ref(""), Postings.Ref("")}
+	refs := []string{"0", "1", "2", Catalog.Ref(""), Damaged.Ref(""), Checkpoint.Ref("")}
 	contents := []string{"", strings.Repeat("t", 300), "data:image/png;base64,AAAA"}
 	rapid.Check(t, func(t *rapid.T) {
 		s, items, byLastPut := NewMemory(limit), []item(nil), []string(nil)

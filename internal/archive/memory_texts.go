@@ -12,8 +12,6 @@ type kind int
 const (
 	// media is large, and a search does not look in it.
 	media kind = iota
-	// searchIndex can be built again from the texts.
-	searchIndex
 	plainText
 	// otherNote is small, and stands for many texts.
 	otherNote
@@ -23,8 +21,6 @@ const (
 
 func kindOf(ref, text string) kind {
 	switch {
-	case Directory.Owns(ref), Postings.Owns(ref):
-		return searchIndex
 	case len(ref) == noteRefLen:
 		return otherNote
 	case IsMedia(text):

@@ -20,9 +20,9 @@ const (
 	Checkpoint Note = 'c'
 	// Catalog says who or what the texts of one compaction came from.
 	Catalog Note = 'a'
-	// Directory and Postings made up the search index that format 2 stored. Nothing reads them now.
-	Directory Note = 'd'
-	Postings  Note = 'e'
+	// Damaged is a state that could not be read, set aside for a person to look at.
+	Damaged Note = 'b'
+	// The digits d and e are those of the search index of format 2, which is removed on sight.
 )
 
 const noteRefLen = 32

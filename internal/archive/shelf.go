@@ -2,6 +2,8 @@ package archive
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"sync"
 	"sync/atomic"
 
@@ -43,6 +45,16 @@ type Private struct{ Store }
 func NewShelf(store Store, id string) *Shelf {
 	_, private := store.(Private)
 	return &Shelf{shared: &shared{store: store, id: id, private: private}}
+}
+
+// Reopened returns a shelf for the same conversation that has not been closed.
+func (s *Shelf) Reopened() *Shelf { return NewShelf(s.store, s.id) }
+
+// Tombstone returns the shelf whose state records that the conversation was deleted. Its id is a hash, since
+// the conversation's own may name a person.
+func (s *Shelf) Tombstone() *Shelf {
+	sum := sha256.Sum256([]byte(s.id))
+	return NewShelf(s.store, "winnow-deleted:"+hex.EncodeToString(sum[:16]))
 }
 
 // Load returns the state that was last saved, or nil if there is none.

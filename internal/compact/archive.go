@@ -2,6 +2,7 @@ package compact
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,10 +19,8 @@ const mediaBatchBytes = 8 << 20
 func (p *Pass) archive(ctx context.Context, out *Outcome) error {
 	entries := p.account(out)
 	out.Page = p.Page
-	if p.Wanted != nil {
-		if err := p.Wanted(ctx); err != nil {
-			return err
-		}
+	if err := p.Wanted(ctx); err != nil {
+		return err
 	}
 	texts := map[string]string{}
 	var media []string
@@ -41,6 +40,10 @@ func (p *Pass) archive(ctx context.Context, out *Outcome) error {
 	if err := p.Shelf.Put(ctx, texts); err != nil {
 		p.Shelf.PutLater(texts)
 		return fmt.Errorf("winnow: archive not written: %w", err)
+	}
+	// The store refuses texts for a conversation that is gone, but not once another has begun under its id.
+	if err := p.Wanted(ctx); err != nil {
+		return errors.Join(err, p.Shelf.Remove(ctx, slices.AppendSeq(media, maps.Keys(texts))))
 	}
 	return nil
 }

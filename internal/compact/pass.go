@@ -42,7 +42,9 @@ type Pass struct {
 	// Limit is the most that may be sent. HeadBytes is the bytes outside the messages.
 	Limit     history.Size
 	HeadBytes int
-	// Over says that the view does not fit as it is.
+	// Headroom is the part of the limit on tokens to leave for a reply, if that can be done.
+	Headroom int
+	// Over says that the view does not fit as it is, or leaves less than the headroom.
 	Over bool
 	// Attached is the view as it would be sent, if that has attachments. The request's messages lack them.
 	// DropAttached makes dropping them an outcome, even if the strategy changes nothing.
@@ -50,9 +52,13 @@ type Pass struct {
 	DropAttached bool
 
 	Shelf *archive.Shelf
+	// Held returns the texts of the caller's history by reference, and is nil if the caller fed back a digest.
+	// Stale says that the archive may have texts which that history no longer holds.
+	Held  func() map[string]string
+	Stale bool
 	// Page is the reference of the catalog page that the history's earlier compactions end in.
 	Page string
-	// Wanted, if it is set, returns an error if the conversation is no longer there to archive anything for.
+	// Wanted returns an error if the conversation is no longer there to archive anything for.
 	Wanted func(context.Context) error
 }
 
@@ -73,10 +79,18 @@ type Outcome struct {
 	batch *archive.Batch
 }
 
+// Loaded returns the archived texts that were read to make the outcome.
+func (o Outcome) Loaded() []string { return o.batch.Loaded() }
+
 func (p *Pass) newBatch(ctx context.Context, readOnly bool) *archive.Batch {
 	return archive.NewBatch(func(ref string) (string, bool) {
-		text, err := p.Shelf.Get(ctx, ref)
-		return text, err == nil
+		if p.Held == nil || !p.Stale {
+			if text, err := p.Shelf.Get(ctx, ref); err == nil || p.Held == nil || readOnly {
+				return text, err == nil
+			}
+		}
+		text, ok := p.Held()[ref]
+		return text, ok
 	}, readOnly)
 }
 
@@ -109,7 +123,15 @@ func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) O
 		r.Messages = history.StripReasoning(r.Messages)
 	}
 	if p.Over {
-		r.Messages, out.Report.LastResort = p.makeFit(ctx, r.Job)
+		roomy := r.Job
+		roomy.Window -= p.Headroom
+		messages, applied := p.makeFit(ctx, roomy)
+		if p.Headroom > 0 && !roomy.With(messages).Fits() {
+			messages, applied = p.makeFit(ctx, r.Job) // Nothing is given up for a headroom that cannot be had.
+		}
+		if r.Messages, out.Report.LastResort = messages, applied; !p.DropAttached && history.Same(given, messages) && p.SizeOf(given).Exceeds(p.Limit, "") == nil {
+			return out
+		}
 	}
 	out.Changed, out.Messages = true, r.Messages
 	out.TooLarge = p.SizeOf(r.Messages).Exceeds(p.Limit, p.blame(r.Job))

@@ -9,15 +9,18 @@ import (
 )
 
 // amend makes the edits that are due whatever the usage. It takes up a compaction that
-// was prepared in the background, brings the pinned notes up to date, brings back pins
-// from behind a compaction block, and strips reasoning that is no longer valid.
+// was prepared in the background, takes out what quotes text that has left the history, brings the pinned
+// notes up to date, brings back pins from behind a compaction block, and strips reasoning that is no longer valid.
 func (c *Conversation) amend(ctx context.Context, at position) (position, compaction.Report, error) {
 	prepared, rejected := at.view.Match.At.Prepared, at.order.Rejection.Cause == llm.StaleReasoning
 	_, notesChanged := history.WithNotes(at.view.Messages, at.state.Notes, at.state.Unpinned)
+	at, staleAttachment := at.checkAttachments()
 	var reason string
 	switch {
 	case prepared != nil:
 		reason = "prepared in the background"
+	case at.view.Match.Pruned || staleAttachment:
+		reason, at.edited = "what quoted text that has left the history was taken out", true
 	case notesChanged:
 		reason, at.edited = "the pinned notes changed", true
 	case c.hidesPins(at):
@@ -27,6 +30,7 @@ func (c *Conversation) amend(ctx context.Context, at position) (position, compac
 	default:
 		return at, compaction.Report{}, nil
 	}
+	at = c.noteDeparture(at)
 	p := c.newPlan(at, c.situation(at))
 	messages, _ := history.WithNotes(p.draft.Messages, at.state.Notes, at.state.Unpinned)
 	if rejected || at.rules.BoundReasoning {
@@ -35,7 +39,7 @@ func (c *Conversation) amend(ctx context.Context, at position) (position, compac
 	if rejected && at.rules.LostSignature != "" {
 		messages = history.Unsign(messages, at.rules.LostSignature)
 	}
-	c.watch(ctx, p)
+	c.watch(ctx, at, p)
 	out, err := p.pass.Adopt(ctx, messages)
 	if err == nil {
 		out, err = p.archiveDead(ctx, out)

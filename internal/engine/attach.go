@@ -71,7 +71,7 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	setting, scale := c.config.AutoRecall, at.calibration().Scale()
-	before := recallable(at.prompt.Messages, at.view.Match.Base)
+	before := recallable(at.prompt.Messages, at.view.Match.Base, at.state.Checkpoints)
 	before.Messages = before.Messages[:max(history.Unanswered(before.Messages), 0)]
 	found, err := c.searcher.Attach(ctx, recall.Question{
 		History: before, Request: messages, At: asked, SkipOutputs: setting.SkipToolOutput, RecallTool: at.recallTool(), Spent: at.view.Recalled,
@@ -82,5 +82,5 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 		found = recall.Attachment{}
 		warnings = append(warnings, fmt.Errorf("winnow: nothing was recalled: %w", err))
 	}
-	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Text: view.RawText(found.Text), Passages: found.Passages}, warnings
+	return &view.Attachment{At: asked, Hash: at.view.Chain.Prefix(asked + 1), Under: at.view.Match.At.Hash, Text: view.RawText(found.Text), Passages: found.Passages}, warnings
 }

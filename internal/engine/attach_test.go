@@ -122,12 +122,13 @@ func (s *onlyOnce) Compact(ctx context.Context, req winnow.Request) (winnow.Resu
 func TestAttachmentsGoBeforeTheLastResortTakesAStep(t *testing.T) {
 	for _, feedBack := range []bool{false, true} {
 		c, p := newConversation(t, &onlyOnce{}, recalling(winnow.Options{})), ask(toldChat(80), 2)
+		p.Reserve = 1
 		sent := c.expect(winnow.Compacted, p)
 		require.Equal(t, 1, attachments(sent.Messages))
 		if feedBack {
 			p.Messages = sent.Messages
 		}
-		res, err := c.Recover(t.Context(), p, winnow.Rejection{Size: sent.Report.After, Limit: sent.Report.After - 1})
+		res, err := c.Recover(t.Context(), p, winnow.Rejection{Size: sent.Report.After, Limit: sent.Report.After})
 		require.NoError(t, err)
 		assert.Zero(t, attachments(res.Messages))
 		assert.Len(t, res.Messages, len(sent.Messages))

@@ -152,7 +152,7 @@ func TestMessagesThatArriveDuringARunStay(t *testing.T) {
 
 func TestPreparedSummaryIsNotAppliedToAnotherHistory(t *testing.T) {
 	edited := historyOf(71)
-	edited[5] = winnow.ToolResult("c1", "something else")
+	edited[4] = winnow.Assistant("", winnow.Call("c1", "probe", "something else"))
 	for _, history := range [][]winnow.Message{edited, historyOf(60)} {
 		synctest.Test(t, func(t *testing.T) {
 			c, model := running(t, winnow.Options{})

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/compact"
@@ -45,7 +47,7 @@ func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ po
 		}
 		entry = at.announced
 	}
-	c.watch(ctx, p)
+	c.watch(ctx, at, p)
 	out, err := c.finish(ctx, p)
 	if err != nil {
 		return at, r, err
@@ -60,7 +62,13 @@ func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ po
 			Decision: compaction.Skipped, Reason: "the strategy freed too little", Summaries: out.Report.Summaries, Warnings: out.Report.Warnings,
 		}), nil
 	}
-	r = join(warned(r, c.explainRepeat(at)...), applied(out.Report, p.reason))
+	if why, edited := c.explainRepeat(at); why != "" {
+		p.reason += "; " + why
+		if edited {
+			r = warned(r, errors.New("winnow: the compaction was "+why+"; a harness that does this at every call pays for one at every call"))
+		}
+	}
+	r = join(r, applied(out.Report, p.reason))
 	if at = c.push(at, p, out); out.TooLarge == nil {
 		at.state.Record(p.completed(entry, out, at.size.Tokens))
 		return at, r, nil
@@ -73,16 +81,17 @@ func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ po
 	return at, join(r, refusal(compaction.Blocked, nothingFits)), out.TooLarge
 }
 
-// explainRepeat returns a warning if the harness has changed its history so that the last compaction is being made again.
-func (c *Conversation) explainRepeat(at position) []error {
+// explainRepeat says why the last compaction is being made again, if it is. It reports whether the cause is an
+// edit, rather than a rewind.
+func (c *Conversation) explainRepeat(at position) (why string, edited bool) {
 	all := at.state.Checkpoints
-	if len(all) == 0 || view.Find(at.prompt.Messages, c.viewer.Given(), all).Stored == all[len(all)-1] {
-		return nil
+	if len(all) == 0 || c.viewer.Find(&at.prompt, all).Stored == all[len(all)-1] {
+		return "", false
 	}
-	if err := all[len(all)-1].Departure(at.prompt.Messages, c.viewer.Given()); err != nil {
-		return []error{err}
+	if from := all[len(all)-1].Departure(at.prompt.Messages, c.viewer.Given()); from >= 0 {
+		return fmt.Sprintf("made again, as the history has been edited or trimmed from message %d on", from), true
 	}
-	return nil
+	return "made again, as the history has left the one that the last compaction was made from", false
 }
 
 // finish makes a plan real. It stops at once if the conversation is deleted.
@@ -96,7 +105,9 @@ func (c *Conversation) finish(ctx context.Context, p *plan) (compact.Outcome, er
 // push returns the position with an outcome as its newest checkpoint.
 func (c *Conversation) push(at position, p *plan, out compact.Outcome) position {
 	base := at.view.Match.Base
-	at.state.Attachments = nil
+	if at.state.Attachments = nil; at.state.Stale {
+		at.state.Checkpoints = slices.DeleteFunc(slices.Clone(at.state.Checkpoints), func(old *view.Checkpoint) bool { return !c.isCurrent(at, old) })
+	}
 	at.state.Push(p.seal(out, view.NewInput(at.prompt.Messages, base)), base)
 	return c.look(at, at.state.Checkpoints)
 }

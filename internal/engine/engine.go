@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -70,12 +71,12 @@ type Conversation struct {
 	end   context.CancelFunc
 
 	// gate admits one call at a time.
-	// Only its holder may use the viewer and the endings, or change the keeper's state.
+	// Only its holder may use the viewer, or change the keeper's state.
 	gate   *semaphore.Weighted
 	viewer *view.Viewer
 	keeper *state.Keeper
-	// lastGiven and lastSent are the endings of the last prompt and of the request that was made from it.
-	lastGiven, lastSent ending
+	// unstored is the conversation in memory that made the last request, if that could not be stored.
+	unstored atomic.Pointer[Conversation]
 
 	background background
 	// wrapDelete is nil unless [Conversation.WrapDelete] has been called.
@@ -131,7 +132,7 @@ func (c *Conversation) leave() { c.gate.Release(1) }
 // it. With an error, the copy is the state as it was last known. The caller holds the gate.
 func (c *Conversation) refresh(ctx context.Context) (state.State, error) {
 	err := c.keeper.Refresh(ctx, c.background.running())
-	if c.keeper.Lost() != nil {
+	if c.keeper.Lost() != nil || c.keeper.Deleted() {
 		c.shelf.DropBacklog() // If the conversation goes on, its history is archived again.
 	}
 	s, _ := c.keeper.Current()
@@ -144,15 +145,22 @@ func (c *Conversation) update(ctx context.Context, edit func(*state.State) error
 		return err
 	}
 	defer c.leave()
-	s, err := c.refresh(ctx)
-	if err != nil {
-		return err
+	for attempt := 1; ; attempt++ {
+		s, err := c.refresh(ctx)
+		if err != nil {
+			return err
+		}
+		if err := edit(&s); err != nil {
+			return err
+		}
+		if err := c.keeper.Save(ctx, s); !errors.Is(err, archive.ErrConflict) || attempt == mostAttempts {
+			return err
+		}
 	}
-	if err := edit(&s); err != nil {
-		return err
-	}
-	return c.keeper.Save(ctx, s)
 }
+
+// mostAttempts is how often a call starts again because another writer saved first.
+const mostAttempts = 4
 
 // snapshot returns the state, and never writes. It does not wait for a call in progress,
 // which has just loaded the state anyway.

@@ -44,6 +44,9 @@ func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Resu
 		work = c.recover
 	}
 	res, err := c.do(ctx, p, order, work)
+	if why, ok := errors.AsType[unstoredError](err); ok {
+		return c.fitUnstored(ctx, p, order, why.error)
+	}
 	if res.Report.Decision == compaction.Compacted && c.config.AfterCompact != nil {
 		c.faults.Do("Options.AfterCompact", func() { c.config.AfterCompact(ctx, res.Report) })
 	}
@@ -58,16 +61,28 @@ func (c *Conversation) Fit(ctx context.Context, p llm.Prompt, order Order) (Resu
 // position serves only to find a run that was announced.
 type step func(context.Context, position) (position, compaction.Report, error)
 
-// do is the frame of every call that has a prompt: load, look, work and commit.
+// do is the frame of every call that has a prompt. If another writer saves first, it starts again from there.
 func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work step) (Result, error) {
 	started := time.Now()
 	if err := c.enterSoon(ctx); err != nil {
 		return Result{}, err
 	}
 	defer c.leave()
-	ctx = archive.Hurry(ctx)
+	for attempt := 1; ; attempt++ {
+		res, err := c.attempt(archive.Hurry(ctx), &call{prompt: p, order: order, now: state.Now(), last: attempt == mostAttempts}, work)
+		if errors.Is(err, archive.ErrConflict) && attempt < mostAttempts {
+			continue
+		}
+		if res.Report.Decision == compaction.Compacted {
+			res.Report.Duration = time.Since(started)
+		}
+		return res, err
+	}
+}
 
-	from, warnings, err := c.begin(ctx, p, order)
+// attempt loads the state, finds the view, lets work change both, and commits.
+func (c *Conversation) attempt(ctx context.Context, k *call, work step) (Result, error) {
+	from, warnings, err := c.begin(ctx, k)
 	if err != nil {
 		return Result{}, err
 	}
@@ -89,13 +104,8 @@ func (c *Conversation) do(ctx context.Context, p llm.Prompt, order Order, work s
 		return Result{}, err
 	}
 	c.lastCommits = to.state.Commits
-	if c.config.Store != nil {
-		c.lastGiven, c.lastSent = endingOf(c.viewer.Given(), p.Messages), endingOf(to.view.Chain, to.view.Messages)
-	}
 	r := join(compaction.Report{Before: from.size.Tokens, After: to.size.Tokens, Window: to.limit.Tokens, Repairs: from.view.Repairs, Warnings: warnings}, done)
-	if r = warned(r, append(unsaved, c.faults.Take()...)...); r.Decision == compaction.Compacted {
-		r.Duration = time.Since(started)
-	}
+	r = warned(r, append(unsaved, c.faults.Take()...)...)
 	c.logReport(ctx, r)
 	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt(), Given: c.given(to)}, outcome
 }

@@ -34,24 +34,37 @@ func (c *Conversation) Observe(ctx context.Context, sent Receipt, tokens int) er
 	case sent.remote:
 		return nil // The count covers a history that was not measured.
 	}
-	var doubt error
-	err := c.update(archive.Hurry(ctx), func(s *state.State) error {
+	c, ctx = c.active(), archive.Afterwards(ctx)
+	var implausible error
+	learn := func(s *state.State) error {
 		if c.keeper.Lost() != nil {
 			return errGone
 		}
-		s.Calibration, doubt = s.Calibration.Observed(sent.request, tokens, state.Now())
-		if doubt == nil && s.Commits == sent.commits {
+		s.Calibration, implausible = s.Calibration.Observed(sent.request, tokens, state.Now())
+		if implausible == nil && s.Commits == sent.commits {
 			s.Used = tokens
 		}
 		return nil
-	})
-	return cmp.Or(doubt, err)
+	}
+	// The call that made the request has just loaded the state, so it is loaded again only if it has changed.
+	if err := c.enter(ctx); err != nil {
+		return err
+	}
+	s, _ := c.keeper.Current()
+	err := learn(&s)
+	if err == nil {
+		err = c.keeper.SaveOrHold(ctx, s)
+	}
+	if c.leave(); errors.Is(err, archive.ErrConflict) {
+		err = c.update(ctx, learn)
+	}
+	return cmp.Or(implausible, err)
 }
 
 // ResetLimits forgets all that was learnt from the provider. A refusal teaches a count as well as a limit,
 // and either may be wrong.
 func (c *Conversation) ResetLimits(ctx context.Context) error {
-	return c.update(ctx, func(s *state.State) error {
+	return c.active().update(ctx, func(s *state.State) error {
 		s.Calibration = state.Calibration{}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/archive"
@@ -36,11 +37,17 @@ type plan struct {
 // situation collects what package policy needs to know of the call.
 func (c *Conversation) situation(at position) policy.Situation {
 	config, s := &c.config, &at.state
+	// A request that has been given its attachment is being retried, and must go out as it did.
+	nothingNew := s.Commits > 0 && at.view.Match.NothingNew()
+	if n := len(s.Attachments); n > 0 && at.view.Holds(s.Attachments[n-1]) {
+		nothingNew = nothingNew || s.Attachments[n-1].At == history.Unanswered(at.view.Messages)
+	}
+	crowded := policy.Required(at.size.Tokens, at.limit.Tokens) == compaction.AutoCompact && at.size.Tokens > at.limit.Tokens-at.headroom(c.viewer.Meter())
 	return policy.Situation{
 		Policy: at.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: c.cache(at), MinGain: config.MinGain,
 		Asked: at.order.Origin, Due: s.Due,
-		Used: at.size.Tokens, Recalled: at.view.Recalled * at.size.Tokens / max(at.view.Size.Tokens, 1), Window: at.limit.Tokens, Over: at.over(),
-		Busy: c.busy(at), NothingNew: s.Commits > 0 && at.view.Match.NothingNew(), Edited: at.edited, SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
+		Used: at.size.Tokens, Recalled: at.view.Recalled * at.size.Tokens / max(at.view.Size.Tokens, 1), Window: at.limit.Tokens, Over: at.over() || crowded && !nothingNew,
+		Busy: c.busy(at), NothingNew: nothingNew, Edited: at.edited, SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
 		Now: at.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
 	}
 }
@@ -54,7 +61,8 @@ func (c *Conversation) choose(ctx context.Context, at position) (_ position, _ *
 	s := c.situation(at)
 	v := at.yieldToServer(s, policy.Consider(s))
 	if !v.Refused() {
-		p := c.newPlan(at, s)
+		departed := c.noteDeparture(at)
+		p := c.newPlan(departed, s)
 		if p.window = at.window; s.Origin() == compaction.FromManual {
 			p.window = 0
 		}
@@ -69,7 +77,7 @@ func (c *Conversation) choose(ctx context.Context, at position) (_ position, _ *
 			}
 		}
 		if !v.Refused() {
-			return at, p, r
+			return departed, p, r
 		}
 		r.Warnings = p.trial.Report.Warnings
 	}
@@ -101,13 +109,19 @@ func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
 	if at.rules.ThinkingStartsTurn {
 		job.TurnStarts = history.TurnStartsOf(draft.Messages)
 	}
+	var held func() map[string]string
+	if at.isWhole() {
+		// The messages are copied because a run in the background outlives the caller's slice.
+		given := history.Clone(at.prompt.Messages)
+		held = sync.OnceValue(func() map[string]string { return archive.TextsOf(given) })
+	}
 	var attached []llm.Message
 	if at.view.Recalled > 0 {
 		attached, _ = job.With(history.Clone(at.view.Messages)).Live(config.PinnedTools)
 	}
 	return &plan{draft: draft, whole: whole, situation: s, window: at.view.Match.At.Window, pass: &compact.Pass{
 		Strategy: config.Strategy, Rules: at.rules, Limit: at.limit, HeadBytes: history.HeadBytes(&at.prompt), Over: s.Over, Shelf: c.shelf,
-		Attached: attached, DropAttached: s.DropsAttachments(), Page: at.page(),
+		Attached: attached, DropAttached: s.DropsAttachments(), Page: at.page(), Headroom: at.headroom(c.viewer.Meter()), Held: held, Stale: at.state.Stale,
 		Request: compact.Request{
 			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: at.policy.MinBatch, Hint: at.prompt.Hint, Files: compact.RememberFiles(config.Files),
 		},
@@ -155,7 +169,7 @@ func (p *plan) preview(ctx context.Context, at position) compaction.Report {
 
 // seal records an outcome of the plan as a checkpoint. The input is what the caller gave.
 func (p *plan) seal(out compact.Outcome, input view.Input) *view.Checkpoint {
-	c := p.draft.Seal(out.Messages, input)
+	c := p.draft.Seal(out.Messages, input, out.Loaded())
 	c.Window, c.Page, c.Detached = p.window, out.Page, p.pass.Attached != nil
 	return c
 }

@@ -25,6 +25,8 @@ type call struct {
 	order  Order
 	rules  provider.Rules
 	now    time.Time
+	// last says that the call will not start again, and so must answer even if it cannot save.
+	last bool
 }
 
 // position is where a call stands: a state, and the request that the prompt comes to under that state.
@@ -50,23 +52,31 @@ type position struct {
 }
 
 // begin loads the state, checks the prompt, and returns the position from which the call starts.
-func (c *Conversation) begin(ctx context.Context, p llm.Prompt, order Order) (at position, warnings []error, err error) {
-	at.call = &call{prompt: p, order: order, now: state.Now()}
-	if at.state, warnings, err = c.load(ctx); err != nil {
+func (c *Conversation) begin(ctx context.Context, k *call) (at position, warnings []error, err error) {
+	at.call = k
+	p := &k.prompt
+	if at.state, warnings, err = c.load(ctx); errors.Is(err, archive.ErrState) {
+		return at, nil, unstoredError{err}
+	} else if err != nil {
 		return at, nil, err
 	}
-	if at.rules, err = validate(&p); err != nil {
+	if at.rules, err = validate(p); err != nil {
 		return at, nil, err
 	}
 	if !p.Remote {
 		var unanswered []error
-		p.Messages, unanswered = c.answer(ctx, p, at.rules, at.state.Checkpoints)
-		at.prompt.Messages, warnings = p.Messages, append(warnings, unanswered...)
+		p.Messages, unanswered = c.answer(ctx, *p, at.rules, at.state.Checkpoints)
+		warnings = append(warnings, unanswered...)
 	}
-	c.viewer.Begin(&at.prompt)
+	c.viewer.Begin(p)
+	if at.state.Deleted.CarriedOnBy(c.viewer.Given()) {
+		c.keeper.DropUnsaved()
+		return at, nil, unstoredError{errCarryOn}
+	}
+	c.unstored.Store(nil)
 	var lost []error
 	at.state, lost = c.reclaim(at.state, p.Messages)
-	at.state.Window = p.Window
+	at.state.Window, at.state.Endings = p.Window, state.Endings{history.EndingOf(p.Messages, c.viewer.Given())}
 	if at.policy = at.state.PolicyOver(c.config.Policy); p.Reserve >= at.policy.Window {
 		return at, nil, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, at.policy.Window)
 	}
@@ -129,6 +139,19 @@ func (at *position) learntLimits() string {
 	return ""
 }
 
+// headroom returns the tokens to leave for the reply of a prompt that reserves none. It is what lies above
+// the ladder's top rung, where a compaction is due anyway. It is no more than a long answer needs, and never
+// takes much of what the opening leaves for the history.
+func (at *position) headroom(meter *history.Meter) int {
+	const longAnswer, shareOfRest = 4096, 10
+	top := policy.PercentOf(at.limit.Tokens, compaction.AutoCompact.Percent())
+	if at.prompt.Reserve > 0 {
+		return 0
+	}
+	fixed := meter.Request(at.view.Messages[:history.OpeningOf(at.view.Messages).Opening])
+	return max(min(at.limit.Tokens-top, longAnswer, (at.limit.Tokens-fixed)/shareOfRest), 0)
+}
+
 // over reports whether the view is past one of its limits.
 func (at *position) over() bool { return at.size.Exceeds(at.limit, "") != nil }
 
@@ -138,10 +161,25 @@ func (c *Conversation) cache(at position) policy.Cache {
 
 // page returns the reference of the newest catalog page of the view, or "" if nothing has been removed from it.
 func (at *position) page() string {
-	if c := at.view.Match.At; c.Page != "" || len(c.View) > 0 || history.OpeningOf(at.view.Messages).Digest == "" {
+	if c := at.view.Match.At; c.Page != "" || len(c.View) > 0 {
 		return c.Page
 	}
-	return archive.Unknown // The caller has fed back a digest that no checkpoint accounts for.
+	return pageOfDigest(at.view.Messages, at.state.Checkpoints)
+}
+
+// pageOfDigest returns the catalog page that the digest in messages stands for, or "" if they have none. It
+// serves a caller that has fed back a request and changed it.
+func pageOfDigest(messages []llm.Message, checkpoints []*view.Checkpoint) string {
+	text := history.OpeningOf(messages).Digest
+	if text == "" {
+		return ""
+	}
+	for _, c := range slices.Backward(checkpoints) {
+		if c.Digest() == text {
+			return c.Page
+		}
+	}
+	return archive.Unknown
 }
 
 // recallTool returns the name of the recall tool if the prompt offers it, and otherwise "".

@@ -6,7 +6,6 @@ import (
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/view"
-	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/llm"
@@ -14,6 +13,7 @@ import (
 
 // Recall answers a call of the recall tool.
 func (c *Conversation) Recall(ctx context.Context, arguments string) (string, error) {
+	c = c.active()
 	h, err := c.lastHistory(ctx)
 	if err != nil {
 		return "", err
@@ -22,7 +22,7 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 }
 
 // lastHistory returns the history of the last prompt. If this value has not seen that prompt, it returns
-// what the newest checkpoint has removed from it.
+// what has been removed from it.
 func (c *Conversation) lastHistory(ctx context.Context) (h recall.History, _ error) {
 	if err := c.enter(ctx); err != nil {
 		return h, err
@@ -34,20 +34,17 @@ func (c *Conversation) lastHistory(ctx context.Context) (h recall.History, _ err
 	}
 	if messages := c.viewer.Last(); len(messages) > 0 {
 		// A history that the newest checkpoint goes beyond is one that another replica has since carried on.
-		if m := view.Find(messages, c.viewer.Given(), s.Checkpoints); s.Commits == c.lastCommits || m.Stored.Page == s.Page() {
-			return recallable(messages, m.Base), nil
+		if m := c.viewer.Find(&llm.Prompt{Messages: messages}, s.Checkpoints); s.Commits == c.lastCommits || m.Stored.Page == s.Page {
+			return recallable(messages, m.Base, s.Checkpoints), nil
 		}
 	}
-	return recall.History{Page: s.Page()}, err
+	return recall.History{Page: s.Page}, err
 }
 
 // recallable returns what may be recalled from a caller's messages, which start with the view of base.
-func recallable(messages []llm.Message, base *view.Checkpoint) recall.History {
+func recallable(messages []llm.Message, base *view.Checkpoint, checkpoints []*view.Checkpoint) recall.History {
 	if len(base.View) == 0 {
-		if history.OpeningOf(messages).Digest != "" {
-			return recall.History{Messages: messages, Page: archive.Unknown}
-		}
-		return recall.History{Messages: messages}
+		return recall.History{Messages: messages, Page: pageOfDigest(messages, checkpoints)}
 	}
 	return recall.History{Messages: base.Marked(messages), Page: base.Page}
 }
@@ -58,7 +55,7 @@ func (c *Conversation) answer(ctx context.Context, p llm.Prompt, rules provider.
 	messages, err := c.searcher.Answer(ctx, p.Messages, rules, func(n int) recall.History {
 		if whole == nil {
 			c.viewer.Begin(&p)
-			whole = new(recallable(p.Messages, view.Find(p.Messages, c.viewer.Given(), checkpoints).Base))
+			whole = new(recallable(p.Messages, c.viewer.Find(&p, checkpoints).Base, checkpoints))
 		}
 		return recall.History{Messages: whole.Messages[:n], Page: whole.Page}
 	})

@@ -54,7 +54,7 @@ func (r *run) commit(ctx context.Context, out compact.Outcome) error {
 	if err != nil && !state.IsOutage(ctx, err) {
 		return err
 	}
-	if r.conv.keeper.Lost() != nil {
+	if r.conv.keeper.Lost() != nil || r.conv.keeper.Deleted() {
 		return errGone
 	}
 	if s.Commits != r.commits {

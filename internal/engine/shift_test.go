@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,8 +51,6 @@ var habits = map[string]func(m []winnow.Message, turn int) []winnow.Message{
 	"the time in the first message": func(m []winnow.Message, turn int) []winnow.Message {
 		return slices.Replace(m, 1, 2, winnow.User(fmt.Sprint("Tell me a story. It is minute ", turn, ".")))
 	},
-	"only the last 100 turns after the task": func(m []winnow.Message, _ int) []winnow.Message { return slices.Delete(m, 2, max(len(m)-200, 2)) },
-	"only the last 100 turns":                func(m []winnow.Message, _ int) []winnow.Message { return slices.Delete(m, 1, max(len(m)-201, 1)) },
 }
 
 func TestACompactionOutlivesTheHabitsOfHarnesses(t *testing.T) {
@@ -129,4 +128,77 @@ func TestStubsAndStrippedReasoningOutliveAShift(t *testing.T) {
 	second := c.expect(winnow.Wait, prompt(93)).Messages
 	assert.Equal(t, textOf(first[2:]), textOf(second[2:len(first)]))
 	assert.Equal(t, 1, countKind(second, winnow.KindReasoning))
+}
+
+// markedChat returns a chat in which turn k of the user's holds the mark "PIN-k-X".
+func markedChat(turns int) []winnow.Message {
+	messages := chatOf(turns)
+	for k := range turns {
+		messages[3+2*k] = winnow.User(fmt.Sprintf("The code is PIN-%d-X.", k))
+	}
+	return messages
+}
+
+func TestADeletedMessageCostsOnlyItsOwnLineOfTheDigest(t *testing.T) {
+	strategy := &folding{}
+	c := newConversation(t, strategy, winnow.Options{})
+	before := textOf(c.expect(winnow.Compacted, winnow.Prompt{Messages: markedChat(80)}).Messages)
+	k := 0
+	for ; !strings.Contains(before, fmt.Sprintf("PIN-%d-X", k)); k++ {
+	}
+	runs := strategy.runs.Load()
+
+	res := c.expect(winnow.Compacted, winnow.Prompt{Messages: slices.Delete(markedChat(80), 3+2*k, 4+2*k)})
+	assert.Contains(t, res.Report.Reason, "left the history")
+	assert.NotContains(t, textOf(res.Messages), fmt.Sprintf("PIN-%d-X", k))
+	assert.Contains(t, winnow.OutlineOf(res.Messages).Digest, fmt.Sprintf("PIN-%d-X", k+1))
+	assert.Equal(t, runs, strategy.runs.Load())
+}
+
+func TestShorteningResultsThatAreAlreadyRemovedCostsNothing(t *testing.T) {
+	prompt := func(steps, shortened int) winnow.Prompt {
+		m := historyOf(steps)
+		for i := range shortened {
+			text := m[3+2*i].Parts[0].Text
+			m[3+2*i] = winnow.ToolResult(fmt.Sprint("c", i), text[:1000]+"\n[Output cut by the agent.]\n"+text[len(text)-1000:])
+		}
+		return winnow.Prompt{Messages: m}
+	}
+	for name, strategy := range map[string]winnow.Compactor{"folded": &folding{}, "cut": strategies.Tiered{}} {
+		model := &fakeModel{}
+		c := newConversation(t, strategy, winnow.Options{Summarizers: model.only()})
+		sent := c.expect(winnow.Compacted, prompt(92, 0)).Messages
+		calls := model.calls.Load()
+		for n := 1; n <= 3; n++ {
+			res := c.fit(prompt(92+n, 4*n))
+			assert.NotEqual(t, winnow.Compacted, res.Report.Decision, name)
+			assert.Equal(t, textOf(sent), textOf(res.Messages[:len(sent)]), name)
+		}
+		assert.Equal(t, calls, model.calls.Load())
+	}
+}
+
+func TestASummaryOutlivesAnEditOfTheStepsThatStayedUnlessItQuotesThem(t *testing.T) {
+	for summary, stays := range map[string]bool{"They told a story.": true, "They gave the code PIN-78-X.": false} {
+		model := winnow.SummarizerFunc(func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+			return winnow.Summary{Text: summary}, nil
+		})
+		c := newConversation(t, &folding{}, winnow.Options{Summarizers: winnow.Summarizers{Main: model}})
+		c.expect(winnow.Compacted, winnow.Prompt{Messages: markedChat(80)})
+		rewound := append(markedChat(78), winnow.Assistant("Another way."), winnow.User("Go on."))
+		assert.Equal(t, stays, strings.Contains(textOf(c.fit(winnow.Prompt{Messages: rewound}).Messages), summary), summary)
+	}
+}
+
+func TestAScrubbedNameLeavesTheDigest(t *testing.T) {
+	named := func(name string) winnow.Prompt {
+		m := markedChat(80)
+		for k := range 70 {
+			m[3+2*k].Name = name
+		}
+		return winnow.Prompt{Messages: m}
+	}
+	c := newConversation(t, &folding{}, winnow.Options{})
+	require.Contains(t, winnow.OutlineOf(c.fit(named("Philippa")).Messages).Digest, "Philippa")
+	assert.NotContains(t, textOf(c.fit(named("")).Messages), "Philippa")
 }

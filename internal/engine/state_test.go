@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -20,6 +21,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/strategies"
 )
 
@@ -85,6 +87,8 @@ func TestCancelledFitChangesOnlyTheLedger(t *testing.T) {
 		assert.Zero(t, res)
 		assert.Equal(t, []string{"threshold cancelled"}, c.runs())
 		after, err := sjson.Delete(gjson.GetBytes(s.saved(t), "state").Raw, "ledger")
+		require.NoError(t, err)
+		after, err = sjson.Delete(after, "endings")
 		require.NoError(t, err)
 		assert.JSONEq(t, before, after)
 	})
@@ -159,7 +163,7 @@ func TestStatusDuringTheFirstLoadShowsTheSavedState(t *testing.T) {
 	})
 }
 
-func TestSlowerOfTwoWritersGetsAConflict(t *testing.T) {
+func TestSlowerOfTwoWritersStartsAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model, opts := slowModel(), winnow.Options{Store: &flakyStore{}}
 		quick := newConversation(t, &folding{}, opts)
@@ -168,20 +172,21 @@ func TestSlowerOfTwoWritersGetsAConflict(t *testing.T) {
 		slow := newConversation(t, &folding{}, opts)
 		wait := slow.fitLater(t.Context(), promptOf(95))
 		synctest.Wait()
-		won := quick.expect(winnow.Compacted, promptOf(110))
+		quick.expect(winnow.Compacted, promptOf(110))
 		model.finish()
 
-		_, err := wait()
-		require.ErrorIs(t, err, winnow.ErrConflict)
-		assert.Equal(t, []string{"threshold failed", "overflow completed"}, quick.runs())
-		assert.Equal(t, won.Messages, slow.fit(promptOf(110)).Messages)
+		res, err := wait()
+		require.NoError(t, err)
+		assert.LessOrEqual(t, res.Report.After, res.Report.Window)
+		assert.Equal(t, []string{"threshold failed", "overflow completed"}, quick.runs()[:2])
+		assert.Equal(t, quick.fit(promptOf(110)).Messages, slow.fit(promptOf(110)).Messages)
 
-		err = slow.Configure(t.Context(), func(p *winnow.Policy) {
-			quick.say("off")
+		interfere := sync.OnceFunc(func() { quick.say("off") })
+		slow.set(func(p *winnow.Policy) {
+			interfere()
 			p.Target = 10
 		})
-		require.ErrorIs(t, err, winnow.ErrConflict)
-		assert.Contains(t, slow.say(""), "off · trigger default · target default")
+		assert.Contains(t, slow.say(""), "off · trigger default · target 10%")
 	})
 }
 
@@ -241,8 +246,8 @@ func TestRequestsGoOnWhileTheStoreIsDown(t *testing.T) {
 	c.say("target 20")
 	s.down.Store(true)
 
-	_, err := newConversation(t, &folding{}, opts).Fit(t.Context(), promptOf(1))
-	require.ErrorIs(t, err, errDown, "with no state loaded, there is nothing to go by")
+	first := newConversation(t, &folding{}, opts).fit(promptOf(1))
+	require.ErrorContains(t, first.Report.Warnings[0], "pinned notes and settings in it are missing")
 	require.ErrorIs(t, c.Pin(t.Context(), "lost"), errDown)
 
 	res := c.expect(winnow.Compacted, promptOf(110))
@@ -276,21 +281,22 @@ func richState(t testing.TB) []byte {
 	return s.saved(t)
 }
 
-func TestUnreadableStateIsLeftUntouched(t *testing.T) {
+func TestDamagedStateIsSetAsideAndCompactionGoesOn(t *testing.T) {
 	good := richState(t)
 	for _, c := range []struct {
 		data []byte
 		want string
+		// salvaged says that the settings can still be trusted.
+		salvaged bool
 	}{
-		{good[:len(good)/2], "damaged"},
-		{bytes.Replace(good, []byte(`"percent":70`), []byte(`"percent":71`), 1), "checksum"},
-		{[]byte("{}"), "damaged"},
-		{[]byte("null"), "damaged"},
-		{seal(3, `["another shape"]`), "version 3"},
-		{seal(1, `{"policy":{"mode":"never"}}`), "mode"},
-		{seal(1, `{"learnt":{"len":-1,"tokens":5}}`), "out of range"},
-		{seal(1, `{"checkpoints":[null]}`), "checkpoint 0"},
-		{seal(1, `{"checkpoints":[{"len":1,"view":[{"from":2}]}]}`), "checkpoint 0"},
+		{good[:len(good)/2], "damaged", true},
+		{bytes.Replace(good, []byte(`"percent":70`), []byte(`"percent":71`), 1), "checksum", false},
+		{[]byte("{}"), "damaged", false},
+		{[]byte("null"), "damaged", false},
+		{seal(1, `{"policy":{"mode":"never"}}`), "mode", false},
+		{seal(1, `{"learnt":{"len":-1,"tokens":5}}`), "out of range", false},
+		{seal(1, `{"checkpoints":[null]}`), "checkpoint 0", false},
+		{seal(1, `{"policy":{"trigger":{"percent":70}},"checkpoints":[{"len":1,"view":[{"from":2}]}]}`), "checkpoint 0", true},
 	} {
 		for _, loadedBefore := range []bool{false, true} {
 			s := storeHolding(t, good)
@@ -299,13 +305,34 @@ func TestUnreadableStateIsLeftUntouched(t *testing.T) {
 				conv.status()
 			}
 			require.NoError(t, s.Swap(t.Context(), chatID, good, c.data))
-			for name, err := range everyCall(t.Context(), conv.Conversation) {
-				require.ErrorIs(t, err, winnow.ErrState, name)
-				require.ErrorContains(t, err, c.want, name)
-			}
-			assert.Equal(t, c.data, s.saved(t))
+			res := conv.expect(winnow.Compacted, promptOf(110))
+			require.ErrorIs(t, res.Report.Warnings[0], winnow.ErrState)
+			require.ErrorContains(t, res.Report.Warnings[0], c.want)
+
+			aside, err := s.Get(t.Context(), chatID, archive.Damaged.Ref(string(c.data)))
+			require.NoError(t, err)
+			assert.Equal(t, string(c.data), aside)
+			restarted := newConversation(t, &folding{}, winnow.Options{Store: s})
+			assert.Empty(t, restarted.expect(winnow.Wait, promptOf(111)).Report.Warnings)
+			assert.Equal(t, c.salvaged || loadedBefore, restarted.status().Policy.Trigger.Percent == 70, c.want)
 		}
 	}
+}
+
+func TestANewerStateIsLeftUntouchedAndItsRequestsAreCompactedInMemory(t *testing.T) {
+	newer := seal(99, `["another shape"]`)
+	s := storeHolding(t, newer)
+	c := newConversation(t, &folding{}, winnow.Options{Store: s})
+	res := c.expect(winnow.Compacted, promptOf(110))
+	require.ErrorContains(t, res.Report.Warnings[0], "version 99")
+	require.NoError(t, c.Observe(t.Context(), res, winnow.Usage{Input: res.Report.After}))
+	assert.Equal(t, res.Messages, c.expect(winnow.Wait, promptOf(111)).Messages[:len(res.Messages)])
+	require.ErrorIs(t, c.Pin(t.Context(), note), winnow.ErrState)
+
+	assert.Equal(t, newer, s.saved(t))
+	refs, err := s.Refs(t.Context(), chatID)
+	require.NoError(t, err)
+	assert.Empty(t, refs)
 }
 
 // damagedStore finds the damage itself, as the folder store does.
@@ -324,22 +351,13 @@ func TestDamageThatAStoreReportsIsNoOutage(t *testing.T) {
 	c := newConversation(t, &folding{}, winnow.Options{Store: s})
 	c.fit(promptOf(1))
 	s.down.Store(true)
-	_, err := c.Fit(t.Context(), promptOf(1))
-	require.ErrorIs(t, err, winnow.ErrState)
+	require.ErrorIs(t, c.expect(winnow.Compacted, promptOf(110)).Report.Warnings[0], winnow.ErrState)
 }
 
-// survives makes every call on a saved state. None may panic, and a state
-// that is refused must stay as it is.
+// survives makes every call on a saved state. None may panic, and no request may fail for the state's sake.
 func survives(t *testing.T, data []byte) {
-	s := storeHolding(t, data)
-	errs := everyCall(t.Context(), newConversation(t, &folding{}, winnow.Options{Store: s}).Conversation)
-	refused := errors.Is(errs["Fit"], winnow.ErrState)
-	for name, err := range errs {
-		require.Equal(t, refused, errors.Is(err, winnow.ErrState), "%s: %v", name, err)
-	}
-	if refused {
-		require.Equal(t, data, s.saved(t))
-	}
+	errs := everyCall(t.Context(), newConversation(t, &folding{}, winnow.Options{Store: storeHolding(t, data)}).Conversation)
+	require.NotErrorIs(t, errs["Fit"], winnow.ErrState)
 }
 
 func TestEveryFigureOfTheStateMayBeWrong(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 // Status returns where the conversation stands.
 func (c *Conversation) Status(ctx context.Context) (compaction.Status, error) {
+	c = c.active()
 	s, err := c.snapshot(ctx)
 	if err != nil {
 		return compaction.Status{}, err
@@ -25,6 +26,7 @@ func (c *Conversation) Status(ctx context.Context) (compaction.Status, error) {
 
 // Ledger returns the entries of the ledger.
 func (c *Conversation) Ledger(ctx context.Context) ([]compaction.Entry, error) {
+	c = c.active()
 	s, err := c.snapshot(ctx)
 	if err != nil {
 		return nil, err

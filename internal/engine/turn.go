@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/engine/state"
@@ -30,6 +31,9 @@ func (c *Conversation) EndTurn(ctx context.Context, p llm.Prompt, end TurnEnd) (
 		}
 		return c.startRun(ctx, at, returned)
 	})
+	if why, ok := errors.AsType[unstoredError](err); ok {
+		return warned(refusal(compaction.Skipped, "nothing can be saved"), why.error), nil
+	}
 	return res.Report, err
 }
 
@@ -75,7 +79,7 @@ func (c *Conversation) startRun(ctx context.Context, at position, after <-chan s
 	if err != nil {
 		return at, r, err
 	}
-	c.watch(ctx, p)
+	c.watch(ctx, at, p)
 	// The messages are copied because the caller may reuse its slice once EndTurn returns.
 	job := &run{
 		conv: c, plan: p, entry: at.announced, after: after,

@@ -59,6 +59,11 @@ type storedState struct {
 	Reserve      int                `json:"reserve,omitempty"`
 	Window       int                `json:"window,omitempty"`
 	Label        string             `json:"label,omitempty"`
+	Endings      Endings            `json:"endings,omitempty"`
+	Deleted      Endings            `json:"deleted,omitempty"`
+	Page         *string            `json:"page"`
+	// Swept is false in a state from a release that never removed anything from the archive.
+	Swept bool `json:"swept,omitempty"`
 }
 
 type storedLearnt struct {
@@ -98,6 +103,7 @@ func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, e
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
+		Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
 	})
 	if err != nil {
 		return nil, err
@@ -121,6 +127,11 @@ func (k *codec) decode(ctx context.Context, data []byte) (s State, born time.Tim
 	if s.Checkpoints, err = k.checkpoints.load(ctx, k.shelf, "checkpoint", stored.Checkpoints); err == nil {
 		s.Attachments, err = k.attachments.load(ctx, k.shelf, "attachment", stored.Attachments)
 	}
+	if n := len(s.Checkpoints); stored.Page != nil {
+		s.Page = *stored.Page
+	} else if n > 0 {
+		s.Page = s.Checkpoints[n-1].Page
+	}
 	return s, stored.Born, err
 }
 
@@ -142,7 +153,26 @@ func open(data []byte) (stored storedState, err error) {
 	return stored, nil
 }
 
-func damaged(cause error) error { return fmt.Errorf("%w: it is damaged: %w", archive.ErrState, cause) }
+var errDamaged = fmt.Errorf("%w: it is damaged", archive.ErrState)
+
+func damaged(cause error) error { return fmt.Errorf("%w: %w", errDamaged, cause) }
+
+// salvage returns the notes and the settings of a damaged state, as far as they can be trusted. They come
+// first in it, so they outlive a write that was cut short. After any other damage, the checksum must hold.
+func salvage(data []byte) (s State) {
+	if _, err := open(data); err != nil && gjson.ValidBytes(data) {
+		return s
+	}
+	var own compaction.Policy
+	if json.Unmarshal([]byte(gjson.GetBytes(data, "state.policy").Raw), &own) == nil && policy.ValidateEach(policy.Over(own, policy.Default(1))) == nil {
+		s.Policy = own
+	}
+	var notes []view.RawText
+	if json.Unmarshal([]byte(gjson.GetBytes(data, "state.notes").Raw), &notes) == nil {
+		s.Notes = retyped[string](notes)
+	}
+	return s
+}
 
 // decode also checks the figures that indexing and arithmetic rely on.
 func (s *storedState) decode() (State, error) {
@@ -166,6 +196,7 @@ func (s *storedState) decode() (State, error) {
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
+		Endings: s.Endings, Deleted: s.Deleted, Stale: !s.Swept,
 	}
 	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
 }

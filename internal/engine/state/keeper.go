@@ -2,18 +2,15 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/winnow/winnow/internal/archive"
 )
-
-// This file keeps a conversation's state in a store, and owns the format in
-// which it is saved.
 
 // Keeper holds the committed state of one conversation. Callers get copies of that
 // state, and a copy counts for nothing until it is handed back to one of three
@@ -44,6 +41,15 @@ type Keeper struct {
 	behind bool
 	// unread says that the last attempt to load the state failed.
 	unread bool
+	// tomb is the tombstone as it was when the store was last found to have no state. It counts once looked is set.
+	tomb   []byte
+	looked bool
+	// deleted says that someone has deleted the conversation that this keeper had, and that no other has begun.
+	// ended are the endings of that conversation.
+	deleted bool
+	ended   Endings
+	// damage says what is wrong with the stored bytes, until a save has set them aside.
+	damage error
 	// revived says that the state has been restored from memory, and is in no store yet.
 	revived bool
 
@@ -79,24 +85,17 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 		return nil
 	}
 	data, err := k.load(ctx)
+	s, loaded := k.Current()
+	if err == nil {
+		if k.behind && k.unsure != nil && bytes.Equal(data, k.unsure) {
+			k.stored, k.revived = data, false // What has been held since then builds on that save.
+		}
+		if k.unsure = nil; data == nil || !bytes.Equal(data, k.stored) {
+			s, err = k.adopt(ctx, s, data)
+		}
+	}
 	if k.unread = err != nil; k.unread {
 		return err
-	}
-	s, loaded := k.Current()
-	if k.behind && k.unsure != nil && bytes.Equal(data, k.unsure) {
-		k.stored, k.revived = data, false // What has been held since then builds on that save.
-	}
-	k.unsure = nil
-	if !loaded || !bytes.Equal(data, k.stored) {
-		was := s
-		var born time.Time
-		if s, born, err = k.codec.decode(ctx, data); err != nil {
-			return err
-		}
-		if k.revived || k.stored != nil && (data == nil || !born.Equal(k.born)) {
-			k.Lose(was)
-		}
-		k.stored, k.born, k.behind = data, born, false
 	}
 	// A run that is still open at the first load is assumed to have crashed. One that
 	// appears later belongs to another replica, and is given the time that it may need.
@@ -109,6 +108,68 @@ func (k *Keeper) Refresh(ctx context.Context, running bool) error {
 	}
 	k.Remember(s)
 	return nil
+}
+
+// adopt returns the state to go on with, given the one that this process has and the bytes that the store has.
+func (k *Keeper) adopt(ctx context.Context, was State, data []byte) (State, error) {
+	s, born, err := k.codec.decode(ctx, data)
+	if errors.Is(err, errDamaged) {
+		if k.stored == nil {
+			was = salvage(data)
+		}
+		was.Stale, k.codec, k.stored, k.behind, k.damage = true, newCodec(k.shelf), data, true, err
+		k.born = cmp.Or(k.born, Now())
+		return was, nil
+	} else if err != nil {
+		return s, err
+	}
+	// Replaced says that the state which this process had, saved or restored, is not the one in the store.
+	replaced := k.stored != nil && (data == nil || !born.Equal(k.born)) || k.revived && data != nil
+	if data == nil || replaced || k.stored == nil && k.looked {
+		tomb, err := k.shelf.Tombstone().Load(ctx)
+		if err != nil {
+			return s, unreachable("loading", err)
+		}
+		t := readTombstone(tomb)
+		switch {
+		case k.stored != nil && tomb != nil && t.Born.Equal(k.born), k.stored == nil && k.looked && !bytes.Equal(tomb, k.tomb):
+			k.forget()
+			k.deleted, k.ended = data == nil, was.Endings
+		case replaced:
+			k.Lose(was)
+		case data == nil:
+			s = was // Whatever is held has yet to be saved.
+		}
+		if k.tomb, k.looked = tomb, true; data == nil {
+			s.Deleted = slices.Concat(k.ended, t.Endings)
+			return s, nil
+		}
+	}
+	k.stored, k.born, k.behind, k.damage = data, born, false, nil
+	s.Deleted = slices.Concat(k.ended, s.Deleted)
+	s.Deleted = s.Deleted[:min(len(s.Deleted), keptEndings)]
+	return s, nil
+}
+
+// HasRead reports whether the keeper has ever learnt what the store holds.
+func (k *Keeper) HasRead() bool { return k.looked || k.stored != nil }
+
+// Saves reports whether the keeper has a store.
+func (k *Keeper) Saves() bool { return k.shelf != nil }
+
+// Deleted reports whether another process has deleted the conversation, and no other has begun since.
+func (k *Keeper) Deleted() bool { return k.deleted }
+
+// Damage returns what is wrong with the state in the store, until that has been replaced.
+func (k *Keeper) Damage() error { return k.damage }
+
+// Notes returns the references of the notes that the saved state names.
+func (k *Keeper) Notes() map[string]bool {
+	notes := map[string]bool{}
+	for _, ref := range notesIn(k.stored) {
+		notes[ref] = true
+	}
+	return notes
 }
 
 // Peek returns the committed state. If that has not been loaded yet, it reads the store
@@ -152,110 +213,39 @@ func (k *Keeper) Watch() (gone func(context.Context) bool) {
 
 // Lose sets s aside as the state that the store has lost, and commits that of a new conversation.
 func (k *Keeper) Lose(s State) {
-	k.codec, k.stored, k.born, k.behind, k.revived = newCodec(k.shelf), nil, time.Time{}, false, false
+	k.forget()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.state, k.lost = State{}, &s
+	k.lost = &s
 }
 
-// Lost returns the state that was set aside, or nil. From the store alone, nobody can tell whether it was
-// deleted on purpose, so it is for the caller to restore it or not.
+// forget commits the state of a new conversation, and keeps nothing of the last.
+func (k *Keeper) forget() {
+	k.codec, k.stored, k.born, k.behind, k.revived, k.damage = newCodec(k.shelf), nil, time.Time{}, false, false, nil
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.state, k.lost = State{}, nil
+}
+
+// DropUnsaved forgets a state that is in no store yet, but for what it knows of deleted conversations.
+func (k *Keeper) DropUnsaved() {
+	if s, _ := k.Current(); k.stored == nil {
+		k.forget()
+		k.Remember(State{Deleted: s.Deleted})
+	}
+}
+
+// Lost returns the state that was set aside, or nil. It is for the caller to restore it or not.
 func (k *Keeper) Lost() *State {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.lost
 }
 
-// Settle forgets the state that was set aside.
+// Settle notes that a conversation is going on, and forgets the state that was set aside.
 func (k *Keeper) Settle() {
+	k.deleted = false
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.lost = nil
-}
-
-// Open makes sure that the store has a state for the conversation, without which it takes no texts. If that
-// fails, so will the write that follows.
-func (k *Keeper) Open(ctx context.Context) {
-	if s, _ := k.Current(); k.shelf != nil && k.stored == nil && k.Lost() == nil {
-		_ = k.Save(ctx, s)
-	}
-}
-
-// Save writes s to the store and commits it, or does neither.
-func (k *Keeper) Save(ctx context.Context, s State) error {
-	if k.shelf != nil {
-		if k.stored == nil && k.born.IsZero() {
-			k.born = Now()
-		}
-		data, err := k.codec.encode(ctx, &s, k.born)
-		if err == nil && !bytes.Equal(data, k.stored) {
-			err = k.shelf.Swap(ctx, k.stored, data)
-		}
-		k.notes = slices.Concat(k.notes, notesIn(k.stored), notesIn(data))
-		if err != nil {
-			// Another writer may remove the notes that no state names, so any that are new must be written again.
-			k.codec = newCodec(k.shelf)
-			if errors.Is(err, archive.ErrConflict) {
-				return err
-			}
-			if k.unsure == nil {
-				k.unsure = data
-			}
-			return unreachable("saving", err)
-		}
-		k.stored, k.unsure, k.behind, k.revived = data, nil, false, false
-		named := notesIn(data)
-		slices.Sort(k.notes)
-		k.notes = slices.DeleteFunc(slices.Compact(k.notes), func(ref string) bool { return slices.Contains(named, ref) })
-		if k.shelf.Remove(ctx, k.notes) == nil {
-			k.notes = nil
-		}
-	}
-	k.Remember(s)
-	return nil
-}
-
-// SaveOrHold is Save, but it commits s through an outage too. It still reports the outage.
-func (k *Keeper) SaveOrHold(ctx context.Context, s State) error {
-	err := k.Save(ctx, s)
-	if IsOutage(ctx, err) {
-		k.Hold(s)
-	}
-	return err
-}
-
-// Hold commits s and leaves it to a later call to save. If another writer saves first,
-// that writer's state wins.
-func (k *Keeper) Hold(s State) {
-	k.Remember(s)
-	k.behind = true
-}
-
-// Revive is Hold for a state that has been restored from the one that was lost. If another writer saves
-// first, s is set aside as lost in its turn, so that it can be restored again.
-func (k *Keeper) Revive(s State) {
-	k.Hold(s)
-	k.revived = true
-}
-
-// Remember commits s in memory.
-func (k *Keeper) Remember(s State) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.state, k.loaded = s, true
-}
-
-// unreachableError is a store's failure to answer.
-type unreachableError struct{ error }
-
-func unreachable(doing string, cause error) error {
-	return unreachableError{fmt.Errorf("winnow: %s state: %w", doing, cause)}
-}
-
-func (e unreachableError) Unwrap() error { return e.error }
-
-// IsOutage reports whether err says only that the store is down. A request can outlive that.
-func IsOutage(ctx context.Context, err error) bool {
-	_, down := errors.AsType[unreachableError](err)
-	return down && ctx.Err() == nil && !errors.Is(err, archive.ErrState) && !errors.Is(err, archive.ErrDeleted)
 }

@@ -44,14 +44,21 @@ type State struct {
 	LastRequest, LastSummary time.Time
 	// Used, Reserve and Window are those of the last request. Window is 0 if its prompt named none.
 	Used, Reserve, Window int
+	// Endings are those of the last request. Deleted are those of conversations that were deleted under this id.
+	Endings, Deleted Endings
+	// Page is the catalog page of what was removed from that request. It is "" if its history has since lost some of that.
+	Page string
+	// Stale says that the store may hold text that has left the history.
+	Stale bool
 	// Label is what the transport remembers of the last request. It holds no conversation text.
 	Label string
 }
 
 // DecidesLike reports whether a call would come to the same under s as under was, a state that s was made from.
+// It ignores what only describes the last request.
 func (s *State) DecidesLike(was *State) bool {
 	return s.Policy == was.Policy && s.Due == was.Due && s.Commits == was.Commits && s.SkippedAt == was.SkippedAt && s.Shortfall == was.Shortfall &&
-		s.Calibration == was.Calibration && s.LastRequest.Equal(was.LastRequest) && s.LastSummary.Equal(was.LastSummary) &&
+		s.Calibration == was.Calibration && s.Stale == was.Stale && s.Page == was.Page && s.LastSummary.Equal(was.LastSummary) &&
 		slices.Equal(s.Attachments, was.Attachments) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
 }
 
@@ -112,14 +119,6 @@ func (s *State) MayHoldStaleReasoning(m view.Match, attaches bool) bool {
 	}
 	neverSent := all[next].Prepared != nil && (next > 0 || s.Commits == 1)
 	return !neverSent && history.AnyHas(m.Since(from), llm.KindReasoning)
-}
-
-// Page returns the reference of the catalog page of the newest checkpoint, or "".
-func (s *State) Page() string {
-	if len(s.Checkpoints) == 0 {
-		return ""
-	}
-	return s.Checkpoints[len(s.Checkpoints)-1].Page
 }
 
 // Status returns where the conversation stands, given the defaults of its policy.

@@ -14,6 +14,8 @@ type Attachment struct {
 	// attachment lasts exactly as long as the prompt cache that holds it.
 	At   int          `json:"at"`
 	Hash history.Hash `json:"hash"`
+	// Under is the hash of the checkpoint under which the history was last seen to hold the passages.
+	Under history.Hash `json:"under,omitzero"`
 	// Text is "" if nothing was found.
 	Text     RawText              `json:"text,omitempty"`
 	Passages []compaction.Passage `json:"passages,omitempty"`

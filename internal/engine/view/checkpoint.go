@@ -41,6 +41,9 @@ type Checkpoint struct {
 	// Trace has a mark for each message of the history, those of the tail included. It is empty if the
 	// caller did not give the full history.
 	Trace history.Trace `json:"trace,omitempty"`
+	// Quotes says which of the words in the view were taken from that history, and Names identifies its speakers.
+	Quotes Quotes `json:"quotes,omitempty"`
+	Names  uint64 `json:"names,omitempty"`
 	// Page is the reference of the newest catalog page of this line of compactions, or "" if it has none.
 	Page string `json:"page"`
 	// Detached says that the history had attachments, which the compaction dropped.

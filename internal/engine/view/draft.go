@@ -20,6 +20,8 @@ type Draft struct {
 	hashes []history.Hash
 	// marks is the trace of the full history, if that is what the caller gave.
 	marks history.Trace
+	// from is the stored checkpoint that the messages come from.
+	from *Checkpoint
 	// intact holds the parts that are still as they are in the full history.
 	intact map[llm.Place]*llm.Part
 	// whole holds the number of parts in each message that is still as it was.
@@ -31,7 +33,7 @@ type Draft struct {
 func (m Match) Draft(given []llm.Message, chain history.Chain) *Draft {
 	c, n := m.At, len(m.Messages)
 	d := &Draft{
-		Messages: history.Clone(history.Detach(m.Messages, n)), Covers: c.Len + n - len(c.View),
+		Messages: history.Clone(history.Detach(m.Messages, n)), Covers: c.Len + n - len(c.View), from: m.Stored,
 		intact: make(map[llm.Place]*llm.Part, n), whole: make(map[int]int, n),
 	}
 	for i := range d.Messages {
@@ -76,8 +78,9 @@ func (d *Draft) trace(m *llm.Message, from Slot) {
 	}
 }
 
-// Seal records messages, which were made from the draft, as a checkpoint.
-func (d *Draft) Seal(messages []llm.Message, in Input) *Checkpoint {
+// Seal records messages, which were made from the draft, as a checkpoint. Archived holds the texts that were
+// read from the archive to make them.
+func (d *Draft) Seal(messages []llm.Message, in Input, archived []string) *Checkpoint {
 	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages)), Trace: d.marks}
 	for i := range messages {
 		c.View[i] = d.slotFor(&messages[i])
@@ -90,7 +93,9 @@ func (d *Draft) Seal(messages []llm.Message, in Input) *Checkpoint {
 		}
 		c.View, c.Len, c.Tail = c.View[:len(c.View)-1], c.Len-1, c.Tail+1
 	}
-	c.Hash = d.hashes[c.Tail]
+	if c.Hash = d.hashes[c.Tail]; len(c.Trace) > 0 {
+		c.Quotes, c.Names = d.quotes(c, in, archived), namesOf(in.given)
+	}
 	// The view is hashed as the caller will get it, without the pins that a pass adds.
 	if applied, ok := c.apply(in); ok {
 		c.ViewHash = history.Chain{}.Next(applied[:len(c.View)], nil).Whole()

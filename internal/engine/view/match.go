@@ -15,28 +15,39 @@ type Match struct {
 	// Stored is the checkpoint of the state that At stands for. The two differ if the history has shifted,
 	// and At has been realigned to it.
 	Stored *Checkpoint
+	// Pruned says that At lacks pieces of Stored, because they quoted text that has left the history.
+	Pruned bool
+	// Gone says that the history lacks some of the messages that Stored replaces.
+	Gone bool
 	// Messages is the view of At followed by the later messages.
 	Messages []llm.Message
 }
 
-// Find applies the newest checkpoint that the given messages agree with. The chain
-// must be theirs, and the checkpoints must be in order, oldest first.
-func Find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
-	m := find(given, chain, checkpoints)
-	if m.At.Detached {
-		m.Messages = history.Detach(m.Messages, len(m.At.View)+m.At.Tail)
-	}
-	return m
+// matcher finds the checkpoint that applies to a history. It remembers where it last found a checkpoint's
+// quotes, which no answer depends on. The zero value is ready to use.
+type matcher struct {
+	checked *Checkpoint
+	sources []source
 }
 
-func find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
+// Find applies the newest checkpoint that the given messages agree with. The chain
+// must be theirs, and the checkpoints must be in order, oldest first.
+func (m *matcher) Find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
+	match := m.find(given, chain, checkpoints)
+	if at := match.At; at.Detached {
+		match.Messages = history.Detach(match.Messages, min(len(at.View)+at.Tail, len(match.Messages)))
+	}
+	return match
+}
+
+func (m *matcher) find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) Match {
 	none := &Checkpoint{}
 	var trace history.Trace
 	for i, c := range slices.Backward(checkpoints) {
 		// The full history may start with c's view, or the view with the history that it
 		// replaces. If the messages fit both, the longer of the two is meant.
 		isView := c.isViewOf(given, chain)
-		if chain.Starts(c.Len, c.Hash) && (!isView || c.Len >= len(c.View)) {
+		if chain.Starts(c.Len, c.Hash) && (!isView || c.Len >= len(c.View)) && m.holdsTail(c, given, chain) {
 			if messages, ok := c.apply(NewInput(given, none)); ok {
 				return Match{At: c, Stored: c, Base: none, Messages: messages}
 			}
@@ -61,13 +72,35 @@ func find(given []llm.Message, chain history.Chain, checkpoints []*Checkpoint) M
 		if trace == nil {
 			trace = history.TraceOf(given, chain)
 		}
-		if shifted := c.realigned(given, chain, trace); shifted != nil {
-			if messages, ok := shifted.apply(NewInput(given, none)); ok {
-				return Match{At: shifted, Stored: c, Base: none, Messages: messages}
-			}
+		shifted, gone := c.realigned(given, chain, trace)
+		if shifted == nil {
+			continue
+		}
+		lost, ok := m.lost(c, given, chain)
+		var pruned bool
+		if ok = ok || !gone; lost != nil {
+			pruned, ok = without(shifted.View, lost)
+		}
+		if messages, applies := shifted.apply(NewInput(given, none)); ok && applies {
+			return Match{At: shifted, Stored: c, Base: none, Pruned: pruned, Gone: gone, Messages: messages}
 		}
 	}
 	return Match{At: none, Stored: none, Base: none, Messages: given}
+}
+
+// holdsTail reports whether a history that starts with the messages which c replaces also has whatever c
+// quotes of the rest: the messages that followed those, and the speakers' names.
+func (m *matcher) holdsTail(c *Checkpoint, given []llm.Message, chain history.Chain) bool {
+	same := len(c.Trace) <= len(given) && (c.Names == 0 || c.Names == namesOf(given[:len(c.Trace)]))
+	for i := c.Len; same && i < len(c.Trace); i++ {
+		sum := chain.Sum(i)
+		same = c.Trace[i].Sum == [8]byte(sum[:])
+	}
+	if same {
+		return true
+	}
+	lost, _ := m.lost(c, given, chain)
+	return lost == nil
 }
 
 // isViewOf reports whether the given messages start with c's view.

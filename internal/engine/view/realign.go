@@ -1,49 +1,47 @@
 package view
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/llm"
 )
 
-// Harnesses put things in a request that the next one lacks or has elsewhere: a reminder, retrieved
-// context, a note a few messages from the end, a prefill, or the time in the first message. Some also drop
-// their oldest messages. None of that touches what a compaction folded, so the compaction should outlive it.
-//
-// The model's replies are the one thing that no such habit changes, so two histories are aligned on those.
+// A harness puts things in one request that the next lacks, and a user deletes or edits a message. A
+// compaction outlives such a change as far as it can, and this file renumbers it for the new history.
 
-const (
-	// leastReplies is the number of replies that a history must share with a checkpoint's, if it starts
-	// differently. Fewer could be the canned answers of another conversation.
-	leastReplies = 4
-	// nearEnd is how many messages from the end of a history a harness may put a passing note.
-	nearEnd = 12
-	// mostTries bounds the search for where a trimmed history starts, which identical replies could make quadratic.
-	mostTries = 64
-)
+// nearEnd is how many messages from the end of a history a harness may put a passing note.
+const nearEnd = 12
 
 // alignment pairs the messages of a checkpoint's history with those of the history that is given now.
 type alignment struct {
 	c        *Checkpoint
 	was, now history.Trace
+	given    []llm.Message
+	opening  history.Outline
 	// shown[i] says that the view holds the old message with index i, whole or cut. The others were folded.
 	shown []bool
-	// to[i] is the new number of the old message with index i, counted from 1. It is 0 if that message is gone.
-	to []int
-	// added holds the numbers of the new messages among the steps that stay. carried holds those of the new
+	// to[i] is the new index of the old message with index i. It is -1 if that message is gone, or if it is
+	// in either opening. changed holds the old indices of the tools' outputs that have another text now.
+	to      []int
+	changed map[int]bool
+	// added holds the indices of the new messages among the steps that stay. carried holds those of the new
 	// asides among the steps that were folded.
 	added, carried []int
-	// end is the number of the last new message that has been paired.
+	// end is the number of new messages that the checkpoint stands for.
 	end int
 }
 
-// realigned returns the checkpoint that does to the given messages what c did to its own history. It
-// returns nil if they differ in what c folded, or have not gone on from that history. Now is their trace.
-func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now history.Trace) *Checkpoint {
-	a := alignment{c: c, was: c.Trace, now: now, shown: make([]bool, len(c.Trace)), to: make([]int, len(c.Trace))}
+// realigned returns the checkpoint that does to the given messages what c did to its own history, or nil if
+// there is none. Now is their trace. It does not look at what c quotes, but says whether any message is gone.
+func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now history.Trace) (_ *Checkpoint, gone bool) {
+	a := alignment{
+		c: c, was: c.Trace, now: now, given: given, opening: history.OpeningOf(given),
+		shown: make([]bool, len(c.Trace)), to: c.Trace.Align(now), changed: map[int]bool{},
+	}
+	text := c.Digest()
 	for _, slot := range c.View {
 		if slot.From > 0 {
 			a.shown[slot.From-1] = true
@@ -52,126 +50,147 @@ func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now his
 	for i := c.Len; i < len(a.shown); i++ {
 		a.shown[i] = true
 	}
-	was, is := a.was.Replies(), now.Replies()
-	trimmed, ok := a.trimmed(was, is)
+	for i := history.SystemLen(given); i < c.Len; i++ {
+		gone = gone || a.to[i] < 0 && a.was[i].Kind != history.AsideMark
+	}
+	if a.opening.Digest != "" && !slices.Contains(a.to, a.opening.Host) {
+		return nil, gone // A history that brings a digest of its own is a view that was fed back.
+	}
+	if !a.outlives(digest.Parse(text), text) || !a.place() {
+		return nil, gone
+	}
+	view, ok := a.view()
 	if !ok {
-		return nil
-	}
-	opening := history.OpeningOf(given)
-	if (trimmed > 0 || !a.sameOpening(opening.First, history.SystemLen(given))) && (len(was)-trimmed < leastReplies || opening.Digest != "") {
-		return nil // A history that brings a digest of its own is a view that was fed back.
-	}
-	was = was[trimmed:]
-	for n := range was {
-		// The last step has no reply after it to mark its end.
-		wasEnd, isEnd := len(a.was), min(is[n]+len(a.was)-was[n]+nearEnd, len(now))
-		if n+1 < len(was) {
-			wasEnd, isEnd = was[n+1], is[n+1]
-		}
-		if !a.pairStep(was[n], wasEnd, is[n], isEnd) {
-			return nil
-		}
-	}
-	view, ok := a.view(given, opening)
-	if !ok {
-		return nil
+		return nil, gone
 	}
 	out := *c
 	out.Len, out.Hash, out.View, out.ViewHash, out.Tail = a.end, chain.Prefix(a.end), view, history.Hash{}, 0
-	return &out
+	return &out, gone
 }
 
-// trimmed returns the number of old replies that the new history has lost from its start. It reports
-// whether the new history starts with all the other ones.
-func (a *alignment) trimmed(was, is []int) (n int, ok bool) {
-	same := func(i, j int) bool { return a.was[i] == a.now[j] }
-	for tries := 0; n < len(was) && tries < mostTries; n++ {
-		rest := was[n:]
-		if len(rest) > len(is) || !same(rest[0], is[0]) || !same(rest[len(rest)-1], is[len(rest)-1]) {
-			continue
+// outlives reports whether a compaction with that digest still serves, for all that the history has lost.
+func (a *alignment) outlives(d digest.Digest, text string) bool {
+	var folded, foldedStays, shownStays, rewound bool
+	shownSteps, newestUser := 0, -1
+	for i, m := range a.was {
+		stays := a.to[i] >= 0
+		if m.Kind == history.ReplyMark {
+			folded, foldedStays, rewound = folded || !a.shown[i], foldedStays || stays && !a.shown[i], !stays
+			if a.shown[i] {
+				shownSteps, shownStays = shownSteps+1, shownStays || stays
+			}
 		}
-		if tries++; slices.EqualFunc(rest, is[:len(rest)], same) {
-			return n, true
+		// A summary can put what was said in other words, so it goes with any message that it has seen.
+		seen := !a.shown[i] || shownSteps > 0 && shownSteps <= d.Ahead && i < len(a.was)-nearEnd
+		if said := m.Kind == history.ReplyMark || m.Kind == history.UserMark; said && !stays && seen && d.Summary != "" {
+			return false
+		}
+		if m.Kind == history.UserMark && stays {
+			newestUser = i
 		}
 	}
-	return 0, false
+	// The user's newest message must go out whole, and one that was folded as an older one may have been cut.
+	if newestUser >= 0 && !a.shown[newestUser] && a.opening.NewestUser(a.given) == a.to[newestUser] &&
+		slices.ContainsFunc(a.was[newestUser+1:], func(m history.Mark) bool { return m.Kind == history.UserMark }) &&
+		slices.ContainsFunc(a.given[a.to[newestUser]].Parts, func(p llm.Part) bool { return !strings.Contains(text, p.Text) }) {
+		return false
+	}
+	// After a rewind an earlier view is better, unless a summary would have to be paid for again.
+	return (foldedStays || !folded && shownStays) && (!rewound || d.Summary != "" && shownStays && a.c.Prepared == nil)
 }
 
-// sameOpening reports whether the openings agree after their leading system messages. The new one has n messages.
-func (a *alignment) sameOpening(n, system int) bool {
-	return n < len(a.was) && a.was[n].Kind != history.OpeningMark && slices.Equal(a.was[system:n], a.now[system:n])
-}
-
-// pairStep pairs the old messages from i to iEnd with the new ones from j to jEnd. Both ranges start with
-// the same reply. It reports whether the checkpoint survives the differences.
-func (a *alignment) pairStep(i, iEnd, j, jEnd int) bool {
-	folded, last := !a.shown[i], iEnd == len(a.was)
-	add := func(until int) bool {
-		for ; j < until; j++ {
+// place finds a place for each new message, and reports whether there is one for all of them.
+func (a *alignment) place() bool {
+	for i, m := range a.was {
+		if m.Kind == history.OpeningMark || a.to[i] < a.opening.First {
+			a.to[i] = -1
+		}
+	}
+	// folded says that the step which the walk has reached was folded.
+	next, first := a.opening.First, a.was.Replies()[0]
+	folded := !a.shown[first]
+	for i := first; i < a.c.Len; i++ {
+		until := len(a.now)
+		if n := slices.IndexFunc(a.to[i:], func(j int) bool { return j >= 0 }); n >= 0 {
+			until = a.to[i+n]
+		}
+		for ; i < a.c.Len && a.to[i] < 0; i++ {
+			if a.was[i].Kind == history.ReplyMark {
+				folded = !a.shown[i]
+			} else if next < until && i > 0 && a.to[i-1] == next-1 && a.was[i].Kind == history.OtherMark && a.isOutput(next) {
+				a.to[i], a.changed[i] = next, true
+				next++
+				a.end = next
+			}
+		}
+		if i == a.c.Len {
+			break
+		}
+		for ; next < until; next++ {
 			switch {
 			case !folded:
-				a.added = append(a.added, j+1)
-			case a.now[j].Kind == history.AsideMark:
-				a.carried = append(a.carried, j+1)
+				a.added = append(a.added, next)
+			case a.now[next].Kind == history.AsideMark:
+				a.carried = append(a.carried, next)
 			default:
 				return false // The digest would have told of this message.
 			}
 		}
-		return true
-	}
-	for ; i < min(iEnd, a.c.Len); i++ {
-		was := a.was[i]
-		at := slices.IndexFunc(a.now[j:min(j+nearEnd, jEnd)], func(m history.Mark) bool { return m.Sum == was.Sum })
-		if at < 0 {
-			if passing := was.Kind == history.AsideMark || was.Kind == history.UserMark && i >= len(a.was)-nearEnd; !a.shown[i] && !passing {
-				return false
-			}
-			continue
+		if a.was[i].Kind == history.ReplyMark {
+			folded = !a.shown[i]
 		}
-		if !add(j + at) {
-			return false
-		}
-		j++
-		a.to[i], a.end = j, j
+		next++
+		a.end = next
 	}
-	return last || add(jEnd)
+	return a.end > 0
+}
+
+// isOutput reports whether the new message with that index holds only what tools returned, and no pin.
+func (a *alignment) isOutput(i int) bool {
+	m := &a.given[i]
+	return a.now[i].Kind == history.OtherMark && m.Role != llm.RoleAssistant && !history.IsInput(m) && !history.HasPin(m)
 }
 
 // view returns the checkpoint's slots with the new numbers, among slots for the messages that are new.
-func (a *alignment) view(given []llm.Message, opening history.Outline) ([]Slot, bool) {
-	view, added := a.openingSlots(given, opening), a.added
-	for _, number := range a.carried {
-		view = append(view, Slot{From: number})
+func (a *alignment) view() ([]Slot, bool) {
+	view, added := a.openingSlots(), a.added
+	for _, i := range a.carried {
+		view = append(view, Slot{From: i + 1})
 	}
+	was, is := a.was.Replies(), a.now.Replies()
+	rewound := a.to[was[len(was)-1]] < 0
 	for _, slot := range a.c.View {
 		own := func(p PartSlot) bool { return p.Message == 0 || int(p.Message) == slot.From }
-		if slot.digest() != nil || slot.From > 0 && a.to[slot.From-1] == 0 {
-			// The opening's slots are made already, and any other of these messages is gone. A repair may
-			// have moved a part of another message into it, which must not go with it.
+		if slot.digest() != nil || slot.From > 0 && (a.to[slot.From-1] < 0 || a.changed[slot.From-1]) {
+			// A repair may have moved a part of another message into this one, which must not go with it.
 			if slices.ContainsFunc(slot.Parts, func(p PartSlot) bool { return !own(p) }) {
 				return nil, false
 			}
-			continue
+			if slot.digest() != nil || a.to[slot.From-1] < 0 {
+				continue // The opening's slots are made already, and any other of these messages is gone.
+			}
 		}
 		slot, ok := a.renumbered(slot)
 		if !ok {
 			return nil, false
 		}
-		for len(added) > 0 && added[0] < slot.From {
-			view, added = append(view, Slot{From: added[0]}), added[1:]
+		if rewound && slot.From > is[len(is)-1]+1 {
+			slot = Slot{From: slot.From} // This step has become the newest, which goes out whole.
+		}
+		for len(added) > 0 && added[0] < slot.From-1 {
+			view, added = append(view, Slot{From: added[0] + 1}), added[1:]
 		}
 		view = append(view, slot)
 	}
-	for _, number := range added {
-		if number < a.end {
-			view = append(view, Slot{From: number})
-		}
+	for _, i := range added {
+		view = append(view, Slot{From: i + 1})
 	}
 	return view, true
 }
 
 // openingSlots returns the new opening as it is, with the checkpoint's digest at its end.
-func (a *alignment) openingSlots(given []llm.Message, opening history.Outline) []Slot {
+func (a *alignment) openingSlots() []Slot {
+	given, opening := a.given, a.opening
 	slots := make([]Slot, opening.First)
 	for i := range slots {
 		slots[i].From = i + 1
@@ -196,18 +215,47 @@ func (a *alignment) openingSlots(given []llm.Message, opening history.Outline) [
 
 // renumbered returns a slot with the new numbers, and reports whether all that it points to is still there.
 func (a *alignment) renumbered(s Slot) (Slot, bool) {
+	if s.From > 0 && a.changed[s.From-1] {
+		return a.restubbed(s), true
+	}
 	if s.From > 0 {
-		s.From = a.to[s.From-1]
+		s.From = a.to[s.From-1] + 1
 	}
 	s.Parts = slices.Clone(s.Parts)
 	for j := range s.Parts {
 		if from := &s.Parts[j].Message; *from > 0 {
-			if *from = int32(a.to[*from-1]); *from == 0 {
+			if a.to[*from-1] < 0 || a.changed[int(*from-1)] {
 				return s, false
 			}
+			*from = int32(a.to[*from-1] + 1)
 		}
 	}
 	return s, true
+}
+
+// restubbed returns the slot of an output whose text has changed. Each stub stays in the place of its result.
+func (a *alignment) restubbed(old Slot) Slot {
+	s := Slot{From: a.to[old.From-1] + 1, ToolOutput: old.ToolOutput}
+	for j, p := range a.given[s.From-1].Parts {
+		ps := PartSlot{Place: llm.Place{Message: int32(s.From), Part: int32(j + 1)}}
+		if at := slices.IndexFunc(old.Parts, func(o PartSlot) bool { return o.Part == ps.Part }); at >= 0 {
+			if c := old.Parts[at].Content; c != nil && c.Kind == p.Kind && c.ID == p.ID {
+				ps.Content = c
+			}
+		}
+		s.Parts = append(s.Parts, ps)
+	}
+	return s
+}
+
+// Digest returns the digest that c wrote, or "".
+func (c *Checkpoint) Digest() string {
+	for _, slot := range c.View {
+		if d := slot.digest(); d != nil {
+			return string(d.Text)
+		}
+	}
+	return ""
 }
 
 // digest returns the digest that the compaction wrote into this message, or nil.
@@ -220,17 +268,16 @@ func (s Slot) digest() *Content {
 	return nil
 }
 
-// Departure explains why c does not apply to a history that has gone on from it. It returns nil if the
-// history has not gone on from it, as after a rewind. The chain must be that of the messages.
-func (c *Checkpoint) Departure(messages []llm.Message, chain history.Chain) error {
+// Departure returns the index of the first message in which a history differs from the one that c was made
+// from, or -1 if it has not gone on from that one, as after a rewind. The chain must be that of the messages.
+func (c *Checkpoint) Departure(messages []llm.Message, chain history.Chain) int {
 	replies, now := c.Trace.Replies(), history.TraceOf(messages, chain)
 	if len(replies) == 0 || !slices.Contains(now, c.Trace[replies[len(replies)-1]]) {
-		return nil
+		return -1
 	}
 	at := history.SystemLen(messages)
 	for at < min(len(now), len(c.Trace)) && now[at].Sum == c.Trace[at].Sum {
 		at++
 	}
-	return fmt.Errorf("winnow: the last compaction could not be reused, because the history has been edited or trimmed since, from message %d on; "+
-		"a harness that does this at every call pays for a compaction at every call", at)
+	return at
 }

@@ -37,6 +37,7 @@ type View struct {
 type Viewer struct {
 	counter tokens.Counter
 	meter   *history.Meter
+	matcher matcher
 	// head is the prompt that the meter was made for, without its messages.
 	head llm.Prompt
 	// There is one list for the caller's messages, one for those with a checkpoint applied, one for
@@ -81,13 +82,18 @@ func (v *Viewer) prepareMeter(p *llm.Prompt) {
 	v.head = llm.Prompt{System: p.System, Extra: p.Extra, Tools: slices.Clone(p.Tools), Provider: p.Provider, Model: p.Model}
 }
 
+// Find applies the newest checkpoint that p agrees with.
+func (v *Viewer) Find(p *llm.Prompt, checkpoints []*Checkpoint) Match {
+	return v.matcher.Find(p.Messages, v.given.Chain, checkpoints)
+}
+
 // Look returns the view of p through the newest of the checkpoints that fits it, with the attachments
 // that belong in it. A history that the server holds is only measured.
 func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*Checkpoint, attachments []*Attachment) View {
 	if p.Remote {
 		checkpoints, attachments = nil, nil
 	}
-	match, l := Find(p.Messages, v.given.Chain, checkpoints), &v.given
+	match, l := v.Find(p, checkpoints), &v.given
 	out := View{Match: match, Messages: match.Messages}
 	if match.At != match.Base || match.At.Detached {
 		l = &v.applied
@@ -118,7 +124,7 @@ func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*Checkp
 // is not the full history there is nothing to go back to, and it returns them all.
 func (v *Viewer) Unforced(p *llm.Prompt, checkpoints []*Checkpoint, window int) []*Checkpoint {
 	forced := func(c *Checkpoint) bool { return c.Window > 0 && c.Window < window }
-	if !slices.ContainsFunc(checkpoints, forced) || Find(p.Messages, v.given.Chain, checkpoints).Base.Len > 0 {
+	if !slices.ContainsFunc(checkpoints, forced) || v.Find(p, checkpoints).Base.Len > 0 {
 		return checkpoints
 	}
 	return slices.DeleteFunc(slices.Clone(checkpoints), forced)

@@ -77,7 +77,8 @@ func TestANewChatUnderADeletedIDGetsNothingOfTheOld(t *testing.T) {
 	require.NoError(t, newConversation(t, &folding{}, winnow.Options{Store: s}).Delete(t.Context()))
 	s.requireEmpty(t)
 
-	require.NoError(t, stale.Pin(t.Context(), "Use tabs."))
+	require.ErrorIs(t, stale.Pin(t.Context(), "Use tabs."), winnow.ErrDeleted)
+	require.NoError(t, newConversation(t, &folding{}, winnow.Options{Store: s}).Pin(t.Context(), "Use tabs."))
 	sent := textOf(stale.fit(otherChat()).Messages)
 	assert.Contains(t, sent, "Use tabs.")
 	assert.NotContains(t, sent, note)
@@ -194,4 +195,92 @@ func TestASummaryOfADeletedChatDoesNotReachTheNextUnderItsID(t *testing.T) {
 		assert.Empty(t, refs)
 		assert.Equal(t, next, s.saved(t))
 	})
+}
+
+func TestAHistoryThatCarriesOnADeletedOneIsServedButNeverStored(t *testing.T) {
+	s := &flakyStore{}
+	opts := winnow.Options{Store: s}
+	stale := newConversation(t, &folding{}, opts)
+	require.NoError(t, stale.Pin(t.Context(), note))
+	sent := stale.expect(winnow.Compacted, promptOf(80))
+	require.NoError(t, newConversation(t, &folding{}, opts).Delete(t.Context()))
+	require.NoError(t, newConversation(t, &folding{}, opts).Delete(t.Context()))
+
+	for _, c := range []conversation{stale, newConversation(t, &folding{}, opts)} {
+		for _, p := range []winnow.Prompt{promptOf(80), promptOf(130), {Messages: append(sent.Messages, stepsBetween(80, 160)...)}} {
+			res := c.fit(p)
+			require.ErrorIs(t, errors.Join(res.Report.Warnings...), winnow.ErrDeleted)
+			require.NoError(t, c.Observe(t.Context(), res, winnow.Usage{Input: res.Report.After}))
+			c.endTurn(winnow.Skipped, p, winnow.TurnEnd{})
+			s.requireEmpty(t)
+		}
+	}
+
+	// A new conversation under the id is stored, and a late retry of the old one still is not.
+	fresh := newConversation(t, &folding{}, opts)
+	assert.Empty(t, fresh.fit(otherChat()).Report.Warnings)
+	saved := s.saved(t)
+	require.NotNil(t, saved)
+	newConversation(t, &folding{}, opts).expect(winnow.Compacted, promptOf(80))
+	assert.Equal(t, saved, s.saved(t))
+}
+
+// racingStore runs a function just before the nth call that is made for the conversation.
+type racingStore struct {
+	*flakyStore
+	n    int
+	race func()
+}
+
+func (s *racingStore) tick() {
+	if s.n--; s.n == 0 {
+		s.race()
+	}
+}
+
+func (s *racingStore) Load(ctx context.Context, id string) ([]byte, error) {
+	s.tick()
+	return s.flakyStore.Load(ctx, id)
+}
+
+func (s *racingStore) Swap(ctx context.Context, id string, old, next []byte) error {
+	s.tick()
+	return s.flakyStore.Swap(ctx, id, old, next)
+}
+
+func (s *racingStore) Put(ctx context.Context, id string, texts map[string]string) error {
+	s.tick()
+	return s.flakyStore.Put(ctx, id, texts)
+}
+
+func TestADeletionHoldsWhereverItFallsInATurn(t *testing.T) {
+	for _, begun := range []bool{false, true} {
+		for _, reused := range []bool{false, true} {
+			// The first two calls load the state and the tombstone. A deletion before them is of nothing.
+			for n, raced := 3, true; raced; n++ {
+				raced = false
+				s := &racingStore{flakyStore: &flakyStore{}}
+				c := newConversation(t, &folding{}, winnow.Options{Store: s, Summarizers: (&fakeModel{}).only()})
+				if begun {
+					c.fit(promptOf(10))
+				}
+				s.n, s.race = n, func() {
+					raced = true
+					elsewhere := winnow.Options{Store: s.flakyStore}
+					require.NoError(t, newConversation(t, &folding{}, elsewhere).Delete(t.Context()))
+					if reused {
+						require.NoError(t, newConversation(t, &folding{}, elsewhere).Pin(t.Context(), note))
+					}
+				}
+				c.fit(promptOf(80))
+				if s.n = -1; raced {
+					c.fit(promptOf(160))
+					refs, err := s.Refs(t.Context(), chatID)
+					require.NoError(t, err)
+					require.Empty(t, refs, "begun %v, reused %v, call %d", begun, reused, n)
+					require.NotContains(t, string(s.saved(t)), "checkpoints")
+				}
+			}
+		}
+	}
 }

@@ -1,0 +1,73 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/history"
+)
+
+// Deleting a conversation leaves a tombstone, so that no other process writes the conversation again. It is
+// saved as the state of another id, and holds only times and hashes.
+//
+// The tombstone is written before the conversation is removed, and a process that begins a state reads the
+// tombstone again afterwards. So either that process sees the tombstone, or the deletion removes its state.
+
+// tombstone is part of the stored format.
+type tombstone struct {
+	Deleted time.Time `json:"deleted"`
+	// Born is when the deleted state was first saved.
+	Born    time.Time `json:"born,omitzero"`
+	Endings Endings   `json:"endings,omitempty"`
+}
+
+// Endings recognise a conversation in a later history. They are the endings of a prompt and, if that is
+// another, of the request that was made from it, since a harness may go on from either.
+type Endings []history.Trace
+
+// CarriedOnBy reports whether the history of a chain goes on from one of the endings.
+func (e Endings) CarriedOnBy(chain history.Chain) bool {
+	return slices.ContainsFunc(e, func(t history.Trace) bool { return t.CarriedOnBy(chain) })
+}
+
+// Erase removes a conversation from a store for good. Known is what this process has of its state.
+func Erase(ctx context.Context, shelf *archive.Shelf, known State) error {
+	data, err := shelf.Reopened().Load(ctx)
+	if err != nil && !errors.Is(err, archive.ErrState) {
+		return err
+	}
+	t := tombstone{Deleted: Now(), Born: bornAt(data)}
+	_ = json.Unmarshal([]byte(gjson.GetBytes(data, "state.endings").Raw), &t.Endings) // A state that has none is still deleted.
+	t.Endings = append(t.Endings, known.Endings...)
+	for grave := shelf.Tombstone(); ; {
+		old, err := grave.Load(ctx)
+		if err != nil {
+			return err
+		}
+		// A second deletion must not forget what the first one knew.
+		next, was := t, readTombstone(old)
+		next.Born, next.Endings = cmp.Or(t.Born, was.Born), slices.Concat(t.Endings, was.Endings)
+		next.Endings = next.Endings[:min(len(next.Endings), keptEndings)]
+		data, _ := json.Marshal(next) // Times and traces always encode.
+		if err := grave.Swap(ctx, old, data); err == nil {
+			return shelf.Delete(ctx)
+		} else if !errors.Is(err, archive.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// keptEndings bounds a tombstone. It is enough for the last two conversations under an id.
+const keptEndings = 8
+
+func readTombstone(data []byte) (t tombstone) {
+	_ = json.Unmarshal(data, &t) // One that is damaged recognises nothing.
+	return t
+}
