@@ -61,6 +61,7 @@ func TestOneHugeConversationEvictsNoOther(t *testing.T) {
 	before = tr.Held()
 	require.NoError(t, open(t, tr, "ann", "one").Pin(t.Context(), strings.Repeat(note, 30_000)))
 	require.NoError(t, open(t, tr, "ann", "one").Pin(t.Context(), note))
+	before.Stored = 1 // The notes stay, outside the bounds.
 	assert.Equal(t, before, tr.Held())
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"runtime"
 	"strings"
 	"testing"
@@ -163,7 +164,85 @@ func TestPinsAndSettingsOutlastEviction(t *testing.T) {
 		time.Sleep(2 * time.Hour)
 		require.NoError(t, kept.Pin(t.Context(), note))
 		time.Sleep(2 * time.Hour)
-		assert.Zero(t, tr.Held())
+		assert.Zero(t, tr.Held().Sessions)
 		assert.True(t, pinned(transport.WithID(t.Context(), "one"), t, tr, c))
+	})
+}
+
+func TestNothingIsWrittenForATurnThatGoesOnAfterADeletion(t *testing.T) {
+	parent, child := newChat().steps("alpha", 30), subagent.steps("bravo", 30)
+	for name, next := range map[string]func(r *rig, opts transport.Options){
+		"a retry":           func(r *rig, _ transport.Options) { r.under("first", parent) },
+		"the next step":     func(r *rig, _ transport.Options) { r.under("second", parent.step("alpha")) },
+		"under a new token": func(r *rig, _ transport.Options) { r.under("third", parent.step("alpha")) },
+		"its sub-agent":     func(r *rig, _ transport.Options) { r.under("second", child.step("bravo")) },
+		"in another process": func(r *rig, opts transport.Options) {
+			r.restart(opts)
+			r.under("second", parent.step("alpha"))
+		},
+	} {
+		saved := new(watched)
+		opts := transport.Options{Conversation: winnow.Options{Store: saved}}
+		r := newRig(t, opts, nil)
+		r.begin("first", parent)
+		r.under("second", parent)
+		r.under("second", child)
+		for range 2 {
+			require.NoError(t, r.Delete(t.Context(), r.lastCaller(), "one"))
+		}
+		runtime.GC()
+
+		saved.beforeWrite.Store(new(func() { t.Errorf("%s: something was written", name) }))
+		for range 2 {
+			next(r, opts)
+			assert.NotContains(t, r.last().body, note, name)
+			assert.Less(t, r.report().After, window, name)
+		}
+		saved.beforeWrite.Store(nil)
+		r.begin("second", newChat().steps("charlie", 30))
+		assert.True(t, r.under("second", newChat().steps("charlie", 31)), "%s: a new history is a new conversation", name)
+	}
+}
+
+func TestADeletionByAnotherReplicaIsFinal(t *testing.T) {
+	saved := new(watched)
+	opts := transport.Options{Window: window, Conversation: winnow.Options{Store: saved}}
+	serving, deleting := newTransport(t, opts), newTransport(t, opts)
+	ctx, c := transport.WithID(t.Context(), "one"), newChat().steps("alpha", 30)
+	require.NoError(t, open(t, serving, "ann", "one").Pin(ctx, note))
+	call := fitAs(ctx, t, serving, "ann", c)
+	require.NoError(t, deleting.Delete(ctx, "ann", "one"))
+
+	call.Observe(ctx, []byte(usage))
+	assert.True(t, call.Recover(ctx, 400, []byte(overflow)))
+	assert.False(t, pinned(ctx, t, serving, c.steps("alpha", 30)))
+	assert.Empty(t, saved.held())
+
+	require.NoError(t, open(t, deleting, "ann", "one").Pin(ctx, note))
+	assert.True(t, pinned(ctx, t, serving, newChat().turn("bravo")))
+}
+
+func TestAChatMayStartAsTheDeletedOneDid(t *testing.T) {
+	r := newRig(t, transport.Options{}, nil)
+	r.begin("token", newChat())
+	require.NoError(t, r.Delete(t.Context(), r.lastCaller(), "one"))
+	r.begin("token", newChat())
+	assert.True(t, r.under("token", newChat().turn("alpha")))
+	assert.Empty(t, r.report().Warnings)
+}
+
+func TestADeletionLeavesNothingInMemoryForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tr := newTransport(t, transport.Options{Window: window, Base: roundTripper(func(req *http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusOK, Body: req.Body}, nil
+		})})
+		r := &rig{Transport: tr, t: t, url: "http://provider.test"}
+		for _, token := range []string{"first", "second"} {
+			r.echo("one", newChat().steps("alpha", 30), "Authorization", token)
+		}
+		require.NoError(t, tr.Delete(t.Context(), tr.CallerOf(r.request(t.Context(), chatPath, nil, "Authorization", "second")), "one"))
+		require.Positive(t, tr.Held().Stored)
+		time.Sleep(2 * time.Hour)
+		assert.Zero(t, tr.Held())
 	})
 }

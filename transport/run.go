@@ -29,8 +29,8 @@ func (c *Call) run(ctx context.Context, order engine.Order) error {
 		c.place = c.place.Aside()
 		res, err = c.inSession(ctx, order)
 	}
-	if unread := c.place.Unread; unread != nil && len(res.Report.Warnings)+len(c.warnings) == 0 {
-		c.warnings = append(c.warnings, fmt.Errorf("transport: pinned notes and settings may be missing from this request: %w", unread))
+	if c.place.Warning != nil && len(res.Report.Warnings)+len(c.warnings) == 0 {
+		c.warnings = append(c.warnings, c.place.Warning) // A store that is down has been reported already.
 	}
 	if errors.Is(err, winnow.ErrDeleted) {
 		res, err = c.alone(ctx, order)

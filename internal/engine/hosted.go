@@ -48,6 +48,8 @@ func (c *Conversation) DropCaches() {
 	if c.gate.TryAcquire(1) {
 		defer c.leave()
 		c.viewer = view.NewViewer(c.config.Counter)
+		c.unstored.Store(nil)
+		c.searcher.Forget()
 	}
 }
 
@@ -60,7 +62,7 @@ func (c *Conversation) Evict() (kept bool) {
 	defer c.leave()
 	ctx := context.Background()
 	was, _ := c.refresh(ctx)
-	_ = c.config.Store.Delete(ctx, c.config.ID)
+	_ = errors.Join(c.shelf.Delete(ctx), c.shelf.Tombstone().Delete(ctx))
 	c.keeper.Lose(was)
 	c.keeper.Settle()
 	return was.HasSettings() && c.keeper.Save(ctx, state.State{

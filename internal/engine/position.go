@@ -69,7 +69,7 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 		warnings = append(warnings, unanswered...)
 	}
 	c.viewer.Begin(p)
-	if at.state.Deleted.CarriedOnBy(c.viewer.Given()) {
+	if at.state.Deleted = at.state.Deleted.After(p.Messages); at.state.Deleted.CarriedOnBy(c.viewer.Given()) {
 		c.keeper.DropUnsaved()
 		return at, nil, unstoredError{errCarryOn}
 	}

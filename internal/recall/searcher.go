@@ -35,6 +35,15 @@ func New(a Archive, r Ranker) *Searcher {
 	return &Searcher{archive: a, ranker: newRankGuard(r), indexes: indexes{seed: maphash.MakeSeed()}}
 }
 
+// Forget frees all that the searcher holds.
+func (s *Searcher) Forget() {
+	s.pages.Clear()
+	s.prepared, s.answers = 0, answers{}
+	s.indexes.mu.Lock()
+	defer s.indexes.mu.Unlock()
+	s.indexes.bySum, s.indexes.byRef = nil, nil
+}
+
 // prepareBytes is how much is indexed in one call that needs no search. It takes a few milliseconds, and is
 // more than most steps bring, so that the index catches up.
 const prepareBytes = 256 << 10

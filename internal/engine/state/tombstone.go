@@ -12,6 +12,7 @@ import (
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/llm"
 )
 
 // Deleting a conversation leaves a tombstone, so that no other process writes the conversation again. It is
@@ -35,6 +36,19 @@ type Endings []history.Trace
 // CarriedOnBy reports whether the history of a chain goes on from one of the endings.
 func (e Endings) CarriedOnBy(chain history.Chain) bool {
 	return slices.ContainsFunc(e, func(t history.Trace) bool { return t.CarriedOnBy(chain) })
+}
+
+// After returns the endings that still count once a request has been made with messages. If those are only a
+// greeting, a new chat has begun, and an ending that has no reply can no longer be told from it.
+func (e Endings) After(messages []llm.Message) Endings {
+	const greetingBytes = 4 << 10
+	size := 0
+	for i := history.SystemLen(messages); i < len(messages) && len(e) > 0; i++ {
+		if size += history.Bulk(messages[i].Parts...).Bytes; size > greetingBytes || messages[i].Role == llm.RoleAssistant {
+			return e
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(e), func(t history.Trace) bool { return t.Replies() == nil })
 }
 
 // Erase removes a conversation from a store for good. Known is what this process has of its state.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/history"
 )
 
 // A caller who is known only by credentials has new ones whenever a token is refreshed. So the store has a
@@ -148,7 +150,7 @@ func (t *Table) openAt(ctx context.Context, home Scope, id string) (*named, erro
 }
 
 // carriedOn returns the conversation in a directory that h carries on. If that may be own, or there is none,
-// it returns own.
+// it returns own. If it is one that has been deleted, the error is [winnow.ErrDeleted].
 func (t *Table) carriedOn(ctx context.Context, d *directory, own *named, h *hashedHistory) (*named, error) {
 	if h.replies() == 0 || own.likeness(ctx, h) > unlike {
 		return own, nil
@@ -161,6 +163,7 @@ func (t *Table) carriedOn(ctx context.Context, d *directory, own *named, h *hash
 			others = append(others, e.Home)
 		}
 	}
+	var deleted state.Endings
 	best, bestLike, homes := own, unlike, append(likely, others...)
 	for i := 0; i < min(len(homes), mostCandidates) && bestLike < extended; i++ {
 		n, err := t.openAt(ctx, homes[i], own.key.id)
@@ -169,7 +172,12 @@ func (t *Table) carriedOn(ctx context.Context, d *directory, own *named, h *hash
 		}
 		if like := n.likeness(ctx, h); like > bestLike {
 			best, bestLike = n, like
+		} else if n != own {
+			deleted = append(deleted, n.engine.Current().Deleted...)
 		}
+	}
+	if best == own && len(deleted) > 0 && deleted.CarriedOnBy(history.Chain{}.Next(h.prompt.Messages, nil)) {
+		return own, winnow.ErrDeleted
 	}
 	return best, nil
 }

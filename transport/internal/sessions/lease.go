@@ -3,7 +3,9 @@ package sessions
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine"
 )
@@ -17,8 +19,8 @@ type Place struct {
 	own   bool
 	// Label is to be saved with the state of a conversation that has an id.
 	Label string
-	// Unread is the store's error, if that kept the conversation from being looked for under other keys.
-	Unread error
+	// Warning, unless it is nil, says why this may not be the place that the request was meant for.
+	Warning error
 }
 
 // Named reports whether the request is served by a conversation that has an id.
@@ -35,12 +37,16 @@ func (t *Table) Place(ctx context.Context, at Address, r *Decoded, turn uint64) 
 		return Place{group: group{scope: at.Scope}}, nil
 	}
 	n, err := t.resolve(archive.Hurry(ctx), at, r.history)
-	if n == nil {
+	switch {
+	case n == nil:
 		return Place{}, err
+	case errors.Is(err, winnow.ErrDeleted):
+		return Place{group: group{scope: at.Scope}, Warning: err}, nil
 	}
-	p := Place{group: group{n.key.scope, n}, Unread: err}
+	p := Place{group: group{n.key.scope, n}}
 	if p.Label, p.own = n.admit(r.history, turn); err != nil {
 		p.Label = "" // A label would say that the conversation's key is settled.
+		p.Warning = fmt.Errorf("transport: pinned notes and settings may be missing from this request: %w", err)
 		n.listed.Store(0)
 	}
 	return p, nil

@@ -83,7 +83,11 @@ func (t *Table) Has(ctx context.Context, at Address) (bool, error) {
 	if err != nil || n.used.Load() {
 		return err == nil, err
 	}
-	data, err := archive.NewShelf(t.store, n.key.String()).Load(ctx)
+	shelf := archive.NewShelf(t.store, n.key.String())
+	data, err := shelf.Load(ctx)
+	if data == nil && err == nil {
+		data, err = shelf.Tombstone().Load(ctx)
+	}
 	if errors.Is(err, archive.ErrState) {
 		return true, nil
 	}

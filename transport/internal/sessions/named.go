@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -122,7 +123,7 @@ func (n *named) goesOnIn(h *hashedHistory) bool {
 
 // reduce frees a conversation that is kept in memory, but for its pinned notes and its settings.
 func (t *Table) reduce(n *named) {
-	if !n.engine.Evict() && n.listed.Swap(0) != 0 {
+	if !n.deleted.Load() && !n.engine.Evict() && n.listed.Swap(0) != 0 {
 		_ = t.editDirectory(context.Background(), n.key.id, func(d *directory) { d.remove(n.key.scope) }) // Memory cannot fail.
 	}
 }
@@ -133,10 +134,15 @@ func (t *Table) Open(ctx context.Context, at Address) (*engine.Conversation, err
 	if err != nil {
 		return nil, err
 	}
-	if l, err := t.Acquire(ctx, Place{group: group{n.key.scope, n}, own: true}, nil); err == nil {
-		l.Release(false)
-	}
+	t.keep(n)
 	return n.engine, nil
+}
+
+// keep gives a conversation a session, unless it has been deleted or the table closed.
+func (t *Table) keep(n *named) {
+	if s, err := t.acquire(Place{group: group{n.key.scope, n}, own: true}, nil); err == nil {
+		(&Lease{table: t, session: s}).Release(false)
+	}
 }
 
 // Delete deletes the conversation at an address that has an id.
@@ -159,11 +165,11 @@ func (t *Table) delete(ctx context.Context, n *named, erase func(context.Context
 	}
 	if n.deleted.Swap(true) {
 		// An earlier attempt has failed, and the key's new conversation has what that left behind.
-		if next, _ := t.find(Address{Scope: n.key.scope, ID: n.key.id, Caller: n.caller}, nil); next != nil && next != n {
+		if next, _ := t.find(n.address(), nil); next != nil && next != n {
 			return next.engine.Delete(ctx)
 		}
 	}
-	defer n.ended.Store(true)
+	defer t.end(n)
 	for _, side := range t.dismiss(func(g group) bool { return g.named == n }) {
 		_ = side.Delete(ctx) // This cancels its summary. It is in memory, which cannot fail.
 	}
@@ -171,6 +177,27 @@ func (t *Table) delete(ctx context.Context, n *named, erase func(context.Context
 	n.erased.Store(err == nil)
 	return err
 }
+
+// end frees the key of a conversation whose deletion is over. The key's next conversation is made at once if it
+// has to know of side calls that may still be going on, or if its eviction has to clear a tombstone from memory.
+func (t *Table) end(n *named) {
+	n.ended.Store(true)
+	n.mu.Lock()
+	sides := slices.Concat(n.filter.sides, n.filter.deleted)
+	n.mu.Unlock()
+	if len(sides) == 0 && t.config.Store != nil {
+		return
+	}
+	if next, err := t.find(n.address(), nil); err == nil {
+		next.mu.Lock()
+		next.filter.deleted = sides[:min(len(sides), mostSideLines)]
+		next.mu.Unlock()
+		next.listed.CompareAndSwap(0, n.listed.Load())
+		t.keep(next)
+	}
+}
+
+func (n *named) address() Address { return Address{Scope: n.key.scope, ID: n.key.id, Caller: n.caller} }
 
 // dismiss removes the sessions of some groups, and returns those of their conversations that have no id.
 func (t *Table) dismiss(of func(group) bool) (unnamed []*engine.Conversation) {

@@ -107,15 +107,19 @@ type sideFilter struct {
 	// mainAt is when main was made, and turn is the turn that it was made in. Both are zero if another process made it.
 	mainAt time.Time
 	turn   uint64
-	sides  []sideLine
+	// deleted has the side lines of a conversation that had this id before. They never take it over.
+	sides, deleted []sideLine
 }
 
 // admit takes note of a request, and reports whether it is the conversation's own. Requests that
 // were made with the same context must have the same turn.
 func (f *sideFilter) admit(h *hashedHistory, turn uint64, now time.Time) bool {
 	m := h.mark(habits{})
-	at := slices.IndexFunc(f.sides, func(side sideLine) bool { return m.covers(side.role) && side.goesOnIn(h, m) })
+	goesOn := func(side sideLine) bool { return m.covers(side.role) && side.goesOnIn(h, m) }
+	at := slices.IndexFunc(f.sides, goesOn)
 	switch {
+	case slices.ContainsFunc(f.deleted, goesOn):
+		return false
 	case f.main == nil || m.covers(f.main.role) && (at < 0 || f.main.goesOnIn(h, m)):
 	case f.former != nil && m.covers(f.former.role) && f.former.goesOnIn(h, m):
 		f.former = f.main

@@ -216,6 +216,8 @@ func (t *Table) Close() {
 // Held is what a table has in memory.
 type Held struct {
 	Sessions, Snapshots, Samples, Archived int
+	// Stored is the number of states in the store.
+	Stored int
 	// StateBytes and CacheBytes are the table's own estimates.
 	StateBytes, CacheBytes int
 }
@@ -227,6 +229,8 @@ func (t *Table) Held() Held {
 		Sessions: t.queues[namedKind].Len() + t.queues[unnamedKind].Len(), Snapshots: t.queues[snapshotKind].Len(),
 		Samples: len(t.samples), StateBytes: t.weight(), CacheBytes: t.cached,
 	}
+	ids, _ := t.store.List(context.Background(), "")
+	h.Stored = len(ids)
 	for id := range t.archivesMade {
 		refs, _ := t.unnamedArchives.Refs(context.Background(), strconv.Itoa(id+1)) // Memory cannot fail.
 		h.Archived += len(refs)
