@@ -18,7 +18,7 @@ func (c *Conversation) Observe(ctx context.Context, sent Result, u Usage) error 
 	if c.engine() == nil {
 		return errNotMade
 	}
-	return c.engine().Observe(ctx, sent.receipt, u.Input)
+	return c.engine().Observe(ctx, sent.receipt, u.Input+u.Cleared)
 }
 
 // Recover answers a provider's rejection of the request that Fit made from p. It learns the

@@ -51,6 +51,9 @@ type Message struct {
 	// FromUser says that a person wrote the message, however much it looks like a
 	// tool's output.
 	FromUser bool
+	// Cleared marks a message that the provider takes but no longer shows to the model, such as
+	// Anthropic's with clear_at. It counts no tokens.
+	Cleared bool
 
 	// Data belongs to the harness. Winnow never reads or stores it, and returns it
 	// on the message whether or not that was edited. It is nil on a message that

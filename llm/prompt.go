@@ -45,6 +45,9 @@ type Prompt struct {
 	// ServerCompacts says that this request asks the server for a summary of the history. The
 	// server should see all that it can, so the messages are compacted only if they do not fit.
 	ServerCompacts bool
+	// Continues says that this request goes on with the reply to the last one, which it must
+	// repeat. It gets the messages that the last one got, and nothing more is compacted.
+	Continues bool
 	// Cache holds the terms of the prompt cache, as far as this request and its model show
 	// them. A field that is set in Options.Cache takes precedence.
 	Cache Cache

@@ -7,6 +7,8 @@ type Usage struct {
 	// CacheRead and CacheWrite are parts of Input.
 	CacheRead, CacheWrite int
 	Output                int
+	// Cleared is what the server took out of the prompt before it counted Input.
+	Cleared int
 }
 
 // Cause is why a provider refused a request.
@@ -33,4 +35,6 @@ type Rejection struct {
 	// Limit is the most that it accepts. Both are in tokens, bytes or images, according to the
 	// cause, and either is zero if the provider did not say.
 	Size, Limit int
+	// InputOnly says that Limit bounds the prompt alone, and that the output comes on top of it.
+	InputOnly bool
 }

@@ -41,7 +41,7 @@ type Body struct {
 	// parts in place, because Encode finds their original bytes through it.
 	Prompt winnow.Prompt
 	// Window is the context window that the request asks for, in tokens, or 0 if it asks for
-	// none. Only Ollama's requests can, with num_ctx.
+	// none. Only Ollama's requests can, with num_ctx. The server may grant less.
 	Window int
 
 	opts   Options
@@ -80,14 +80,14 @@ func (b *Body) read(prev *Body) (err error) {
 	if len(b.input) > MaxBytes {
 		return fmt.Errorf("the body has %d bytes, over the limit of %d MiB", len(b.input), MaxBytes>>20)
 	}
-	lists := []string{"messages", "input", "contents"}
+	lists, wrapper := []string{"messages", "input", "contents"}, ""
 	if b.opts.Format != "" {
 		if b.format, err = formatOf(b.opts.Format); err != nil {
 			return err
 		}
-		lists = []string{b.format.list}
+		lists, wrapper = []string{b.format.list}, b.format.wrapper
 	}
-	if b.layout, err = split(b.input, lists, &prev.layout); err != nil {
+	if b.layout, err = split(b.input, lists, wrapper, &prev.layout); err != nil {
 		return err
 	}
 	if b.format == nil {

@@ -34,6 +34,9 @@ func lifetimeOf(marks ...rawjson.Value) (longest time.Duration) {
 
 // openAILifetime returns the lifetime that a body in either of OpenAI's formats asks for, or 0.
 func openAILifetime(fs fields) time.Duration {
+	if fs.get("prompt_cache_retention").Is("in_memory") {
+		return max(duration(fs.get("prompt_cache_options").Get("ttl")), 5*time.Minute)
+	}
 	return max(duration(fs.get("prompt_cache_options").Get("ttl")), duration(fs.get("prompt_cache_retention")))
 }
 

@@ -39,14 +39,20 @@ func TestCacheTermsFollowTheRequestAndTheModel(t *testing.T) {
 		`{"model":"gpt-5.6","input":"hi","prompt_cache_options":{"ttl":"12h"}}`:  terms(0.1, 1.25, 12*time.Hour),
 		`{"model":"gpt-5.5","input":"hi"}`:                                       terms(0.1, 1, 24*time.Hour),
 		`{"model":"gpt-5","messages":[],"prompt_cache_retention":"24h"}`:         terms(0.1, 1, 24*time.Hour),
-		`{"model":"gpt-4.1","messages":[],"prompt_cache_retention":"in_memory"}`: terms(0.25, 1, 0),
+		`{"model":"gpt-4.1","messages":[],"prompt_cache_retention":"in_memory"}`: terms(0.25, 1, 5*time.Minute),
 		`{"model":"gpt-4o","messages":[],"prompt_cache_retention":"-1h"}`:        terms(0.5, 1, 0),
 		`{"model":"gemini-3-pro","contents":[]}`:                                 terms(0.1, 1, 0),
 		`{"model":"gpt-5","messages":[],"keep_alive":"2h"}`:                      terms(0, 0, 2*time.Hour),
 		`{"messages":[],"keep_alive":600}`:                                       terms(0, 0, 10*time.Minute),
 		`{"messages":[],"keep_alive":-1}`:                                        terms(0, 0, 365*24*time.Hour),
 		`{"modelId":"us.anthropic.claude-sonnet-4-6","messages":[{"role":"user","content":[{"text":"a"},{"cachePoint":{"ttl":"1h"}}]}]}`: long,
-		`{"model":"openai/gpt-oss-120b","messages":[]}`: {},
+		`{"model":"gpt-5.4","input":"hi"}`:                                      terms(0.1, 1, 24*time.Hour),
+		`{"model":"gpt-5.4","input":"hi","prompt_cache_retention":"in_memory"}`: terms(0.1, 1, 5*time.Minute),
+		`{"model":"gpt-6.1-sol","input":"hi"}`:                                  terms(0.05, 1.25, 30*time.Minute),
+		`{"model":"gemini-4-pro","contents":[]}`:                                terms(0.05, 1, 0),
+		`{"model":"deepseek-v4-flash","messages":[]}`:                           terms(0.02, 1, 0),
+		marked(`"model":"claude-sonnet-5-5",`, "a"):                             terms(0.05, 1.25, 5*time.Minute),
+		`{"model":"openai/gpt-oss-120b","messages":[]}`:                         {},
 	} {
 		assert.Equal(t, want, decode(t, "", body).Prompt.Cache, body)
 	}

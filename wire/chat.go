@@ -10,7 +10,7 @@ import (
 )
 
 var chat = &format{
-	name: winnow.OpenAIChat, list: "messages", bare: never, speakers: true,
+	name: winnow.OpenAIChat, list: "messages", bare: never, speakers: true, textType: "text",
 	header: chatHeader, read: readChat, write: writeChat, tool: chatTool, usage: openAIUsage,
 }
 

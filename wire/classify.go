@@ -28,18 +28,38 @@ func (b *Body) classify() {
 			m.ToolOutput = len(m.Parts) > 0 && !slices.ContainsFunc(m.Parts, func(p winnow.Part) bool { return !p.ToolOutput })
 		}
 	}
+	b.markCleared()
+	if b.format == gemini && asksAboutHistory(b.fields) {
+		for i := range messages {
+			for j := range messages[i].Parts {
+				messages[i].Parts[j].Pending = messages[i].Parts[j].Kind == winnow.KindCall
+			}
+		}
+	}
 	if b.opts.Classify == nil {
 		return
 	}
 	for i := range messages {
 		m := &messages[i]
 		marks := b.opts.Classify(i, *m)
-		m.Pinned, m.Nudge, m.FromUser = marks.Pinned, marks.Nudge, marks.FromUser
+		m.Pinned, m.Nudge, m.FromUser = marks.Pinned, marks.Nudge || m.Cleared, marks.FromUser
 		m.ToolOutput = marks.ToolOutput || m.ToolOutput && !marks.FromUser
 		for j := range m.Parts {
 			p := &m.Parts[j]
 			p.ToolOutput = p.ToolOutput && !marks.FromUser
-			p.Pending = p.Kind == winnow.KindCall && slices.Contains(marks.Pending, p.ID)
+			p.Pending = p.Pending || p.Kind == winnow.KindCall && slices.Contains(marks.Pending, p.ID)
 		}
+	}
+}
+
+// markCleared marks the passing messages that the user has written after. They are nudges too, so
+// that they leave with their steps.
+func (b *Body) markCleared() {
+	answered := false
+	for i, it := range slices.Backward(b.items) {
+		if it.passing && answered && !history.Has(&b.Prompt.Messages[i], winnow.KindOpaque) {
+			b.Prompt.Messages[i].Cleared, b.Prompt.Messages[i].Nudge = true, true
+		}
+		answered = answered || it.role == winnow.RoleUser
 	}
 }

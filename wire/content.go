@@ -31,7 +31,7 @@ func arguments(v rawjson.Value) string {
 
 // unmarked is a filter that leaves out cache marks, because harnesses move them at every call.
 func unmarked(_ rawjson.Value, key string, _ rawjson.Value) bool {
-	return key != cacheKey && key != "prompt_cache_breakpoint"
+	return key != cacheKey && key != breakpointKey
 }
 
 // opaquePart reads a block of no known kind. Its text is the block's JSON, except that encrypted

@@ -108,6 +108,9 @@ func (w *writer) writeAll() error {
 		}
 	}
 	w.mendCitations()
+	if f.textType != "" {
+		w.keepBreakpoints()
+	}
 	if w.rules.Alternates {
 		w.mergeNeighbours()
 	}

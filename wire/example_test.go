@@ -34,7 +34,7 @@ func ExampleUsageReader() {
 	if usage, ok := reader.Usage(); ok {
 		fmt.Printf("%+v\n", usage)
 	}
-	// Output: {Input:4012 CacheRead:4000 CacheWrite:0 Output:80}
+	// Output: {Input:4012 CacheRead:4000 CacheWrite:0 Output:80 Cleared:0}
 }
 
 func ExampleParseRejection() {
@@ -42,5 +42,5 @@ func ExampleParseRejection() {
 	if rejection, ok := wire.ParseRejection(400, []byte(reply)); ok {
 		fmt.Printf("%+v\n", rejection)
 	}
-	// Output: {Cause:too-many-tokens Size:210000 Limit:200000}
+	// Output: {Cause:too-many-tokens Size:210000 Limit:200000 InputOnly:false}
 }

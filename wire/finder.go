@@ -85,7 +85,7 @@ func (f *finder) open() {
 	switch string(f.key) {
 	case "message", "response", "x_groq":
 		envelope = true
-	case "usage", "usageMetadata", "usage_metadata":
+	case "usage", "usageMetadata", "usage_metadata", "context_management":
 		if f.usageDepth == 0 && (f.depth == 2 || f.depth == 3 && f.enveloped) {
 			f.usageDepth, f.usage = f.depth, append(f.usage[:0], '{')
 		}

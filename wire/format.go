@@ -15,11 +15,16 @@ type format struct {
 	// list that holds only that value.
 	list string
 	bare func(rawjson.Value) bool
+	// wrapper is the key under which one of the provider's services takes the whole request, or "".
+	wrapper string
 
 	// speakers says that a message of the user or the model can name its speaker.
 	speakers bool
 	// marks says that blocks can have cache marks, which must outlive the blocks' removal.
 	marks bool
+	// textType is the type of the block that a string becomes when it has to bear one of OpenAI's
+	// cache marks. It is empty in other providers' formats.
+	textType string
 
 	// header reads the fields outside the list.
 	header func(fields) winnow.Prompt

@@ -11,7 +11,7 @@ import (
 )
 
 var gemini = &format{
-	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject,
+	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject, wrapper: "request",
 	header: geminiHeader, read: readGemini, write: writeGemini, tool: geminiTool, usage: geminiUsage,
 }
 
@@ -27,9 +27,10 @@ const levelPrefix = "MEDIA_RESOLUTION_"
 func geminiHeader(fs fields) winnow.Prompt {
 	config, system := fs.get("generationConfig", "generation_config"), fs.get("systemInstruction", "system_instruction")
 	p := winnow.Prompt{
-		System:  system.Text(),
-		Reserve: config.Get("maxOutputTokens", "max_output_tokens").Count(),
-		Remote:  fs.get("cachedContent", "cached_content").Text() != "",
+		System:    system.Text(),
+		Reserve:   config.Get("maxOutputTokens", "max_output_tokens").Count(),
+		Remote:    fs.get("cachedContent", "cached_content").Text() != "",
+		Continues: fs.get("continuationToken", "continuation_token").Text() != "",
 	}
 	counted := []rawjson.Value{config.Get("responseSchema", "response_schema", "responseJsonSchema", "response_json_schema")}
 	if system.IsObject() {
@@ -53,6 +54,13 @@ func geminiHeader(fs fields) winnow.Prompt {
 	}
 	p.Extra = extra(counted...)
 	return p
+}
+
+// asksAboutHistory reports whether a request offers no tools and wants its answer as data. An agent
+// sends one to have a piece of its history judged, and the piece may end in a call that is still running.
+func asksAboutHistory(fs fields) bool {
+	config := fs.get("generationConfig", "generation_config")
+	return fs.get("tools").Len() == 0 && config.Get("responseMimeType", "response_mime_type").Is("application/json")
 }
 
 func readGemini(it *item) error {

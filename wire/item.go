@@ -31,6 +31,8 @@ type item struct {
 	calls bool
 	// acts says that it is a reply which writes a call as text.
 	acts bool
+	// passing says that the model sees it only until the user's next message.
+	passing bool
 }
 
 // block is a part as it was decoded, and it serves as that part's Data.

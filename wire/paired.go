@@ -46,7 +46,9 @@ func readPaired(typ string, v rawjson.Value) (winnow.Part, bool) {
 	switch {
 	case id == "" || v.Get("execution").Is("server") || typ == "program_output":
 	case strings.HasSuffix(typ, "_call") || typ == approvalRequest:
-		return winnow.Call(id, cmp.Or(v.Get("name").Text(), strings.TrimSuffix(typ, "_call")), arguments(v.Get(argumentKeys...))), true
+		p := winnow.Call(id, cmp.Or(v.Get("name").Text(), strings.TrimSuffix(typ, "_call")), arguments(v.Get(argumentKeys...)))
+		p.Pending = v.Get("async").IsTrue() // The model does not wait, and the result may come turns later.
+		return p, true
 	case strings.HasSuffix(typ, "_output") || typ == approvalResponse:
 		p := readOutput(typ, v)
 		p.Kind, p.ID = winnow.KindResult, id

@@ -22,7 +22,7 @@ const maxComplaint = 16 << 10
 //
 // The reply is the body of the response, or the text of an SDK's error that quotes the body. The
 // errors of openai-go do not quote it, so pass their RawJSON. The status is the HTTP status, or 0
-// if that is unknown. If the status is a success, only an error inside the reply or the stop reason
+// if that is unknown. If the status is a success, only an error inside the reply or the stop or finish reason
 // model_context_window_exceeded counts as a refusal.
 func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 	switch status {
@@ -38,6 +38,9 @@ func ParseRejection(status int, reply []byte) (winnow.Rejection, bool) {
 			size := figure(w.size, text)
 			if size == 0 && w.cause == winnow.TooManyTokens {
 				size = max(figure(requested, text)-figure(requestedOutput, text), 0)
+			}
+			if limit := figure(inputLimit, text); limit > 0 && w.cause == winnow.TooManyTokens {
+				return winnow.Rejection{Cause: w.cause, Size: size, Limit: limit, InputOnly: true}, true
 			}
 			return winnow.Rejection{Cause: w.cause, Size: size, Limit: figure(w.limit, text)}, true
 		}
@@ -63,7 +66,14 @@ var (
 	// Some servers give a size that includes the output which was asked for.
 	requested       = anyOf(`you requested (?:about )?# tokens`, `requested a total of # tokens`)
 	requestedOutput = anyOf(`# (?:tokens )?(?:in|for) the (?:completion|output)`)
+	// These limits bound the prompt alone. They are those of OpenAI, Gemini, Copilot, xAI, LiteLLM,
+	// OpenRouter, DashScope and TGI.
+	inputLimit = anyOf(`configured limit of #`, `tokens allowed \(?#`, `prompt token count of \d+ exceeds the limit of #`, `maximum prompt length is #`,
+		`max input tokens=#`, `allowed input length of #`, `input length should be \[\d+, ?#`, `inputs. must have less than # tokens`)
 )
+
+// bedrockBody is how Bedrock refuses a large body. It words a limit on any other field in the same way.
+const bedrockBody = `'body' failed to satisfy constraint: member must have length less than or equal to #`
 
 var wordings = []struct {
 	cause             winnow.Cause
@@ -84,17 +94,20 @@ var wordings = []struct {
 		`exceeds? (?:the )?(?:available |model's )?context (?:limit|window|size|length)`, `maximum (?:context|prompt) length`,
 		`input token count.{0,20} exceeds`, `reduce the length of the messages`, `(?:longer|greater) than the (?:model's )?context length`,
 		`prompt token count of \d+ exceeds`, `exceeded model token limit`, `context window exceeds limit`,
-		`range of input length should be`, `total length of all messages is too long`, `input tokens exceeded`),
-	size: anyOf(`too long: # tokens`, `context limit: #`, `resulted in # tokens`, `# input tokens`, `input token count (?:\(|is )#`,
-		`(?:request|prompt) contains # tokens`, `(?:input|input length|request) \(# tokens\)`, `prompt token count of #`, `n_prompt_tokens\W+#`, `n_keep: #`),
-	limit: anyOf(`> # maximum`, `\+ \d+ > #`, `(?:context|prompt) length (?:is |of |\()#`, `context size \(#`, `tokens allowed \(?#`,
-		`# maximum context length`, `limit of #`, `token limit: #`, `should be \[\d+, ?#`, `n_ctx\W+#`),
+		`range of input length should be`, `total length of all messages is too long`, `input tokens exceed`,
+		`maximum model length`, `maximum allowed input length`, `max_new_tokens. must be <=`, `inputs. must have less than`,
+		`prompt exceeds max length`, `max input tokens=`, `configured context size`),
+	size: anyOf(`too long: #`, `context limit: #`, `resulted in # tokens`, `# input tokens`, `input token count (?:\(|is )#`,
+		`(?:request|prompt) contains # tokens`, `(?:input|input length|request) \(# tokens\)`, `prompt token count of #`, `n_prompt_tokens\W+#`, `n_keep: #`,
+		`prompt \(length #`, `input length \(?#\)? exceeds`, `given: #`, `got=#`, `current length is #`, `prompt has # tokens`),
+	limit: anyOf(`> # maximum`, `\+ \d+ > #`, `(?:context|model) length(?: is | of |: | \()#`, `context size (?:is |\()#`,
+		`# maximum context length`, `limit (?:of|is) #`, `token limit: #`, `must be <= #`, `n_ctx\W+#`),
 }, {
 	cause: winnow.TooManyBytes,
 	sign: anyOf(`request_too_large`, `(?:entity|payload|content|body) too large`, `payload size exceeds`, `status(?: ?code)?\W{1,3}413\b`, `error 413\b`,
-		`too many total text bytes`),
+		`too many total text bytes`, bedrockBody),
 	size:  anyOf(`text bytes: #`),
-	limit: anyOf(`limit: # bytes`, `text bytes: \d+ > #`),
+	limit: anyOf(`limit: # bytes`, `text bytes: \d+ > #`, bedrockBody),
 }}
 
 // figure returns the first number that the pattern captures, or 0.
@@ -133,14 +146,14 @@ func complaint(status int, reply []byte) string {
 	default:
 		// Each line is the data of a server-sent event, or one of Ollama's objects.
 		for line := range strings.Lines(text) {
-			if strings.Contains(line, `"error"`) || strings.Contains(line, `"stop_reason"`) {
+			if strings.Contains(line, `"error"`) || strings.Contains(line, "model_context_window_exceeded") {
 				event(strings.TrimPrefix(line, dataField))
 			}
 		}
 	}
 	text = said.String()
 	// If an error's text quotes JSON, that JSON still has its escapes.
-	return strings.NewReplacer(`\u003e`, ">", `\u0027`, "'", `\u0060`, "`").Replace(strings.ToLower(text[:min(len(text), maxComplaint)]))
+	return strings.NewReplacer(`\u003e`, ">", `\u003c`, "<", `\u0027`, "'", `\u0060`, "`").Replace(strings.ToLower(text[:min(len(text), maxComplaint)]))
 }
 
 func collect(said *strings.Builder, v rawjson.Value) {
@@ -159,6 +172,10 @@ func collect(said *strings.Builder, v rawjson.Value) {
 				collect(said, value.Get("raw")) // This is a gateway's copy of the provider's error.
 			case "response":
 				collect(said, value.Get("error"))
+			case "choices":
+				for choice := range value.Elements() {
+					collect(said, choice.Get("finish_reason"))
+				}
 			case "delta":
 				collect(said, value.Get("stop_reason"))
 			case "n_prompt_tokens", "n_ctx":

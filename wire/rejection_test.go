@@ -16,6 +16,10 @@ func tokens(size, limit int) winnow.Rejection {
 	return winnow.Rejection{Cause: winnow.TooManyTokens, Size: size, Limit: limit}
 }
 
+func inputTokens(size, limit int) winnow.Rejection {
+	return winnow.Rejection{Cause: winnow.TooManyTokens, Size: size, Limit: limit, InputOnly: true}
+}
+
 func images(size, limit int) winnow.Rejection {
 	return winnow.Rejection{Cause: winnow.TooManyImages, Size: size, Limit: limit}
 }
@@ -42,8 +46,8 @@ var wordings = []struct {
 	{longest + "you requested about 900 tokens (900 of text input).", tokens(900, 800)},
 	{"Your input exceeds the context window of this model.", tokens(0, 0)},
 	{"context_length_exceeded", tokens(0, 0)},
-	{"The input token count (900) exceeds the maximum number of tokens allowed (800).", tokens(900, 800)},
-	{"The input token count exceeds the maximum number of tokens allowed 800.", tokens(0, 800)},
+	{"The input token count (900) exceeds the maximum number of tokens allowed (800).", inputTokens(900, 800)},
+	{"The input token count exceeds the maximum number of tokens allowed 800.", inputTokens(0, 800)},
 	{"request (900 tokens) exceeds the available context size (800 tokens)", tokens(900, 800)},
 	{"the input length exceeds the context length", tokens(0, 0)},
 	{"the prompt is longer than the context length currently available to the model", tokens(0, 0)},
@@ -52,16 +56,29 @@ var wordings = []struct {
 	{"too many total text bytes: 900 > 800", winnow.Rejection{Cause: winnow.TooManyBytes, Size: 900, Limit: 800}},
 	{"prompt too long; exceeded max context length by 100 tokens", tokens(0, 0)},
 	{"Prompt contains 900 tokens and 0 draft tokens, too large for model with 800 maximum context length", tokens(900, 800)},
-	{"This model's maximum prompt length is 131,072 but the request contains 140,000 tokens.", tokens(140_000, 131_072)},
+	{"This model's maximum prompt length is 131,072 but the request contains 140,000 tokens.", inputTokens(140_000, 131_072)},
 	{"Please reduce the length of the messages or completion.", tokens(0, 0)},
 	{"The input (900 tokens) is longer than the model's context length (800 tokens).", tokens(900, 800)},
 	{"The number of tokens to keep from the initial prompt is greater than the context length (n_keep: 900 >= n_ctx: 800)", tokens(900, 800)},
-	{"prompt token count of 900 exceeds the limit of 800", tokens(900, 800)},
+	{"prompt token count of 900 exceeds the limit of 800", inputTokens(900, 800)},
 	{"Your request exceeded model token limit: 800", tokens(0, 800)},
 	{"invalid params, context window exceeds limit (2013)", tokens(0, 0)},
-	{"Range of input length should be [1, 800]", tokens(0, 800)},
+	{"Range of input length should be [1, 800]", inputTokens(0, 800)},
 	{"prompt is too long: 99999999999999999999 tokens > 800 maximum", tokens(0, 800)},
+	{"Input tokens exceed the configured limit of 800 tokens. Your messages resulted in 900 tokens.", inputTokens(900, 800)},
+	{"The decoder prompt (length 900) is longer than the maximum model length of 800.", tokens(900, 800)},
+	{"Input length 900 exceeds the maximum allowed input length of 800 tokens.", inputTokens(900, 800)},
+	{"Input length (900) exceeds model's maximum context length (800).", tokens(900, 800)},
+	{"`inputs` tokens + `max_new_tokens` must be <= 800. Given: 750 `inputs` tokens and 100 `max_new_tokens`", tokens(750, 800)},
+	{"`inputs` must have less than 800 tokens. Given: 900", inputTokens(900, 800)},
+	{"Prompt exceeds max length", tokens(0, 0)},
+	{"litellm.ContextWindowExceededError: Model=gpt-4o, Max Input Tokens=800, Got=900", inputTokens(900, 800)},
+	{"The prompt is too long: 900, model maximum context length: 800", tokens(900, 800)},
+	{"Please reduce the length of the messages or completion. Current length is 900 while limit is 800", tokens(900, 800)},
+	{"Prompt has 9,000 tokens, but the configured context size is 8,192 tokens", tokens(9000, 8192)},
 
+	{"Value at 'body' failed to satisfy constraint: Member must have length less than or equal to 25000000", winnow.Rejection{Cause: winnow.TooManyBytes, Limit: 25e6}},
+	{"Value at 'toolUseId' failed to satisfy constraint: Member must have length less than or equal to 64", noRemedy},
 	{"request_too_large", tooBig},
 	{"Request payload size exceeds the limit: 2000 bytes.", winnow.Rejection{Cause: winnow.TooManyBytes, Limit: 2000}},
 	{"Too much media: 0 document pages + 104 images > 100", images(104, 100)},
@@ -101,6 +118,13 @@ func TestRejectionWordings(t *testing.T) {
 		requireRejection(t, 200, sse(`{"type":"response.failed","response":`+string(body)+`}`), c.want)
 		requireRejection(t, 429, string(body), noRemedy)
 	}
+}
+
+func TestAFinishReasonCanBeARefusal(t *testing.T) {
+	const reply = `{"choices":[{"delta":{"content":"prompt is too long"},"finish_reason":"%s"}]}`
+	requireRejection(t, 200, fmt.Sprintf(reply, "model_context_window_exceeded"), tokens(0, 0))
+	requireRejection(t, 200, sse(fmt.Sprintf(reply, "model_context_window_exceeded")), tokens(0, 0))
+	requireRejection(t, 200, fmt.Sprintf(reply, "length"), noRemedy)
 }
 
 func TestProxyPageIsTooManyBytes(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 )
 
 var responses = &format{
-	name: winnow.OpenAIResponses, list: "input", bare: rawjson.Value.IsString,
+	name: winnow.OpenAIResponses, list: "input", bare: rawjson.Value.IsString, textType: "input_text",
 	header: responsesHeader, read: readResponses, write: writeResponses, tool: responsesTool, usage: openAIUsage,
 }
 
@@ -57,6 +57,8 @@ func readResponses(it *item) error {
 		it.role = winnow.RoleTool
 	} else if typ == "compaction" || typ == history.TriggerType || typ == "additional_tools" || typ == "configuration_update" {
 		it.role = winnow.RoleSystem
+	} else if typ == "agent_message" {
+		it.role = winnow.RoleUser // Another agent wrote it, and the model is to answer.
 	}
 	return nil
 }

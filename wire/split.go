@@ -54,13 +54,19 @@ type entry struct {
 func (e entry) end() int { return e.start + len(e.value.Raw()) }
 
 // split validates a body and takes it apart. The body's list must have one of the given keys. A
-// value that is unchanged from the same position in prev is reused.
-func split(body []byte, lists []string, prev *layout) (layout, error) {
+// value that is unchanged from the same position in prev is reused. The members of an object under
+// the key wrapper, unless that is empty, count as the body's own.
+func split(body []byte, lists []string, wrapper string, prev *layout) (layout, error) {
 	l := layout{entries: make([]entry, 0, len(prev.entries)+8)}
 	s := rawjson.NewScanner(body)
-	err := s.Object(func(key string) (err error) {
+	var member func(key string) error
+	member = func(key string) (err error) {
 		if slices.Contains(lists, key) {
 			return l.readList(s, key, prev)
+		}
+		if key == wrapper && wrapper != "" && s.Peek() == '{' {
+			wrapper = ""
+			return s.Object(member)
 		}
 		f := field{key: key}
 		if at := len(l.fields); at < len(prev.fields) && s.Skip(prev.fields[at].value) {
@@ -70,7 +76,8 @@ func split(body []byte, lists []string, prev *layout) (layout, error) {
 		}
 		l.fields = append(l.fields, f)
 		return err
-	})
+	}
+	err := s.Object(member)
 	if err == nil {
 		err = s.End()
 	}

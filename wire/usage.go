@@ -58,6 +58,14 @@ func update(figure *int, v rawjson.Value) {
 
 // anthropicUsage adds up the prompt, which Anthropic reports in three parts.
 func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
+	if edits := v.Get("applied_edits"); edits.Present() {
+		// This is the reply's account of what the server cleared, which stands beside its usage.
+		u.Cleared = 0
+		for edit := range edits.Elements() {
+			u.Cleared += edit.Get("cleared_input_tokens").Count()
+		}
+		return
+	}
 	// If there are iterations, the top level is the total of several model calls. Only the last
 	// call shows the size of the context.
 	var last rawjson.Value
@@ -67,7 +75,7 @@ func anthropicUsage(u *winnow.Usage, v rawjson.Value) {
 		}
 	}
 	if last.Present() {
-		*u, v = winnow.Usage{}, last
+		*u, v = winnow.Usage{Cleared: u.Cleared}, last
 	} else if v.Get("iterations").Len() > 0 {
 		*u = winnow.Usage{}
 		return

@@ -151,6 +151,7 @@ func TestACompactionIsASpanUnderTheRequestAndAddsToTheMetrics(t *testing.T) {
 			"winnow.compaction.last_resort":   false,
 			"winnow.compaction.tokens_before": int64(report.Before),
 			"winnow.compaction.tokens_after":  int64(report.After),
+			"gen_ai.conversation.compacted":   true,
 			"winnow.compaction.window":        int64(window),
 			"winnow.compaction.removed_parts": int64(len(report.Removed)),
 			"winnow.summary.calls":            int64(report.Summaries.Calls),

@@ -136,6 +136,7 @@ func spanAttributes(id string, report winnow.Report) []attribute.KeyValue {
 	}
 	attributes := append(outcome(report),
 		semconv.GenAIOperationNameKey.String(operation),
+		attribute.Bool("gen_ai.conversation.compacted", true),
 		attribute.StringSlice("winnow.compaction.stages", stages),
 		attribute.Int("winnow.compaction.tokens_before", report.Before),
 		attribute.Int("winnow.compaction.tokens_after", report.After),

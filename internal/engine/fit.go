@@ -119,6 +119,8 @@ func (c *Conversation) fit(ctx context.Context, at position) (position, compacti
 		return at, compaction.Report{}, errors.New("winnow: the server holds this history, so it cannot be compacted")
 	case at.prompt.Remote:
 		return at, refusal(compaction.Skipped, serverHoldsHistory), nil
+	case at.prompt.Continues && at.order.Origin == "":
+		return c.look(at, at.state.Sent()), refusal(compaction.Skipped, "the request continues the last one"), nil
 	}
 	at, amended, err := c.amend(ctx, at)
 	if err != nil {

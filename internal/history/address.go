@@ -16,7 +16,7 @@ import (
 type address uint64
 
 func addressOf(m *llm.Message) address {
-	a := address(uint64(len(m.Parts))<<1 | bit(m.Pinned)).with(string(m.Role))
+	a := address(uint64(len(m.Parts))<<2 | bit(m.Cleared)<<1 | bit(m.Pinned)).with(string(m.Role))
 	for i := range m.Parts {
 		p := &m.Parts[i]
 		a ^= address(bit(p.Pinned)<<63 | bit(p.Pending)<<62)

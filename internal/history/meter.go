@@ -8,10 +8,8 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// This file estimates the size of a request as a provider will count it.
-
-// Meter counts tokens for one provider and model. It never changes, and is safe
-// for concurrent use. The meters that are derived from it share its memory of counts.
+// Meter estimates the size of a request as one provider and model will count it. It never changes,
+// and is safe for concurrent use. The meters that are derived from it share its memory of counts.
 type Meter struct {
 	family provider.Family
 	memo   *memo
@@ -104,6 +102,9 @@ func (m *Meter) Expect(messages int) { m.memo.reserve(2 * messages) }
 func (m *Meter) scaled(n int) int { return int(math.Ceil(float64(n) * m.scale)) }
 
 func (m *Meter) message(msg *llm.Message) int {
+	if msg.Cleared {
+		return 0
+	}
 	n := m.family.Message + m.text(msg.Name)
 	for i := range msg.Parts {
 		n += m.part(&msg.Parts[i])

@@ -58,7 +58,7 @@ func (t *Tracker) Update(messages []llm.Message, changed func(i int)) {
 }
 
 func (c *messageCopy) equals(m *llm.Message) bool {
-	if c.Role != m.Role || c.Pinned != m.Pinned || len(c.Parts) != len(m.Parts) {
+	if c.Role != m.Role || c.Pinned != m.Pinned || c.Cleared != m.Cleared || len(c.Parts) != len(m.Parts) {
 		return false
 	}
 	for i := range m.Parts {

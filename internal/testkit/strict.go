@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"cmp"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -88,6 +89,10 @@ type request struct {
 	summary   string
 	compactAt int
 	summarize bool
+	// continues says that the request goes on with the reply to the last one.
+	continues bool
+	// cleared is the tokens that the server took out before it counted.
+	cleared int
 }
 
 // block is a piece of a prompt.
@@ -124,7 +129,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	f := route.format
-	raw, err := io.ReadAll(r.Body)
+	raw, err := readBody(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
@@ -149,6 +154,17 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func readBody(r *http.Request) ([]byte, error) {
+	if r.Header.Get("Content-Encoding") != "gzip" {
+		return io.ReadAll(r.Body)
+	}
+	unpacked, err := gzip.NewReader(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(unpacked)
+}
+
 // answer moves the script on by one step, unless it refuses the request.
 func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 	var body object
@@ -163,8 +179,18 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 		req.body = body
 	}
 	u := usage{input: total(req.blocks)}
-	if err := f.overflow(u.input, req.reserve, cmp.Or(req.window, p.script.Window)); err != nil {
+	if limit := p.script.Input; limit > 0 && u.input > limit {
+		return req, nil, apiError{contextLengthExceeded, fmt.Sprintf("Input tokens exceed the configured limit of %d tokens. Your messages resulted in %d tokens.", limit, u.input)}
+	}
+	// A request is given no larger a window than the model was trained for.
+	if err := f.overflow(u.input, req.reserve, min(cmp.Or(req.window, p.script.Window), p.script.Window)); err != nil {
 		return req, nil, err
+	}
+	if req.continues {
+		if !slices.Equal(req.blocks, p.previous) {
+			return req, nil, errors.New("a request with a continuation token must repeat the request that it continues")
+		}
+		return req, f.reply(req, turn{text: Done}, u), nil
 	}
 
 	t, finish := turn{text: Summary}, func(reply object) object { return reply }

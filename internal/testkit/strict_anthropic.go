@@ -3,6 +3,7 @@ package testkit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // anthropic is the Messages API.
@@ -16,7 +17,7 @@ type message struct {
 
 func (anthropic) read(body object) (request, error) {
 	req := request{reserve: body.num("max_tokens"), system: texts(body.content("system"))}
-	messages, err := merge(body.list("messages"))
+	messages, err := merge(shown(body.list("messages")))
 	if err == nil {
 		messages, err = liveMessages(body, messages, &req)
 	}
@@ -25,7 +26,7 @@ func (anthropic) read(body object) (request, error) {
 	}
 	if err := cmp.Or(
 		checkCacheMarks(body, messages), checkRoles(messages), checkText(messages),
-		checkToolUse(messages), checkServerTools(messages), checkManualThinking(body, messages),
+		checkToolUse(messages), checkServerTools(messages), checkManualThinking(body, messages), checkImages(body, messages),
 	); err != nil {
 		return req, err
 	}
@@ -57,10 +58,12 @@ func (anthropic) read(body object) (request, error) {
 				bind(m.role, b, b.str("name"), encode(b["input"]))
 			case "tool_result":
 				output := joined(b.content("content"))
-				bind(m.role, b, output)
 				if i == len(messages)-1 {
 					req.results = append(req.results, output)
+				} else if clearsResults(body) {
+					req.cleared, output = req.cleared+Count(output), ""
 				}
+				bind(m.role, b, output)
 			default:
 				bind(m.role, b, b.str("text")+b.str("content"))
 			}
@@ -68,6 +71,21 @@ func (anthropic) read(body object) (request, error) {
 	}
 	req.opening = append(texts(messages[0].blocks), req.summary)
 	return req, nil
+}
+
+// shown leaves out the system messages that were cleared when the user next wrote.
+func shown(list []object) (kept []object) {
+	for i, m := range list {
+		if m.str("clear_at") != "next_user_message" || !slices.ContainsFunc(list[i:], func(m object) bool { return m.str("role") == "user" }) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+// clearsResults reports whether the server is to clear old results. This one keeps only the newest.
+func clearsResults(body object) bool {
+	return slices.ContainsFunc(body.obj("context_management").list("edits"), func(e object) bool { return e.str("type") == "clear_tool_uses_20250919" })
 }
 
 func merge(list []object) ([]message, error) {
@@ -127,7 +145,7 @@ func (anthropic) reply(req request, t turn, u usage) object {
 	}
 	// Nearly all of a cached prompt is reported outside input_tokens.
 	uncached := min(framing, u.input-u.cached)
-	return object{
+	reply := object{
 		"id": fmt.Sprint("msg_", t.step), "type": "message", "role": "assistant", "model": req.body["model"],
 		"content": content, "stop_reason": stop,
 		"usage": object{
@@ -135,12 +153,16 @@ func (anthropic) reply(req request, t turn, u usage) object {
 			"cache_creation_input_tokens": u.input - u.cached - uncached, "output_tokens": u.output + u.reasoning,
 		},
 	}
+	if req.cleared > 0 {
+		reply["context_management"] = object{"applied_edits": []object{{"type": "clear_tool_uses_20250919", "cleared_input_tokens": req.cleared}}}
+	}
+	return reply
 }
 
 func (anthropic) events(_ request, reply object) (events []event) {
 	send := func(name string, data object) { events = append(events, event{name, encode(data.with("type", name))}) }
 	u := reply.obj("usage")
-	send("message_start", object{"message": reply.with("content", []object{}).with("stop_reason", nil).with("usage", u.with("output_tokens", 1))})
+	send("message_start", object{"message": reply.with("content", []object{}).with("context_management", nil).with("stop_reason", nil).with("usage", u.with("output_tokens", 1))})
 	for i, b := range reply.list("content") {
 		start := func(empty object) { send("content_block_start", object{"index": i, "content_block": empty}) }
 		deltas := func(kind, key string, pieces ...string) {
@@ -168,7 +190,7 @@ func (anthropic) events(_ request, reply object) (events []event) {
 	if u["iterations"] != nil {
 		last["iterations"] = u["iterations"]
 	}
-	send("message_delta", object{"delta": object{"stop_reason": reply["stop_reason"]}, "usage": last})
+	send("message_delta", object{"delta": object{"stop_reason": reply["stop_reason"]}, "usage": last, "context_management": reply["context_management"]})
 	send("message_stop", nil)
 	return events
 }

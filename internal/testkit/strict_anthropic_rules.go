@@ -7,7 +7,7 @@ import (
 
 // bindsThinking reports whether the model binds thinking blocks to their prefix.
 func bindsThinking(body object) bool {
-	return strings.Contains(body.str("model"), "opus-5-5") || strings.Contains(body.str("model"), "fable-5-1")
+	return strings.Contains(body.str("model"), "-5-5") || strings.Contains(body.str("model"), "fable-5-1")
 }
 
 // checkThinking verifies a block's signature, which holds the seals of its own
@@ -42,6 +42,21 @@ func checkManualThinking(body object, messages []message) error {
 	}
 	if first >= 0 && !isThinking(messages[first].blocks[0]) {
 		return refuse("messages.%d.content.0.type: When `thinking` is enabled, a final `assistant` message must start with a thinking block.", first)
+	}
+	return nil
+}
+
+// checkImages allows 100 images, and 600 on the models that have a window of a million tokens.
+func checkImages(body object, messages []message) error {
+	images, limit := 0, 600
+	if strings.Contains(body.str("model"), "-4-5") {
+		limit = 100
+	}
+	for _, m := range messages {
+		images += len(field(m, "image", "type"))
+	}
+	if images > limit {
+		return refuse("Too much media: 0 document pages + %d images > %d", images, limit)
 	}
 	return nil
 }

@@ -10,7 +10,11 @@ import (
 type gemini struct{}
 
 func (gemini) read(body object) (request, error) {
+	if wrapped := body.obj("request"); wrapped != nil {
+		body = wrapped // This is how the service behind a sign-in takes it.
+	}
 	req := request{
+		body: body, continues: body["continuationToken"] != nil,
 		reserve: body.obj("generationConfig").num("maxOutputTokens"),
 		system:  texts(body.obj("systemInstruction").list("parts")),
 	}

@@ -40,6 +40,8 @@ func (responses) read(body object) (request, error) {
 		switch {
 		case role != "" && (len(content) == 0 || slices.ContainsFunc(content, blankText)):
 			return req, refuse("Invalid 'input[%d].content': it is empty.", i)
+		case role == "assistant" && content[len(content)-1]["prompt_cache_breakpoint"] != nil:
+			return req, refuse("Unknown parameter: 'input[%d].content[0].prompt_cache_breakpoint'.", i)
 		case isSystem(role):
 			req.system = append(req.system, texts(content)...)
 		case role == "user":
@@ -59,13 +61,16 @@ func blankText(part object) bool {
 	return strings.HasSuffix(part.str("type"), "text") && blank(part.str("text"))
 }
 
-// checkOutputs pairs calls with outputs. Other items may stand between the two.
+// checkOutputs pairs calls with outputs. Other items may stand between the two, and an async call
+// need have no output yet.
 func checkOutputs(items []object) error {
-	var open []string
+	var open, running []string
 	for _, item := range items {
 		switch id := item.str("call_id"); item.str("type") {
 		case "function_call":
-			open = append(open, id)
+			if open = append(open, id); item["async"] == true {
+				running = append(running, id)
+			}
 		case "function_call_output":
 			at := slices.Index(open, id)
 			if at < 0 {
@@ -74,7 +79,7 @@ func checkOutputs(items []object) error {
 			open = slices.Delete(open, at, at+1)
 		}
 	}
-	if len(open) > 0 {
+	if open = slices.DeleteFunc(open, func(id string) bool { return slices.Contains(running, id) }); len(open) > 0 {
 		return refuse("No tool output found for function call %s.", open[0])
 	}
 	return nil

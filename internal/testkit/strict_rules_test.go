@@ -88,6 +88,7 @@ func TestAnthropicRules(t *testing.T) {
 	unthink := func(i int) edit { return remove("messages."+strconv.Itoa(i)+".content", 0, 1) }
 	noThinking := all(unthink(1), unthink(3), unthink(5), unthink(9))
 	manual := all(set("model", "claude-sonnet-4-5"), set("thinking.type", "enabled"))
+	images := slices.Repeat([]object{{"type": "image"}}, 101)
 	claude.check(t, []rule{
 		{"no messages", remove("messages", 0, 11), "at least one message"},
 		{"call without result", remove("messages.10.content", 1, 2), "ids were found without `tool_result` blocks immediately after"},
@@ -99,6 +100,9 @@ func TestAnthropicRules(t *testing.T) {
 		{"unknown role", set("messages.2.role", "tool"), "unexpected role"},
 		{"prefill", insert("messages", 11, said("assistant", "So")), "does not support assistant message prefill"},
 		{"system after assistant", insert("messages", 2, said("system", "Hurry")), "a system message must follow"},
+		{"cleared system message", insert("messages", 3, said("system", strings.Repeat("Hurry. ", 20_000)).with("clear_at", "next_user_message")), ""},
+		{"101 images", all(noThinking, insert("messages.10.content", 3, images...)), ""},
+		{"101 images in a small window", all(manual, insert("messages.10.content", 3, images...)), "Too much media"},
 		{"empty message", insert("messages", 11, said("user", "")), "must have non-empty content"},
 		{"empty text", insert("messages.10.content", 3, text("")), "must be non-empty"},
 		{"blank text", insert("messages.10.content", 3, text(" \n")), "non-whitespace"},
@@ -158,6 +162,8 @@ func TestResponsesRules(t *testing.T) {
 	gpt.check(t, []rule{
 		{"no input", set("input", nil), "Missing required parameter"},
 		{"call without output", remove("input", 3, 4), "No tool output found"},
+		{"async call without output", all(set("input.2.async", true), remove("input", 3, 4)), ""},
+		{"breakpoint on a reply", set("input.8.content.0.prompt_cache_breakpoint", object{"mode": "explicit"}), "Unknown parameter"},
 		{"output without call", remove("input", 1, 3), "No tool call found"},
 		{"text between call and output", insert("input", 3, said("assistant", "Reading")), ""},
 		{"reasoning without its call", remove("input", 2, 4), "without its required following item"},
@@ -193,6 +199,7 @@ func TestGeminiRules(t *testing.T) {
 		{"unsigned call", unsigned, "missing a thought_signature"},
 		{"unsigned call in an earlier turn", all(unsigned, insert("contents", 3, turn("user"))), ""},
 		{"edited signed part", set("contents.1.parts.1.functionCall.args.path", "x"), "Invalid thought signature"},
+		{"continuation of another request", set("continuationToken", "next"), "must repeat the request"},
 		{"model last", insert("contents", 11, turn("model")), "ending with a model turn"},
 		{"dropped step", remove("contents", 1, 3), ""},
 		{"lost system", set("systemInstruction", nil), "system prompt is missing"},

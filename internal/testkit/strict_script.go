@@ -24,6 +24,8 @@ const (
 type Script struct {
 	// Window is the model's context window, by [Count].
 	Window int
+	// Input, unless it is 0, bounds the prompt alone, as OpenAI's larger models do.
+	Input int
 	// Steps is the number of replies that call tools. Every fifth makes three calls.
 	Steps int
 	// System and Task must be in every request word for word, in the system

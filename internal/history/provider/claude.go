@@ -37,13 +37,9 @@ func ServesClaude(provider llm.Provider, model string) bool {
 // if the name has no version.
 func claudeVersion(model string) int { return version(claudeNumbers, strings.ToLower(model)) }
 
-// ManualThinking reports whether a Claude model can use manual thinking, under which the
-// current turn must begin with its thinking block. Those models do not bind thinking to the
-// messages before it. Later models, and those of unknown version, are assumed to do so.
-func ManualThinking(model string) bool {
-	v := claudeVersion(model)
-	return v > 0 && v <= 406
-}
+// Up to lastManual, a Claude model can use manual thinking, under which the current turn must begin
+// with its thinking block. From firstBound on, thinking is bound to the messages before it.
+const lastManual, firstBound = 406, 501
 
 // claudeMargin is the ratio of Claude's count to that of o200k_base in long coding sessions.
 // For English prose the ratio is nearer 1.1, but prose is not what fills a window.

@@ -4,11 +4,9 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
-// This file lists what each API requires of a request. The rest of the
-// engine reads these rules, and never asks which provider it is serving.
-
-// Rules are the requirements of one API for one model. The zero value holds the
-// strictest reading, and serves a prompt that names no provider.
+// Rules are the requirements of one API for one model. The engine reads these, and never asks which
+// provider it is serving. The zero value holds the strictest reading, and serves a prompt that names
+// no provider.
 type Rules struct {
 	// Name is the provider, or "" if the prompt gives no way to tell.
 	Name llm.Provider
@@ -50,11 +48,14 @@ func RulesOf(p *llm.Prompt) (Rules, bool) {
 	// What becomes of reasoning depends on the model, whichever format it is served in.
 	switch {
 	case ServesClaude(name, p.Model):
-		manual := ManualThinking(p.Model)
-		r.BoundReasoning, r.ThinkingStartsTurn = !manual, manual
+		v := claudeVersion(p.Model) // A model of unknown version is taken for the newest.
+		r.BoundReasoning, r.ThinkingStartsTurn = v == 0 || v >= firstBound, v > 0 && v <= lastManual
 		if name == llm.Anthropic {
 			// Anthropic's limit is 32 MB, but our count of bytes is only an estimate.
 			r.MaxBytes, r.MaxImages = 30e6, 100
+			if m, _ := ModelAt(name, "", p.Model); m.Window > 200_000 {
+				r.MaxImages = 600
+			}
 		}
 	case name == llm.Anthropic || name == llm.BedrockConverse:
 		// DeepSeek and Kimi refuse a call that has lost its thinking, so none is stripped. The

@@ -44,6 +44,9 @@ func readCodex(log []record) (*session, error) {
 		s.origin.lacks = []string{systemPrompt}
 	}
 	s.origin.lacks = append(s.origin.lacks, toolSchemas)
+	if b.meta.Get("history_base").Present() {
+		s.origin.lacks = append(s.origin.lacks, "the history that a fork inherits from another log")
+	}
 	s.subAgent = b.meta.Get("source").Get("subagent").Present()
 	items := make([]string, len(b.items))
 	for i, item := range b.items {
@@ -69,6 +72,8 @@ func (b *codexBuilder) add(line rawjson.Value) {
 	switch {
 	case kind.Is("response_item"):
 		b.addItem(payload)
+	case kind.Is("inter_agent_communication"):
+		b.addItem(agentMessage(payload))
 	case kind.Is("compacted"):
 		b.addCompaction(payload)
 	case payload.Get("type").Is("thread_rolled_back"):
@@ -100,6 +105,16 @@ func (b *codexBuilder) addItem(item rawjson.Value) {
 		b.userTurns = append(b.userTurns, len(b.items))
 	}
 	b.items, b.replied = append(b.items, item), b.replied || isFromModel(item)
+}
+
+// agentMessage returns the item in which Codex sends a message from another agent.
+func agentMessage(mail rawjson.Value) rawjson.Value {
+	block := rawjson.New().SetText("type", "input_text").SetText("text", mail.Get("content").Text())
+	if sealed := mail.Get("encrypted_content").Text(); sealed != "" {
+		block = rawjson.New().SetText("type", "encrypted_content").SetText("encrypted_content", sealed)
+	}
+	return parsed(rawjson.New().SetText("type", "agent_message").SetText("author", mail.Get("author").Text()).
+		SetText("recipient", mail.Get("recipient").Text()).Set("content", rawjson.List(block.String())))
 }
 
 func (b *codexBuilder) addCompaction(compaction rawjson.Value) {
