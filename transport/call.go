@@ -2,7 +2,6 @@ package transport
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +38,10 @@ type Call struct {
 	// window is that of the request's model, or unbounded.
 	window  int
 	retries int
+	// question is zero unless the server is to be asked for the window.
+	question question
+	// compacts is as in the request's route.
+	compacts bool
 
 	// lease has been released. It names the conversation that made sent.
 	lease *sessions.Lease
@@ -56,13 +59,13 @@ func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
 	if t.table == nil {
 		return nil, errNotMade
 	}
-	return t.fit(ctx, sessions.ByName(req.Caller, nameIn(ctx).id), route{req.Format, req.Model}, req.Body, nil)
+	return t.fit(ctx, sessions.ByName(req.Caller, nameIn(ctx).id), route{format: req.Format, model: req.Model}, req.Body, nil)
 }
 
 // fit makes the call for a body. The origin is nil if the body did not come over HTTP.
 func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin) (*Call, error) {
 	c := &Call{Body: body, Event: Event{Caller: at.Name(), ID: at.ID, Format: r.format, Model: r.model}, transport: t}
-	err := c.read(at, r)
+	err := c.read(at, r, from)
 	if name := nameIn(ctx); err == nil {
 		name.last.Store(&visit{t, at})
 		c.place, err = t.table.Place(ctx, at, c.request, name.turn)
@@ -100,7 +103,7 @@ func isTooLarge(err error) bool {
 }
 
 // read decodes the body and finds its window.
-func (c *Call) read(at sessions.Address, r route) (err error) {
+func (c *Call) read(at sessions.Address, r route, from *origin) (err error) {
 	t := c.transport
 	switch {
 	case len(c.Body) > wire.MaxBytes:
@@ -112,16 +115,11 @@ func (c *Call) read(at sessions.Address, r route) (err error) {
 		return err
 	}
 	body := c.request.Body
-	c.Event.Format, c.Event.Model = body.Prompt.Provider, body.Prompt.Model
+	c.Event.Format, c.Event.Model, c.compacts = body.Prompt.Provider, body.Prompt.Model, r.compacts
 	if body.Prompt.Remote {
 		return ErrRemote
 	}
-	// The server will use any window that the request asks for.
-	if c.window = body.Window; c.window <= 0 {
-		c.window, err = t.opts.window(body.Prompt.Model)
-	}
-	c.window = cmp.Or(c.window, unbounded)
-	return err
+	return c.findWindow(at.Scope, from)
 }
 
 // Observe corrects the conversation's estimate with the usage in the provider's whole reply,
@@ -143,7 +141,7 @@ func (c *Call) observe(ctx context.Context, usage winnow.Usage) (Event, bool) {
 		return Event{}, false
 	}
 	e := c.event(Observed)
-	e.Context, e.Usage, e.Err = ctx, usage, c.lease.Conversation.Observe(ctx, c.sent.Receipt, usage.Input)
+	e.Context, e.Usage, e.Err = ctx, usage, c.lease.Conversation.Observe(ctx, c.sent.Receipt, usage.Input+usage.Cleared)
 	return e, true
 }
 

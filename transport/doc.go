@@ -1,7 +1,7 @@
 // Package transport compacts model requests on their way out of an [net/http.Client], so that a
 // harness can keep its SDK and its history as they are.
 //
-//	t, err := transport.New(transport.Options{Window: 200_000})
+//	t, err := transport.New(transport.Options{})
 //	client := openai.NewClient(option.WithHTTPClient(t.Client()))
 //
 // It fits POST requests to these routes, under any prefix, such as that of Azure or of a gateway:
@@ -12,7 +12,8 @@
 //   - Bedrock's Converse;
 //   - Ollama's chat API.
 //
-// Each may be streamed or not. Any other request passes untouched and unread.
+// Each may be streamed or not, and compressed with gzip or zstd. A request to count tokens is given what
+// the next call would send. Any other request passes untouched and unread.
 //
 // The transport learns from the usage in each reply. When a provider refuses a request as too long,
 // or its reasoning as stale, the transport mends the request and sends it again. [Transport.Fit]

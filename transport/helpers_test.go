@@ -50,6 +50,10 @@ func newRig(t *testing.T, opts transport.Options, handler http.HandlerFunc) *rig
 	t.Helper()
 	r := &rig{t: t}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodGet {
+			http.NotFound(w, req) // It does not say its window.
+			return
+		}
 		body, _ := io.ReadAll(req.Body)
 		r.mu.Lock()
 		r.seen = append(r.seen, seen{req, string(body)})

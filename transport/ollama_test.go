@@ -18,9 +18,9 @@ func withContext(t *testing.T, body []byte, tokens int) []byte {
 	return body
 }
 
-func TestOllamasWindowIsTheOneThatTheRequestAsksFor(t *testing.T) {
+func TestOllamasWindowIsNoMoreThanTheRequestAsksFor(t *testing.T) {
 	r := newRig(t, transport.Options{Window: 100_000}, nil)
-	for asked, want := range map[int]int{0: 100_000, 8192: 8192, 200_000: 200_000} {
+	for asked, want := range map[int]int{0: 100_000, 8192: 8192, 200_000: 100_000} {
 		r.do(r.request(t.Context(), "/api/chat", withContext(t, talk(t, winnow.Ollama), asked)))
 		assert.Equal(t, want, r.report().Window)
 		assert.Less(t, r.report().After, want)

@@ -14,8 +14,9 @@ import (
 
 // Options configure a [Transport]. The zero value works. The functions are called concurrently.
 type Options struct {
-	// Window is the model's context window, in tokens. If a model has no window, its requests go out
-	// unchanged until the provider refuses one as too long. That request is mended, and its
+	// Window is the model's context window, in tokens. If it is zero, the window is what the server says,
+	// which is asked once in the background, or else what a built-in table says. If neither does, requests
+	// go out unchanged until the provider refuses one as too long. That request is mended, and its
 	// conversation keeps to the provider's limit from then on.
 	Window int
 	// WindowFor returns a model's window, or 0 to leave it to Window.

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,6 +20,8 @@ type route struct {
 	format winnow.Provider
 	// model is the one named in the path, if any.
 	model string
+	// counts says that the request asks only for its size, and compacts that it asks the server for a summary.
+	counts, compacts bool
 }
 
 // These match the paths that name a model, which is their first group. On Bedrock the model may
@@ -38,7 +41,7 @@ func routeOf(req *http.Request) (route, bool) {
 	}
 	path := strings.TrimSuffix(req.URL.Path, "/")
 	if req.Method == http.MethodPost {
-		if r := readableRoute(path, req.Header); r.format != "" {
+		if r := cmp.Or(countingRoute(path), readableRoute(path, req.Header)); r.format != "" {
 			return r, true
 		}
 	}
@@ -50,26 +53,30 @@ func routeOf(req *http.Request) (route, bool) {
 func readableRoute(path string, header http.Header) route {
 	switch {
 	case strings.HasSuffix(path, "/chat/completions"):
-		return route{winnow.OpenAIChat, modelIn(path, azurePath)}
+		return route{format: winnow.OpenAIChat, model: modelIn(path, azurePath)}
 	case strings.HasSuffix(path, "/responses"):
-		return route{winnow.OpenAIResponses, modelIn(path, azurePath)}
+		return route{format: winnow.OpenAIResponses, model: modelIn(path, azurePath)}
 	case strings.HasSuffix(path, "/v1/messages"), strings.HasSuffix(path, "/messages") && header.Get("Anthropic-Version") != "":
 		// The suffix alone is not enough, because OpenAI's threads have messages too.
 		return route{format: winnow.Anthropic}
+	case strings.HasSuffix(path, "/responses/compact"):
+		return route{format: winnow.OpenAIResponses, compacts: true}
+	case strings.HasSuffix(path, "/v1internal:generateContent"), strings.HasSuffix(path, "/v1internal:streamGenerateContent"):
+		return route{format: winnow.Gemini} // Gemini CLI posts here when it is signed in.
 	case strings.HasSuffix(path, "/api/chat"):
 		return route{format: winnow.Ollama}
 	}
 	if model := modelIn(path, geminiPath); model != "" {
-		return route{winnow.Gemini, model}
+		return route{format: winnow.Gemini, model: model}
 	}
-	if model := modelIn(path, vertexPath); model != "" && model != "count-tokens" {
-		return route{winnow.Anthropic, model}
+	if model := modelIn(path, vertexPath); model != "" {
+		return route{format: winnow.Anthropic, model: model}
 	}
 	if model := modelIn(path, conversePath); model != "" {
-		return route{winnow.BedrockConverse, model}
+		return route{format: winnow.BedrockConverse, model: model}
 	}
 	if model := modelIn(path, invokePath); model != "" && provider.ServesClaude(llm.Anthropic, model) {
-		return route{winnow.Anthropic, model}
+		return route{format: winnow.Anthropic, model: model}
 	}
 	return route{}
 }
@@ -92,7 +99,7 @@ var (
 	// Gemini's Live API.
 	socketPath = regexp.MustCompile(`/responses$|/realtime(?:/|$)|BidiGenerateContent`)
 	// noReply matches the models that share those routes but do not hold a conversation.
-	noReply = regexp.MustCompile(`count-tokens|embed|rerank`)
+	noReply = regexp.MustCompile(`embed|rerank`)
 )
 
 // unreadableAPI names the API of a model request that the transport cannot read, and returns any

@@ -97,7 +97,7 @@ func (c *Call) fitIn(ctx context.Context, conversation *engine.Conversation, ord
 			needsWindow = false
 		}
 	}
-	prompt := c.prompt()
+	prompt := c.prompt(c.place.Named())
 	order.Label = c.place.Label
 	for range conflictTries {
 		if res, err = conversation.Fit(ctx, prompt, order); !errors.Is(err, winnow.ErrConflict) {
@@ -119,10 +119,10 @@ func (c *Call) noWindow() error {
 // prompt returns the request as its conversation is to see it. A conversation with no id cannot be
 // reached to answer the recall tool, so its stubs must not name that. The tool's name moves into its
 // description, where it still counts as tokens. The body's own list of tools is not affected.
-func (c *Call) prompt() winnow.Prompt {
+func (c *Call) prompt(named bool) winnow.Prompt {
 	p := c.request.Body.Prompt
-	p.Window = c.window
-	if at := slices.IndexFunc(p.Tools, func(t winnow.Tool) bool { return t.Name == recall.Name }); at >= 0 && !c.place.Named() {
+	p.Window, p.ServerCompacts = c.window, p.ServerCompacts || c.compacts
+	if at := slices.IndexFunc(p.Tools, func(t winnow.Tool) bool { return t.Name == recall.Name }); at >= 0 && !named {
 		p.Tools = slices.Clone(p.Tools)
 		p.Tools[at].Name, p.Tools[at].Description = "", recall.Name+" "+p.Tools[at].Description
 	}

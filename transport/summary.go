@@ -48,6 +48,7 @@ func noEndpoint(context.Context, winnow.SummaryRequest) (winnow.Summary, error) 
 // sendSummary sends a summary's request the way that the origin goes.
 func (o origin) sendSummary(req *http.Request) (*http.Response, error) {
 	out := req.Clone(req.Context())
+	out.Header.Del("Content-Encoding")
 	out.Host = o.req.Host // A gateway may route by this.
 	version := cloudVersion(req.URL.Path)
 	if version == "" {
@@ -63,8 +64,7 @@ func (o origin) sendSummary(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	out.Header.Del("Anthropic-Version")
-	setBody(out, []byte(body.Edit().Delete("model").SetText("anthropic_version", version).String()))
-	return o.base.RoundTrip(out)
+	return o.base.RoundTrip(withBody(out, []byte(body.Edit().Delete("model").SetText("anthropic_version", version).String())))
 }
 
 // cloudVersion returns the version of Anthropic's API that a cloud serves at a path, or "" for

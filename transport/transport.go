@@ -26,6 +26,10 @@ type Transport struct {
 	table *sessions.Table
 	// summaryWindow is the window of SummaryModel, or 0 if that is not known.
 	summaryWindow int
+	answers       answers
+	// alive ends when the transport is closed, which end does.
+	alive context.Context
+	end   context.CancelFunc
 
 	mu     sync.Mutex
 	totals Totals
@@ -40,6 +44,7 @@ func New(opts Options) (*Transport, error) {
 		return nil, err
 	}
 	t := &Transport{opts: opts}
+	t.alive, t.end = context.WithCancel(context.Background())
 	t.table = sessions.NewTable(sessions.Config{
 		MaxConversations: opts.MaxConversations, MaxBytes: opts.MaxBytes, IdleTimeout: opts.IdleTimeout,
 		Store: opts.Conversation.Store, NamesCallers: opts.Caller != nil, New: t.newConversation,
@@ -73,6 +78,7 @@ func (t *Transport) Client() *http.Client { return &http.Client{Transport: t} }
 // those that are in progress finish. Close leaves Base and any Store alone.
 func (t *Transport) Close() error {
 	if t.table != nil {
+		t.end()
 		t.table.Close()
 	}
 	return nil
@@ -100,10 +106,13 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 	ctx := req.Context()
 	at, err := contain.Get("Options.Caller", func() (sessions.Address, error) { return t.addressOf(req), nil })
 	pass := func(out *http.Request, why error) (*http.Response, error) {
-		t.emit(Event{Kind: Passed, Context: ctx, Caller: at.Name(), ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
+		if !r.counts {
+			t.emit(Event{Kind: Passed, Context: ctx, Caller: at.Name(), ID: nameIn(ctx).id, Format: r.format, Model: r.model, Err: why})
+		}
 		return base.RoundTrip(out)
 	}
-	if why := cmp.Or(r.unsupported(req), unreadable(req), err); why != nil {
+	coding, unknown := codingOf(req.Header)
+	if why := cmp.Or(r.unsupported(req), unreadable(req), unknown, err); why != nil {
 		return pass(req, why)
 	}
 	body, err := readBody(req)
@@ -115,20 +124,27 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 	if err != nil {
 		return nil, err
 	}
+	packing, err := unpack(coding, body)
+	if err != nil {
+		return pass(withBody(req, body), err)
+	}
 
-	c, err := t.fit(ctx, at, r, body, &origin{req, base})
+	from := &origin{req, base}
+	if r.counts {
+		return base.RoundTrip(withBody(req, packing.pack(t.preview(ctx, at, r, packing.plain, from))))
+	}
+	c, err := t.fit(ctx, at, r, packing.plain, from)
 	if err != nil {
 		return nil, err
 	}
-	return t.send(base, req, c)
+	return t.send(base, req, c, packing)
 }
 
 // send sends a call's body in place of req's, until the provider accepts it or it cannot be mended.
-func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call) (*http.Response, error) {
+func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, packing packing) (*http.Response, error) {
 	ctx := req.Context()
 	for {
-		out := req.Clone(ctx)
-		setBody(out, c.Body)
+		out := withBody(req, packing.pack(c.Body))
 		if c.request == nil {
 			return base.RoundTrip(out)
 		}
@@ -144,6 +160,7 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call) (*h
 		case resp.Body == nil:
 			return resp, nil
 		case resp.StatusCode/100 == 2:
+			t.ask(c, origin{req, base})
 			resp.Body = watch(ctx, c, resp)
 			return resp, nil
 		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):
@@ -164,13 +181,11 @@ const nearSize = wire.MaxBytes / 4 * 3
 // unreadable returns why req's body must be left alone, as far as its header tells.
 func unreadable(req *http.Request) error {
 	h := req.Header
-	switch encoding := h.Get("Content-Encoding"); {
+	switch {
 	case req.Context().Value(fittingKey{}) != nil:
 		return errors.New("transport: the request comes from a summarizer or a hook")
 	case req.Body == nil || req.Body == http.NoBody:
 		return errors.New("transport: the request has no body")
-	case encoding != "" && !strings.EqualFold(encoding, "identity"):
-		return fmt.Errorf("transport: the body is compressed with %.20q", encoding)
 	case req.ContentLength > wire.MaxBytes:
 		return errOversize
 	case strings.HasPrefix(h.Get("Authorization"), "AWS4-") || h.Get("Content-Digest") != "" || h.Get("Content-Md5") != "":
@@ -201,11 +216,13 @@ func readBody(req *http.Request) ([]byte, error) {
 	return b.Bytes(), nil
 }
 
-// setBody gives a request a body that can be sent again. The request must be the transport's own copy.
-func setBody(req *http.Request, body []byte) {
+// withBody returns a copy of a request, with a body that can be sent again.
+func withBody(req *http.Request, body []byte) *http.Request {
+	req = req.Clone(req.Context())
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	req.Body, req.ContentLength, req.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 	req.Header.Del("Content-Length")
+	return req
 }
 
 // emit counts an event and passes it to OnEvent. If that panics, the panic is reported to the logger.

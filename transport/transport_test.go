@@ -95,9 +95,8 @@ func TestOtherRequestsPassUntouchedAndUnread(t *testing.T) {
 	r := newRig(t, transport.Options{Base: roundTripper(func(req *http.Request) (*http.Response, error) { got = req; return want, nil })}, nil)
 	for _, target := range []string{
 		"GET " + chatPath, "DELETE /v1/responses", "POST /v1/chat/completions/abc", "POST /v1/embeddings",
-		"POST /v1/batches", "POST /v1/messages/count_tokens", "POST /v1/messages/batches", "POST /v1/threads/abc/messages",
-		"POST /v1/responses/input_tokens", "POST /v1/responses/compact", "POST /v1beta/models/g:countTokens",
-		"POST /v1beta/models/g:batchGenerateContent", "POST /v1/publishers/anthropic/models/count-tokens:rawPredict",
+		"POST /v1/batches", "POST /v1/messages/batches", "POST /v1/threads/abc/messages",
+		"POST /v1beta/models/g:batchGenerateContent",
 	} {
 		method, path, _ := strings.Cut(target, " ")
 		body := &spy{Reader: bytes.NewReader(newChat().body())}
@@ -124,7 +123,7 @@ func TestWhatCannotBeFittedGoesUnchangedWithAnEvent(t *testing.T) {
 	}{
 		"wire:":            {chatPath, []byte(`{"messages":[`), nil},
 		"no body":          {chatPath, nil, nil},
-		"compressed":       {chatPath, long.body(), []string{"Content-Encoding", "gzip"}},
+		"compressed":       {chatPath, long.body(), []string{"Content-Encoding", "br"}},
 		"signed":           {chatPath, long.body(), []string{"Authorization", "AWS4-HMAC-SHA256 Signature=0"}},
 		"no window":        {chatPath, unknown.body(), nil},
 		"holds the":        {"/v1/responses", []byte(`{"model":"gpt-4o","previous_response_id":"r","input":"Go on"}`), nil},

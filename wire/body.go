@@ -80,14 +80,14 @@ func (b *Body) read(prev *Body) (err error) {
 	if len(b.input) > MaxBytes {
 		return fmt.Errorf("the body has %d bytes, over the limit of %d MiB", len(b.input), MaxBytes>>20)
 	}
-	lists, wrapper := []string{"messages", "input", "contents"}, ""
+	lists, wrappers := []string{"messages", "input", "contents"}, []string(nil)
 	if b.opts.Format != "" {
 		if b.format, err = formatOf(b.opts.Format); err != nil {
 			return err
 		}
-		lists, wrapper = []string{b.format.list}, b.format.wrapper
+		lists, wrappers = []string{b.format.list}, b.format.wrappers
 	}
-	if b.layout, err = split(b.input, lists, wrapper, &prev.layout); err != nil {
+	if b.layout, err = split(b.input, lists, wrappers, &prev.layout); err != nil {
 		return err
 	}
 	if b.format == nil {

@@ -15,8 +15,8 @@ type format struct {
 	// list that holds only that value.
 	list string
 	bare func(rawjson.Value) bool
-	// wrapper is the key under which one of the provider's services takes the whole request, or "".
-	wrapper string
+	// wrappers are the keys under which some of the provider's routes take the whole request.
+	wrappers []string
 
 	// speakers says that a message of the user or the model can name its speaker.
 	speakers bool

@@ -11,7 +11,7 @@ import (
 )
 
 var gemini = &format{
-	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject, wrapper: "request",
+	name: winnow.Gemini, list: "contents", bare: rawjson.Value.IsObject, wrappers: []string{"request", "generateContentRequest"},
 	header: geminiHeader, read: readGemini, write: writeGemini, tool: geminiTool, usage: geminiUsage,
 }
 

@@ -55,8 +55,8 @@ func (e entry) end() int { return e.start + len(e.value.Raw()) }
 
 // split validates a body and takes it apart. The body's list must have one of the given keys. A
 // value that is unchanged from the same position in prev is reused. The members of an object under
-// the key wrapper, unless that is empty, count as the body's own.
-func split(body []byte, lists []string, wrapper string, prev *layout) (layout, error) {
+// one of the wrappers count as the body's own.
+func split(body []byte, lists, wrappers []string, prev *layout) (layout, error) {
 	l := layout{entries: make([]entry, 0, len(prev.entries)+8)}
 	s := rawjson.NewScanner(body)
 	var member func(key string) error
@@ -64,8 +64,8 @@ func split(body []byte, lists []string, wrapper string, prev *layout) (layout, e
 		if slices.Contains(lists, key) {
 			return l.readList(s, key, prev)
 		}
-		if key == wrapper && wrapper != "" && s.Peek() == '{' {
-			wrapper = ""
+		if slices.Contains(wrappers, key) && s.Peek() == '{' {
+			wrappers = nil
 			return s.Object(member)
 		}
 		f := field{key: key}

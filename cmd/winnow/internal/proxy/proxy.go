@@ -5,6 +5,8 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -28,8 +30,10 @@ type Options struct {
 	// Transport configures the compaction. The proxy sets its Base and OnEvent.
 	Transport transport.Options
 	// IDHeader is the header that names a request's conversation. If it is empty,
-	// the constant [IDHeader] is used.
+	// the constant [IDHeader] is used, and after that the headers of well-known agents.
 	IDHeader string
+	// RootCAs are the certificates that the upstream's may descend from. Nil means the system's.
+	RootCAs *x509.CertPool
 	// Logger gets a line for each compaction and each failure. It gets no URL and no
 	// header but the id, since those can hold credentials. Nil is silent.
 	Logger *slog.Logger
@@ -60,6 +64,9 @@ func New(opts Options) (*Proxy, error) {
 	}
 	p.base.MaxIdleConnsPerHost = p.base.MaxIdleConns // There is only one host.
 	p.base.DisableCompression = true                 // Compression that the client did not ask for could delay a stream.
+	if opts.RootCAs != nil {
+		p.base.TLSClientConfig = &tls.Config{RootCAs: opts.RootCAs}
+	}
 	opts.Transport.Base, opts.Transport.OnEvent = p.base, p.logEvent
 	var err error
 	if p.transport, err = transport.New(opts.Transport); err != nil {
@@ -84,7 +91,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.own.ServeHTTP(w, r)
 		return
 	}
-	if id := r.Header.Get(p.idHeader); id != "" {
+	if refuseSocket(w, r) {
+		return
+	}
+	if id := p.conversationOf(r.Header); id != "" {
 		r = r.WithContext(transport.WithID(r.Context(), id))
 	}
 	p.forward.ServeHTTP(w, r)

@@ -1,0 +1,42 @@
+package transport
+
+import (
+	"cmp"
+	"hash/maphash"
+	"strings"
+
+	"github.com/winnow/winnow/internal/history/provider"
+	"github.com/winnow/winnow/transport/internal/sessions"
+)
+
+var questionSeed = maphash.MakeSeed()
+
+// findWindow sets the call's window, and its question if the server is to be asked. The origin is nil if
+// the body did not come over HTTP.
+func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
+	t, body := c.transport, c.request.Body
+	format, name := body.Prompt.Provider, body.Prompt.Model
+	if c.window, err = t.opts.window(name); err != nil {
+		return err
+	}
+	var host string
+	if from != nil {
+		host = from.req.URL.Hostname()
+	}
+	m, _ := provider.ModelAt(format, host, name)
+	if from != nil && c.window == 0 {
+		c.question = question{scope, maphash.String(questionSeed, from.req.URL.Host+" "+name), body.Window}
+		m = cmp.Or(t.answers.to(c.question), m)
+	}
+	if from != nil && m.Window == 200_000 && strings.Contains(name, "sonnet-4") && strings.Contains(strings.Join(from.req.Header.Values("Anthropic-Beta"), ","), "context-1m") {
+		m.Window, m.Input = 1_000_000, 1_000_000
+	}
+	if m.Window > 0 {
+		c.window = cmp.Or(c.window, min(m.Window, m.Input+body.Prompt.Reserve))
+	}
+	c.window = cmp.Or(c.window, unbounded)
+	if body.Window > 0 {
+		c.window = min(c.window, body.Window)
+	}
+	return nil
+}
