@@ -47,13 +47,13 @@ type config struct {
 	expire                  time.Duration
 }
 
-var verbs = []string{"count", "compact", "replay", "serve"}
+var verbs = []string{"count", "compact", "replay", "run", "serve"}
 
 // flagVerbs lists the commands that take a flag, for the flags that not all of them take.
 var flagVerbs = map[string][]string{
 	"reserve": {"count", "compact", "replay"}, "format": {"count", "compact", "replay"},
 	"emit": {"replay"}, "html": {"replay"},
-	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"serve"}, "expire": {"serve"},
+	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"run", "serve"}, "expire": {"serve"},
 }
 
 // allStrategies lists the strategies from the simplest up. The last is the default.
@@ -75,7 +75,13 @@ func (c *config) parse(args []string, getenv func(string) string) (err error) {
 		return fmt.Errorf("unknown command %q: want %s", c.verb, plaintext.List(verbs, "or"))
 	}
 	set := c.flags()
-	if c.paths, err = parseMixed(set, args[1:]); err != nil {
+	if c.verb == "run" {
+		err = set.Parse(args[1:]) // All that follows the agent's name is the agent's.
+		c.paths = set.Args()
+	} else {
+		c.paths, err = parseMixed(set, args[1:])
+	}
+	if err != nil {
 		return err
 	}
 	set.Visit(func(f *flag.Flag) {
@@ -198,6 +204,8 @@ func (c *config) check() error {
 		return errors.New("--emit and --html cannot be used together")
 	case c.html == "-" || transcript.HasExtension(c.html): // "replay --html *.json" would overwrite a transcript.
 		return fmt.Errorf("--html needs the name of the page to write, not %q", c.html)
+	case len(c.paths) == 0 && c.verb == "run":
+		return errors.New("run needs an agent, as in: winnow run -- codex")
 	case len(c.paths) == 0 && c.verb != "serve":
 		return fmt.Errorf("%s needs a FILE, or - for standard input", name)
 	case len(c.paths) > 1 && c.emit:

@@ -4,6 +4,7 @@
 // Usage:
 //
 //	winnow count|compact|replay [flags] FILE...
+//	winnow run [flags] -- AGENT [ARGUMENT...]
 //	winnow serve --upstream URL [flags]
 //
 // Run "winnow help" for the flags.
@@ -59,6 +60,9 @@ func (c *command) run(ctx context.Context, args []string) int {
 		c.say("%s", err)
 		fmt.Fprintln(c.stderr, `Run "winnow help" for usage.`)
 		return exitUsage
+	}
+	if c.verb == "run" {
+		return c.runAgent(ctx)
 	}
 	actions := map[string]func(context.Context) error{"count": c.count, "compact": c.compact, "replay": c.replay, "serve": c.serve}
 	err := actions[c.verb](ctx)

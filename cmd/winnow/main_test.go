@@ -70,7 +70,7 @@ func TestBadUsageIsExplained(t *testing.T) {
 		"count - --format xml":                  "want openai-chat",
 		"count - --tokenizer gpt":               "o200k_base",
 		"count - --emit":                        "--emit is for replay",
-		"count - --store d":                     "--store is for serve",
+		"count - --store d":                     "--store is for run and serve",
 		"serve":                                 "needs the provider's base URL",
 		"serve --upstream localhost":            "want an address",
 		"serve --upstream http://a:b@localhost": "no user or password",

@@ -30,23 +30,17 @@ func (c *command) serve(ctx context.Context) error {
 	}
 	log := slog.New(handler)
 
-	opts := transport.Options{
-		Window: c.settings.Window, Strategy: c.strategies[0].Compactor,
-		Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel(),
+	opts, err := c.transportOptions()
+	if err != nil {
+		return err
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	var sweeps sync.WaitGroup
 	defer sweeps.Wait()
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-	if c.store != "" {
-		folder, err := store.NewFolder(c.store)
-		if err != nil {
-			return inFile(c.store, err)
-		}
-		if opts.Conversation.Store = folder; c.expire > 0 {
-			sweeps.Go(func() { expire(ctx, folder, c.expire, log) })
-		}
+	if folder, ok := opts.Conversation.Store.(*store.Folder); ok && c.expire > 0 {
+		sweeps.Go(func() { expire(ctx, folder, c.expire, log) })
 	}
 	p, err := proxy.New(proxy.Options{Upstream: c.upstream, Transport: opts, IDHeader: c.idHeader, Logger: log})
 	if err != nil {
@@ -58,13 +52,33 @@ func (c *command) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	window := "by the model"
+	if opts.Window > 0 {
+		window = strconv.Itoa(opts.Window)
+	}
 	// The upstream's query is left out, since it may hold a key.
 	log.Info("listening", "base_url", "http://"+l.Addr().String(), "upstream", c.upstream.Scheme+"://"+c.upstream.Host+c.upstream.Path,
-		"window", c.settings.Window, "strategy", c.strategies[0].Name)
+		"window", window, "strategy", c.strategies[0].Name)
 	if addr, ok := l.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() {
 		log.Warn("other machines can reach this address; the proxy has no TLS and asks for no credentials of its own")
 	}
 	return p.Serve(ctx, l, shutdownGrace)
+}
+
+// transportOptions returns what the flags ask of a proxy's transport.
+func (c *config) transportOptions() (transport.Options, error) {
+	opts := transport.Options{Strategy: c.strategies[0].Compactor, Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel()}
+	if c.windowGiven {
+		opts.Window = c.settings.Window
+	}
+	if c.store != "" {
+		folder, err := store.NewFolder(c.store)
+		if err != nil {
+			return opts, inFile(c.store, err)
+		}
+		opts.Conversation.Store = folder
+	}
+	return opts, nil
 }
 
 // expire deletes the conversations that have been idle for too long, from now until ctx ends.

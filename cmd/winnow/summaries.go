@@ -35,7 +35,7 @@ func (f summaryFlags) upstreamModel() string {
 
 // summarizers returns the clients that the flags ask for, if any.
 func (f summaryFlags) summarizers(verb string, getenv func(string) string) (none winnow.Summarizers, err error) {
-	if f == (summaryFlags{}) || verb == "serve" && f.upstreamModel() != "" {
+	if f == (summaryFlags{}) || (verb == "serve" || verb == "run") && f.upstreamModel() != "" {
 		return none, nil
 	}
 	if f.url != "" {

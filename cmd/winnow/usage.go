@@ -13,6 +13,7 @@ Usage:
   winnow count   [flags] FILE...   where the tokens are, and the stages required
   winnow compact [flags] FILE...   print the compacted body, and a report on standard error
   winnow replay  [flags] FILE...   play the conversation call by call, and compare strategies
+  winnow run     [flags] -- AGENT  run pi, codex, opencode, gemini, claude or any agent, compacted
   winnow serve   --upstream URL    be a proxy that compacts requests on their way to URL
 
 FILE is a session log of Claude Code, Codex or Gemini CLI, a request body, a log of
@@ -41,7 +42,7 @@ For serve:
   --upstream URL    the provider's base URL, such as https://api.openai.com/v1
   --listen ADDR     a port, or a host and a port (default 127.0.0.1:8787)
   --id-header NAME  the header that names a conversation (default ` + proxy.IDHeader + `)
-  --store DIR       keep named conversations in this folder, across restarts
+  --store DIR       keep named conversations in this folder, across restarts (also for run)
   --expire TIME     delete those that have been idle this long, such as 30d
 
 Policy:
@@ -58,8 +59,9 @@ Summaries by a model (default: none, and no network):
   --summarizer-url URL           the server (default: the provider's own)
   The key is read from WINNOW_API_KEY or, for the provider's own server, from
   OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY.
-  For serve, --summarizer-model alone asks the upstream, with the client's own key.
+  For run and serve, --summarizer-model alone asks the upstream, with the client's own key.
 
 Exit status: 0 done, 1 bad input or another failure, 2 bad usage, 3 compact cannot make it fit.
+That of run is the agent's.
 `
 }
