@@ -140,7 +140,7 @@ func (anthropic) reply(req request, t turn, u usage) object {
 	}
 	stop := "end_turn"
 	for _, c := range t.calls {
-		content = append(content, object{"type": "tool_use", "id": c.id, "name": Tool, "input": c.input()})
+		content = append(content, object{"type": "tool_use", "id": c.id, "name": c.tool, "input": c.input})
 		stop = "tool_use"
 	}
 	// Nearly all of a cached prompt is reported outside input_tokens.

@@ -162,7 +162,7 @@ func (chat) reply(req request, t turn, u usage) object {
 		m["reasoning_content"] = strings.TrimSpace(t.reasoning + " Onward.")
 	}
 	for _, c := range t.calls {
-		function := object{"name": Tool, "arguments": encode(c.input())}
+		function := object{"name": c.tool, "arguments": encode(c.input)}
 		m["tool_calls"] = append(m.list("tool_calls"), object{"id": c.id, "type": "function", "function": function})
 		finish = "tool_calls"
 	}

@@ -128,7 +128,8 @@ func checkSignatures(contents []object) error {
 }
 
 func thoughtSignature(part object) string {
-	return seal(part.str("text"), encode(part["functionCall"]))
+	call := part.obj("functionCall") // A client may give it an id.
+	return seal(part.str("text"), call.str("name"), encode(call["args"]))
 }
 
 // overflow leaves the reserve out, since Gemini limits output separately.
@@ -152,7 +153,7 @@ func (gemini) reply(_ request, t turn, u usage) object {
 		parts = append(parts, object{"text": t.text})
 	}
 	for i, c := range t.calls {
-		part := object{"functionCall": object{"name": Tool, "args": c.input()}}
+		part := object{"functionCall": object{"name": c.tool, "args": c.input}}
 		if i == 0 {
 			part["thoughtSignature"] = thoughtSignature(part)
 		}

@@ -58,7 +58,7 @@ func (ollama) refusal(err error) object { return object{"error": err.Error()} }
 func (ollama) reply(req request, t turn, u usage) object {
 	m := object{"role": "assistant", "content": t.text, "thinking": t.reasoning}
 	for i, c := range t.calls {
-		m["tool_calls"] = append(m.list("tool_calls"), object{"function": object{"index": i, "name": Tool, "arguments": c.input()}})
+		m["tool_calls"] = append(m.list("tool_calls"), object{"function": object{"index": i, "name": c.tool, "arguments": c.input}})
 	}
 	return object{
 		"model": req.body["model"], "message": m, "done": true, "done_reason": "stop",

@@ -36,8 +36,10 @@ func (responses) read(body object) (request, error) {
 		content, role := item.content("content"), item.str("role")
 		req.signed = req.signed || item["encrypted_content"] != nil
 		output := joined(item.content("output"))
-		req.add(item, joined(content), joined(item.list("summary")), item.str("name"), item.str("arguments"), output)
+		req.add(item, joined(content), joined(item.list("summary")), item.str("name"), item.str("arguments"), item.str("input"), output)
 		switch {
+		case item["tools"] != nil:
+			req.add(item["tools"], encode(item["tools"]))
 		case role != "" && (len(content) == 0 || slices.ContainsFunc(content, blankText)):
 			return req, refuse("Invalid 'input[%d].content': it is empty.", i)
 		case role == "assistant" && content[len(content)-1]["prompt_cache_breakpoint"] != nil:
@@ -48,7 +50,7 @@ func (responses) read(body object) (request, error) {
 			if !replied {
 				req.opening = append(req.opening, texts(content)...)
 			}
-		case item.str("type") == "function_call_output":
+		case strings.HasSuffix(item.str("type"), "_call_output"):
 			req.results = append(req.results, output)
 		case !strings.HasPrefix(item.str("type"), "compaction"):
 			replied, req.results = true, nil
@@ -67,11 +69,11 @@ func checkOutputs(items []object) error {
 	var open, running []string
 	for _, item := range items {
 		switch id := item.str("call_id"); item.str("type") {
-		case "function_call":
+		case "function_call", "custom_tool_call":
 			if open = append(open, id); item["async"] == true {
 				running = append(running, id)
 			}
-		case "function_call_output":
+		case "function_call_output", "custom_tool_call_output":
 			at := slices.Index(open, id)
 			if at < 0 {
 				return refuse("No tool call found for function call output with call_id %s.", id)
@@ -143,7 +145,7 @@ func (responses) reply(req request, t turn, u usage) object {
 	for i, c := range t.calls {
 		items = append(items, object{
 			"type": "function_call", "id": fmt.Sprintf("fc_%s_%d", group, i), "status": "completed",
-			"call_id": c.id, "name": Tool, "arguments": encode(c.input()),
+			"call_id": c.id, "name": c.tool, "arguments": encode(c.input),
 		})
 	}
 	if t.reasoning != "" {

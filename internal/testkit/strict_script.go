@@ -40,9 +40,10 @@ type turn struct {
 	calls           []call
 }
 
-type call struct{ id, path string }
-
-func (c call) input() object { return object{"path": c.path} }
+type call struct {
+	id, tool string
+	input    object
+}
 
 // files is the number of different files. It is small enough that the model reads some of them
 // again.
@@ -65,8 +66,8 @@ func (s Script) turn(step int) turn {
 	}
 	for i := range calls {
 		t.calls = append(t.calls, call{
-			id:   fmt.Sprintf("call_%d_%d", step, i),
-			path: fmt.Sprintf("internal/part%d.go", (step*7+i*31)%files),
+			id: fmt.Sprintf("call_%d_%d", step, i), tool: Tool,
+			input: object{"path": fmt.Sprintf("internal/part%d.go", (step*7+i*31)%files)},
 		})
 	}
 	return t
@@ -79,7 +80,7 @@ func reasons(step int) bool { return step%4 != 0 }
 func (t turn) tokens() int {
 	tokens := Count(t.text)
 	for _, c := range t.calls {
-		tokens += framing + Count(Tool+encode(c.input()))
+		tokens += framing + Count(c.tool+encode(c.input))
 	}
 	return tokens
 }
@@ -94,8 +95,8 @@ func (s Script) check(req request, awaited []call) error {
 		return errors.New("the first user input is missing or changed")
 	}
 	for _, c := range awaited {
-		if !slices.Contains(req.results, ReadFile(c.path)) {
-			return fmt.Errorf("the newest result, of %s, is missing or changed", c.path)
+		if path := c.input.str("path"); !slices.Contains(req.results, ReadFile(path)) {
+			return fmt.Errorf("the newest result, of %s, is missing or changed", path)
 		}
 	}
 	return nil
