@@ -14,7 +14,7 @@ const (
 	userShare = 70
 	// inventoryShare is the percentage of the digest that is held back for files and commands. What
 	// they do not need goes to the story.
-	inventoryShare = 45
+	inventoryShare = 36
 )
 
 // draftDigest returns the digest with the folded steps added to its story. Nothing has faded yet.
@@ -29,8 +29,8 @@ func (l *ladder) draftDigest() digest.Digest {
 
 // fitDigest fades a draft to the room that it has, adds the inventory, and puts the result in place.
 func (l *ladder) fitDigest(d digest.Digest) {
-	room, limit := l.digestRoom()
-	d.Story = story.TrimUsers(d.Story, room*userShare/100, l.Meter.Text, func(text string) string { return l.Keep(winnow.Part{Text: text}) })
+	room, limit := l.digestRoom(d)
+	d.Story = story.TrimUsers(d.Story, room*userShare/100, l.Meter.Text, func(text string) string { return l.cite(winnow.Part{Text: text}) })
 	inv := l.inventory(d)
 	full, staleTodos := d.Story, l.keepsTodos()
 	d.Story, d.Sources = nil, nil
@@ -56,7 +56,7 @@ func (l *ladder) fitDigest(d digest.Digest) {
 }
 
 // digestRoom returns the tokens that the digest should take, and the most that it may.
-func (l *ladder) digestRoom() (room, limit int) {
+func (l *ladder) digestRoom(d digest.Digest) (room, limit int) {
 	const margin = 2 // percent of the window
 	now := l.Meter.Text(l.outline.Digest)
 	rest := l.used() - now
@@ -64,11 +64,30 @@ func (l *ladder) digestRoom() (room, limit int) {
 	// The digest gets what the steps leave of the target. Large steps can take only a little of its
 	// own room, because what it loses is lost for good. It also never grows by as much as the
 	// stages freed.
-	room = min(max(l.room*4/5, l.Target-rest), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
+	room = min(max(l.room*4/5, l.Target-rest)+l.inForce(d), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
 	if limit > l.room/4 {
 		room = min(room, limit)
 	}
 	return room, min(limit, max(room, l.Budget.Window/2))
+}
+
+// inForce returns the tokens that the digest gets beyond its room for the long texts that it must hold whole.
+// Otherwise one skill would push out all that the story tells.
+func (l *ladder) inForce(d digest.Digest) (tokens int) {
+	for _, e := range d.Story {
+		if l.elastic && (e.Whole || e.Latest) {
+			tokens += l.Meter.Text(e.Text)
+		}
+	}
+	return min(max(tokens-l.room/10, 0), l.room/2)
+}
+
+// cite returns the reference of a part, if anyone could follow it.
+func (l *ladder) cite(p winnow.Part) string {
+	if !l.cites() {
+		return ""
+	}
+	return l.Keep(p)
 }
 
 // keepsTodos reports whether a step that stays has a list of things to do.
@@ -106,8 +125,13 @@ func (l *ladder) inventoryStep(r *record) story.Step {
 	}
 	for _, e := range r.outputs {
 		x := story.Exchange{Tool: e.call.Name, Arguments: e.call.Text, Files: e.files, Failed: e.output.Error}
-		if x.Gone = r.folded || e.cut; x.Gone {
-			x.Output, x.Mark = l.Original(e.output), l.mark(e.output)
+		if x.Gone = r.folded || e.cut; x.Gone || len(e.files) > 0 {
+			x.Output = l.Original(e.output)
+		}
+		if x.Gone && l.RecallTool != "" {
+			if ref := l.Keep(e.output); ref != "" {
+				x.Mark = "ref " + ref
+			}
 		}
 		s.Exchanges = append(s.Exchanges, x)
 	}

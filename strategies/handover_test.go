@@ -106,7 +106,7 @@ func TestDigestPrefersWhatTheAgentWorksOnWhenRoomIsShort(t *testing.T) {
 	text := d.String()
 	assert.Contains(t, text, "func billingHandler77(req *Request) error { return serve(req, 77) }")
 	assert.Greater(t, strings.Count(text, "func billing"), 3*strings.Count(text, "func export"), "the edited file, though older, gets more")
-	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), 10_000*policy.DefaultShare/100)
+	assert.LessOrEqual(t, winnow.NewMeter(winnow.Prompt{}, nil).Text(text), policy.DefaultTarget(0, 10_000))
 }
 
 func TestDigestDoesNotRunAScriptsLinesIntoAFileOrIntoOneCommand(t *testing.T) {
@@ -125,4 +125,35 @@ func TestDigestDoesNotRunAScriptsLinesIntoAFileOrIntoOneCommand(t *testing.T) {
 	assert.Equal(t, []string{"pytest --collect-only tests"}, wrote)
 	require.Contains(t, strings.Join(saw, "\n"), "python_files")
 	assert.NotContains(t, strings.Join(saw, "\n"), "returncode")
+}
+
+func TestDigestSaysNothingTwiceAndNothingUnreadable(t *testing.T) {
+	history := []winnow.Message{winnow.User("Look around.")}
+	for i := range 4 {
+		history = didCall(history, "exec_command", fmt.Sprintf(`{"cmd":"cd /src && git log -%d","workdir":"/src","yield_time_ms":%d}`, i, 100*i),
+			fmt.Sprintf("Chunk ID: %d\nWall time: 0.1 seconds\nProcess exited with code 0\nOutput:\ncommit %d", i, i))
+	}
+	history = didCall(history, "download", `{"name":"a.docx"}`, strings.Repeat("PK\x03\x04\x14\x00\x06\x00word/", 400))
+	d, _ := handover(t, didCall(history, "bash", `{"command":"true"}`, "ok"))
+	assert.Equal(t, []digest.Entry{
+		{Kind: digest.Call, Text: "exec_command cmd=cd /src && git log -0 workdir=/src", Output: "commit 0"},
+		{Kind: digest.Call, Text: "exec_command cmd=git log -1", Output: "commit 1"},
+	}, d.Story[:2])
+	assert.Equal(t, "[5200 bytes of binary data]", d.Story[4].Output)
+}
+
+func TestDigestForgetsCodeThatWasReverted(t *testing.T) {
+	const before, after = "return n < defaultBurst // the old rule", "return n < raisedBurst // the new rule"
+	for _, undo := range [][3]string{
+		{"bash", `{"command":"git checkout -- limit.go"}`, ""},
+		{"bash", `{"command":"git stash && make"}`, ""},
+		{"Read", `{"file_path":"limit.go"}`, before + "\n" + passing},
+	} {
+		history := []winnow.Message{winnow.User("Raise the limit.")}
+		history = didCall(history, "Edit", fmt.Sprintf(`{"file_path":"limit.go","old_string":%q,"new_string":%q}`, before, after), "done")
+		history = didCall(didCall(history, undo[0], undo[1], undo[2]), "bash", `{"command":"make check"}`, passing)
+		d, _ := handover(t, didCall(history, "bash", `{"command":"true"}`, "ok"))
+		assert.Contains(t, d.String(), "limit.go")
+		assert.NotContains(t, d.String(), after, undo[1])
+	}
 }

@@ -47,6 +47,8 @@ type ladder struct {
 	space, room int
 	// removed is the tokens that the stages have freed so far.
 	removed int
+	// elastic says that nobody has chosen the target, so what is in use may go beyond it.
+	elastic bool
 }
 
 // record is a step as it was before the climb.
@@ -57,14 +59,17 @@ type record struct {
 	reply    int // This many of the messages are the model's.
 	outputs  []exchange
 	folded   bool
+	// gathered says that the step's outputs are cut only if they are repeated or superseded. held says that
+	// one of them is in use, so the step is not folded.
+	gathered, held bool
 }
 
 // exchange is a call with its output.
 type exchange struct {
 	call, output winnow.Part
 	files        []winnow.FileAccess
-	// cut says that the output was cut down in this climb.
-	cut bool
+	// cut says that the output was cut down in this climb, and held that it is in use.
+	cut, held bool
 }
 
 // hasStub reports whether any output of the step has been cut, in this climb or an earlier one.
@@ -77,8 +82,9 @@ func (e *exchange) answersForUser() bool {
 	return tooluse.AsksUser(e.call.Name) && !e.output.Error && e.output.Kind == winnow.KindResult
 }
 
-// newLadder starts a climb in which the digest takes at most most tokens.
-func newLadder(req winnow.Request, keep, most int) *ladder {
+// newLadder starts a climb in which the digest takes at most most tokens. If careful is set, it leaves alone
+// what the agent is using.
+func newLadder(req winnow.Request, keep, most int, careful bool) *ladder {
 	l := &ladder{workspace: newWorkspace(req), keep: keep}
 	// Percentages of these must not overflow, even for a window that means "no limit".
 	l.Budget.Window, l.Target = min(l.Budget.Window, math.MaxInt/100), min(l.Target, math.MaxInt/100)
@@ -98,6 +104,9 @@ func newLadder(req winnow.Request, keep, most int) *ladder {
 	// A target that is smaller than the opening cannot be met, but that is no reason to forget
 	// everything.
 	l.space = max(l.Target-fixed, min((l.Budget.Window-fixed)/10, leastSpace), 0)
+	if careful {
+		l.spareInUse(fixed)
+	}
 	l.room = min(l.space*digestShare/100, most)
 	tail := l.space - l.room
 	for _, s := range slices.Backward(l.outline.Steps) {
@@ -107,6 +116,24 @@ func newLadder(req winnow.Request, keep, most int) *ladder {
 		l.recent++
 	}
 	return l
+}
+
+// spareInUse marks what the agent is using, and makes room for it.
+func (l *ladder) spareInUse(fixed int) {
+	window := l.Budget.Window
+	if !l.Force && policy.Required(l.Budget.Used, window) < winnow.Microcompact {
+		l.spareGathered()
+	}
+	if l.elastic = l.Target == policy.DefaultTarget(fixed, window); !l.elastic {
+		l.space -= l.holdInUse(l.space / 2)
+		return
+	}
+	// The request must still come out well below the rung at which the next compaction would be due.
+	free := policy.PercentOf(window, winnow.Snip.Percent()) - l.Target
+	for _, s := range l.outline.Steps[len(l.older(1)):] {
+		free -= l.tokens(s)
+	}
+	l.Target += l.holdInUse(min(policy.PercentOf(window-fixed, heldShare), free))
 }
 
 // teller returns the teller of the story of messages.
@@ -120,10 +147,13 @@ func (l *ladder) teller(messages []winnow.Message) *story.Teller {
 			}
 			return head + plaintext.Ellipsis + tail
 		},
-		// A reference costs about ten tokens. It serves the recall tool, or a later summary.
-		Cite: l.RecallTool != "" || l.model(false) != nil,
+		Cite: l.RecallTool != "", CiteOutputs: l.cites(),
 	}
 }
+
+// cites reports whether anyone could follow a reference, which costs about ten tokens. It serves the recall
+// tool, or a later summary.
+func (l *ladder) cites() bool { return l.RecallTool != "" || l.model(false) != nil }
 
 // expected returns what the usage will be once the digest is written.
 func (l *ladder) expected() int {
@@ -178,18 +208,20 @@ func (l *ladder) batch() int {
 	excess := l.used() - l.Meter.Text(l.outline.Digest) + l.room - l.Target
 	need := max(excess, total*cmp.Or(l.MinBatch, policy.DefaultBatch)/100, 1)
 	n := 0
-	for _, s := range l.older(l.keep) {
+	for i, s := range l.older(l.keep) {
 		if need <= 0 {
 			break
 		}
-		n, need = n+1, need-l.tokens(s)
+		if n++; !l.live[i].held {
+			need -= l.tokens(s)
+		}
 	}
 	return n
 }
 
-// fold removes the oldest n steps.
+// fold removes the oldest n steps, but for those that are held.
 func (l *ladder) fold(n int) {
-	for i, gone := range l.drop(0, func(step int) bool { return step < n }) {
+	for i, gone := range l.drop(0, func(step int) bool { return step < n && !l.live[step].held }) {
 		l.live[i].folded = gone
 	}
 	l.live = slices.DeleteFunc(l.live, func(r *record) bool { return r.folded })

@@ -48,10 +48,13 @@ const keptReads = 32
 func (l *ladder) snip() {
 	files := map[string]*laterUse{}
 	l.eachOutput(0, func(step int, at winnow.Output, e *exchange) {
-		if reads, ok := e.read(); ok && !l.isRecent(step) {
-			why := ""
+		if reads, ok := e.read(); ok && !l.isRecent(step) && !e.held {
+			why, now := "", len(l.live)-1
+			if l.live[step].gathered {
+				now = step // However long ago it was read, the answer may still need it.
+			}
 			for _, a := range reads {
-				if why = files[a.Path].stale(a, len(l.output(at).Text), step, len(l.live)-1); why == "" {
+				if why = files[a.Path].stale(a, len(l.output(at).Text), step, now); why == "" {
 					break
 				}
 			}
@@ -95,7 +98,7 @@ func (f *laterUse) stale(a winnow.FileAccess, bytes, step, now int) string {
 // step with a stub.
 func (l *ladder) collapse() {
 	l.eachOutput(1, func(_ int, at winnow.Output, e *exchange) {
-		if _, ok := e.read(); ok {
+		if _, ok := e.read(); ok && !e.held {
 			l.stubRead(at, e, "collapsed into the digest")
 		}
 	})
@@ -112,8 +115,8 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 		return // Giving a stub another reason is not worth losing the cache.
 	}
 	note := removed + why
-	if mark := l.mark(e.output); strings.HasPrefix(mark, "hash") {
-		note += "; " + mark
+	if l.Keep(e.output) == "" {
+		note += "; hash " + cmp.Or(e.output.Ref, archive.Ref(e.output.Text))
 	}
 	// A command that reads a file among other things may report a failure too.
 	failures := ""
@@ -121,13 +124,4 @@ func (l *ladder) stubRead(at winnow.Output, e *exchange, why string) {
 		failures = strings.Join(append([]string{""}, plaintext.ErrorLines(l.output(at).Text, 2)...), "\n")
 	}
 	e.cut = l.cut(at, "", note, failures) || e.cut
-}
-
-// mark returns what identifies an output's content. That is its archive reference if it has one,
-// and otherwise its hash.
-func (l *ladder) mark(p winnow.Part) string {
-	if ref := l.Keep(p); ref != "" {
-		return "ref " + ref
-	}
-	return "hash " + cmp.Or(p.Ref, archive.Ref(p.Text))
 }

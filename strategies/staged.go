@@ -12,6 +12,11 @@ import (
 // before. [winnow.Stage] describes them. It runs the stages that the usage requires, lowest first,
 // and stops as soon as the target is met.
 //
+// It cuts by use as well as by age. Below the rung of Microcompact, nothing that was gathered for the live
+// request is cut unless it is repeated or superseded. At any usage, a step stays for as long as the agent's
+// calls keep quoting its output, or its output holds instructions that were loaded for the live request. Such
+// steps may take nearly half of the room beyond the default target, or half of what a chosen target leaves.
+//
 // The digest tells of what was removed. It holds, in order, what the user said, what the agent
 // answered, and each call with its outcome. After that come excerpts of the files and commands in
 // use. If the conversation has a summarizer, the digest holds its summary too.
@@ -21,7 +26,7 @@ type Staged struct {
 	// Keep is the least number of recent steps that the first three stages leave whole. More steps
 	// stay if the target has room for them. Zero means 2.
 	Keep int
-	// AllStages runs every required stage, even once the target is met.
+	// AllStages runs every required stage, even once the target is met, and whatever is in use.
 	AllStages bool
 }
 
@@ -51,7 +56,7 @@ func (s Staged) Compact(ctx context.Context, req winnow.Request) (winnow.Result,
 	})
 }
 
-// Run runs a single stage, whatever the usage is.
+// Run runs a single stage, whatever the usage is and whatever is in use.
 func (s Staged) Run(ctx context.Context, stage winnow.Stage, req winnow.Request) (winnow.Result, error) {
 	if !slices.Contains(winnow.Stages(), stage) {
 		return winnow.Result{}, fmt.Errorf("strategies: unknown %s", stage)
@@ -60,9 +65,10 @@ func (s Staged) Run(ctx context.Context, stage winnow.Stage, req winnow.Request)
 }
 
 // climb runs stages until enough is true, and then writes the digest. If refill is set, it
-// gives room that the digest does not need back to the steps.
+// gives room that the digest does not need back to the steps, and spares what is in use.
 func (s Staged) climb(ctx context.Context, req winnow.Request, stages []winnow.Stage, refill bool, enough func(*ladder, winnow.Stage) bool) (winnow.Result, error) {
-	l := newLadder(req, keep(s.Keep), mostDigest)
+	careful := refill && !s.AllStages
+	l := newLadder(req, keep(s.Keep), mostDigest, careful)
 	report, ran := l.climb(ctx, stages, enough)
 	if err := ctx.Err(); err != nil || l.edits == 0 {
 		return winnow.Result{Messages: req.Messages}, err
@@ -77,7 +83,7 @@ func (s Staged) climb(ctx context.Context, req winnow.Request, stages []winnow.S
 		needed += max(l.summaryRoom()-l.Meter.Text(draft.Summary), 0)
 	}
 	if spare := min(l.room-needed, l.Target-l.used()); spare > l.space/10 && l.Budget.Used > l.Target && refill {
-		l = newLadder(req, keep(s.Keep), needed)
+		l = newLadder(req, keep(s.Keep), needed, careful)
 		report, _ = l.climb(ctx, ran, enough)
 		draft = l.draftDigest()
 		l.fitDigest(draft)

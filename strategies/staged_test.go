@@ -48,7 +48,7 @@ func TestBudgetReduceTurnsARepeatIntoAPointer(t *testing.T) {
 
 func TestBudgetReduceRemovesOldMediaAndNudges(t *testing.T) {
 	picture := func(url string) messages {
-		return messages{{Role: winnow.RoleUser, Parts: []winnow.Part{{Kind: winnow.KindMedia, Media: []winnow.Media{{MIME: "image/png", URL: url}}}}}}
+		return messages{winnow.Assistant("Show me."), {Role: winnow.RoleUser, Parts: []winnow.Part{{Kind: winnow.KindMedia, Media: []winnow.Media{{MIME: "image/png", URL: url}}}}}}
 	}
 	shot := run("shot", "a screenshot")
 	shot[1].Parts[0].Media = []winnow.Media{{MIME: "image/png", URL: "shot.png"}}

@@ -28,11 +28,14 @@ func (l *ladder) trim() {
 			size = readBytes
 		}
 		// A stub is cut again only if it is still long, as one that the last resort made can be.
-		if l.isRecent(step) || p.Ref != "" && len(p.Text) <= size+noteBytes {
+		if l.isRecent(step) || e.held || p.Ref != "" && len(p.Text) <= size+noteBytes {
 			return
 		}
 		if repeated && len(p.Media) == 0 {
 			l.cut(at, "", "same as a later output of "+plaintext.Line(tool, 64), "")
+			return
+		}
+		if l.live[step].gathered {
 			return
 		}
 		head, note, tail := l.Shorten(e.call, l.Original(p), size)
@@ -56,7 +59,7 @@ func (l *ladder) removeMedia() {
 			for j, p := range m.Parts {
 				output := m.ToolOutput || p.ToolOutput
 				words = words || !output && (p.Kind == winnow.KindMedia || p.Kind == winnow.KindText)
-				if p.Kind == winnow.KindMedia && (output || !newest) && !l.isRecent(i) {
+				if p.Kind == winnow.KindMedia && (output || !newest) && !l.isRecent(i) && !l.live[i].gathered {
 					l.set(at, j, winnow.Part{Kind: winnow.KindText, Text: history.MediaRemoved, ToolOutput: p.ToolOutput})
 				}
 			}

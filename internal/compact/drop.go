@@ -32,8 +32,10 @@ func (j Job) remove(o history.Outline, dropped []bool, room int) []llm.Message {
 	d.Latest = ""
 	newest := o.NewestUser(j.Messages)
 	d.Story = j.teller(o).Continue(d.Story, func(step int) bool { return dropped[step] })
-	d.Story = story.TrimUsers(d.Story, room, j.Meter.Text, j.Archive.Keep)
-	d.MovedOn = d.MovedOn || slices.ContainsFunc(j.Messages[o.First:], func(m llm.Message) bool { return history.IsInput(&m) })
+	d.Story = story.TrimUsers(d.Story, room, j.Meter.Text, j.cite)
+	for at := o.First; at < len(j.Messages) && !d.MovedOn; at++ {
+		d.MovedOn = history.InputAt(j.Messages, at)
+	}
 	d.BareLoop = history.RunsBareLoop(j.Messages)
 	ahead := d.Ahead
 	var trigger []llm.Message
@@ -80,5 +82,13 @@ func (j Job) teller(o history.Outline) *story.Teller {
 		text, _ := j.Archive.Original(p)
 		return text
 	}
-	return &story.Teller{Messages: j.Messages, Outline: o, Original: original, Keep: j.Archive.KeepPart}
+	return &story.Teller{Messages: j.Messages, Outline: o, Original: original, Keep: j.Archive.KeepPart, Cite: j.RecallTool != ""}
+}
+
+// cite returns the reference of a text that the digest shortens, or "" if no tool could read it.
+func (j Job) cite(text string) string {
+	if j.RecallTool == "" {
+		return ""
+	}
+	return j.Archive.Keep(text)
 }

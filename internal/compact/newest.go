@@ -64,7 +64,7 @@ func (j Job) cutTo(r remedy, n int) Job {
 	if d := digest.Parse(history.OpeningOf(j.Messages).Digest); r.cutUser && len(d.Story) > 0 {
 		for i := range d.Story {
 			if q := &d.Story[i]; q.Latest && !q.Pinned {
-				story.ShortenQuote(q, max(n, leastBytes), j.Archive.Keep)
+				story.ShortenQuote(q, max(n, leastBytes), j.cite)
 			}
 		}
 		j.Messages = history.WithDigest(j.Messages, d.String())

@@ -38,7 +38,7 @@ func (j Job) thinRuns() []llm.Message {
 	gone, excess := map[int]bool{}, j.Used()+j.userRoom()-target
 	for _, i := range slices.Backward(older) {
 		if excess > 0 {
-			d.Story = append(d.Story, teller.Quotes(&j.Messages[i])...)
+			d.Story = append(d.Story, teller.Quotes(i)...)
 			gone[i], excess = true, excess-j.Meter.Messages(j.Messages[i])
 		}
 	}
@@ -48,6 +48,6 @@ func (j Job) thinRuns() []llm.Message {
 			kept = append(kept, m)
 		}
 	}
-	d.Story, d.MovedOn, d.Recall = story.TrimUsers(d.Story, j.userRoom(), j.Meter.Text, j.Archive.Keep), true, j.RecallTool
+	d.Story, d.MovedOn, d.Recall = story.TrimUsers(d.Story, j.userRoom(), j.Meter.Text, j.cite), true, j.RecallTool
 	return history.WithDigest(kept, d.String())
 }

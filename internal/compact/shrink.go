@@ -71,6 +71,16 @@ func (j Job) Shorten(call llm.Part, output string, n int) plaintext.Reduced {
 	return plaintext.Reduce(output, n)
 }
 
+// Growth returns the tokens that a call has lately added to the history, on average.
+func (j Job) Growth() int {
+	const lately = 24 // steps
+	steps := history.OutlineOf(j.Messages).Steps
+	if steps = steps[max(len(steps)-lately, 0):]; len(steps) == 0 {
+		return 0
+	}
+	return j.Meter.Messages(j.Messages[steps[0].Start:]...) / len(steps)
+}
+
 // stubBytes is about the length of the note that stands for a cut.
 const stubBytes = 64
 

@@ -156,7 +156,7 @@ func (c *Conversation) rehearse(ctx context.Context, at position, p *plan, mayUs
 func (p *plan) figures(out compact.Outcome) policy.Trial {
 	return policy.Trial{
 		Changed: out.Changed, Failed: len(out.Report.Warnings) > 0, TooLarge: out.TooLarge != nil,
-		Freed: out.Freed, Rewritten: out.Rewritten, Target: p.pass.Request.Target,
+		Freed: out.Freed, Rewritten: out.Rewritten, Target: p.pass.Request.Target, Growth: p.pass.Request.Growth(),
 	}
 }
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -20,12 +21,14 @@ func MarkOutputs(messages []llm.Message) {
 	for _, a := range e.acting {
 		a.mark(e.worded > 1, e.bareLoop)
 	}
-	for kind, alike := range e.screenshots {
-		// A harness sends one after most calls of the tool, and a person only now and then.
-		routine := len(alike) > 1 && 2*len(alike) > e.calls[kind.tool]
-		for _, m := range alike {
-			for j := range m.Parts {
-				m.Parts[j].ToolOutput = m.Parts[j].ToolOutput || routine
+	for _, s := range e.screenshots {
+		// A harness sends no words or the same ones each time, or sends one after many calls of the tool.
+		// A person who breaks into the work with a picture does so only now and then.
+		after := e.shotsAfter[s.tool]
+		if s.caption == "" && len(e.screenshots) > 1 || e.captions[s.caption] > 1 || after > 2 && 4*after >= e.calls[s.tool] {
+			for j := range s.message.Parts {
+				p := &s.message.Parts[j]
+				p.ToolOutput = p.ToolOutput || p.Kind != llm.KindResult
 			}
 		}
 	}
@@ -41,16 +44,19 @@ type evidence struct {
 	acting   []answer
 	worded   int
 	bareLoop bool
-	// screenshots holds the messages of media that directly follow a result, and calls counts the steps
-	// that end in a call of each tool.
-	screenshots map[screenshotKind][]*llm.Message
-	calls       map[string]int
+	// screenshots holds the messages of media that follow a result. They are counted by their caption and by
+	// the tool before them, and calls counts the steps that end in a call of each tool.
+	screenshots                 []screenshot
+	captions, shotsAfter, calls map[string]int
 }
 
-type screenshotKind struct{ tool, caption string }
+type screenshot struct {
+	message       *llm.Message
+	tool, caption string
+}
 
 func evidenceIn(messages []llm.Message) evidence {
-	e := evidence{screenshots: map[screenshotKind][]*llm.Message{}, calls: map[string]int{}}
+	e := evidence{captions: map[string]int{}, shotsAfter: map[string]int{}, calls: map[string]int{}}
 	replies, marked, stubs, bare := 0, 0, 0, 0
 	for at := nextReply(messages, 0); at < len(messages); replies++ {
 		s := StepAt(messages, at)
@@ -76,10 +82,11 @@ func evidenceIn(messages []llm.Message) evidence {
 			tool = calls[len(calls)-1].Name
 		}
 		e.calls[tool]++
-		for i := 1; i < len(rest) && rest[i-1].Role == llm.RoleTool; i++ {
-			if m := &rest[i]; mayBeOutput(m) && Has(m, llm.KindMedia) {
-				kind := screenshotKind{tool, captionOf(m)}
-				e.screenshots[kind] = append(e.screenshots[kind], m)
+		for i := range rest {
+			if m := &rest[i]; tool != "" && m.Role == llm.RoleUser && !m.FromUser && !m.Nudge && (Has(m, llm.KindMedia) || i > 0 && lostMedia(m)) {
+				e.screenshots = append(e.screenshots, screenshot{m, tool, captionOf(m)})
+				e.captions[captionOf(m)]++
+				e.shotsAfter[tool]++
 			}
 		}
 	}
@@ -145,12 +152,17 @@ func envelopeOf(m *llm.Message) tooluse.Envelope {
 // captionOf returns the first words of a message. A harness starts every screenshot's caption in
 // the same way, and a person does not.
 func captionOf(m *llm.Message) string {
-	const words = 3
+	const words = 2
 	for _, p := range m.Parts {
-		if p.Kind == llm.KindText {
+		if p.Kind == llm.KindText && p.Text != MediaRemoved {
 			fields := strings.FieldsFunc(plaintext.Head(p.Text, 100), func(r rune) bool { return !unicode.IsLetter(r) })
 			return strings.Join(fields[:min(len(fields), words)], " ")
 		}
 	}
 	return ""
+}
+
+// lostMedia reports whether a compaction has taken media out of m.
+func lostMedia(m *llm.Message) bool {
+	return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return p.Text == MediaRemoved })
 }

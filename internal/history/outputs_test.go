@@ -59,8 +59,12 @@ func TestWhoSpeaksInAUserMessage(t *testing.T) {
 				user("[ask_followup_question for 'Which?'] Result:", "<answer>The red one.</answer>", status)), "TUT",
 		},
 		"screenshots after results": {times(2, call, result, picture("Screenshot of the page 1")), "TTTT"},
-		"a person pastes a picture": {times(1, call, result, picture("It looks wrong")), "UU"},
-		"the harness knows better":  {times(1, snippet, insistent), "U"},
+		"screenshots whose captions differ": {
+			Clone([]llm.Message{call, result, picture("Inbox"), call, result, call, result, picture("Settings page"), call, result, picture("Done")}), "TTTTTT",
+		},
+		"screenshots after a few of the calls": {times(2, call, result, call, result, call, result, picture("Here is the page")), "TTTT"},
+		"a person pastes a picture":            {times(1, call, result, picture("It looks wrong")), "UU"},
+		"the harness knows better":             {times(1, snippet, insistent), "U"},
 	} {
 		messages := append([]llm.Message{user("Help.")}, c.steps...)
 		MarkOutputs(messages)

@@ -2,9 +2,11 @@ package history
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -24,6 +26,47 @@ func IsInput(m *llm.Message) bool {
 	return !m.Nudge && slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
 		return IsUsers(m, &p) && !IsBlank(p) && !tooluse.IsStatus(p.Text) && !digest.Is(p.Text) && p.Text != StepsRemoved
 	})
+}
+
+// FromHarness reports whether the harness wrote p, a part of messages[at] that stands under the user's name.
+func FromHarness(messages []llm.Message, at int, p *llm.Part) bool {
+	return !messages[at].FromUser && p.Kind == llm.KindText && (tooluse.IsStatus(p.Text) || IsSkill(messages, at, p))
+}
+
+// IsSkill reports whether p, a part of messages[at], is the text of a skill that the result before it announced.
+func IsSkill(messages []llm.Message, at int, p *llm.Part) bool {
+	const least = 400 // bytes
+	announces := func(result llm.Part) bool {
+		return result.Kind == llm.KindResult && tooluse.AnnouncesSkill(result.Text)
+	}
+	return len(p.Text) >= least && at > 0 && (slices.ContainsFunc(messages[at-1].Parts, announces) || slices.ContainsFunc(messages[at].Parts, announces))
+}
+
+// InputAt is [IsInput] for a message in its history, which also shows whether it is the text of a skill.
+func InputAt(messages []llm.Message, at int) bool {
+	m := &messages[at]
+	return IsInput(m) && slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return IsUsers(m, &p) && !FromHarness(messages, at, &p) })
+}
+
+// EndsInRequest reports whether the user made a new request in messages[from:to], which follow a reply.
+// Words do not make one if they are
+// few, or interrupt the agent's work, or answer its question: the earlier request then still stands.
+func EndsInRequest(messages []llm.Message, from, to int) bool {
+	const leastWords, enough = 8, 400
+	if slices.ContainsFunc(messages[from:to], func(m llm.Message) bool { return slices.ContainsFunc(m.Parts, m.IsOutput) }) {
+		return false
+	}
+	if said := messages[from-1].Parts; len(said) > 0 && strings.ContainsAny(plaintext.Tail(strings.TrimSpace(said[len(said)-1].Text), 3), "?？") {
+		return false
+	}
+	for at := from; at < to; at++ {
+		if InputAt(messages, at) && slices.ContainsFunc(messages[at].Parts, func(p llm.Part) bool {
+			return !tooluse.IsStatus(p.Text) && plaintext.Words(plaintext.Head(p.Text, enough)) >= leastWords
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // FirstInput returns the index of the user's first input if that is in a step, as it is when the

@@ -5,8 +5,6 @@ import (
 	"unicode/utf8"
 )
 
-// This file shortens text without splitting a character. Sizes are in bytes.
-
 // Head returns at most n bytes from the start of s.
 func Head(s string, n int) string {
 	if len(s) <= n {
@@ -32,7 +30,7 @@ func Tail(s string, n int) string {
 }
 
 // Ends splits s so that head and tail together have at most n bytes, two thirds of them in the head.
-// It cuts between lines, or else between sentences or words, where that costs under half of either end.
+// It cuts between records or lines, or else between sentences or words, where that costs under half of either end.
 func Ends(s string, n int) (head, middle, tail string) {
 	if len(s) <= n {
 		return s, "", ""
@@ -54,8 +52,8 @@ func Ends(s string, n int) (head, middle, tail string) {
 	return head, s[len(head) : len(s)-len(tail)], tail
 }
 
-// boundaries lists what ends a line, a sentence and a word, in the order in which they are preferred.
-var boundaries = [][]string{{"\n"}, {". ", "! ", "? ", "。", "！", "？", "। "}, {" "}}
+// boundaries lists what ends a record, a line, a sentence and a word, in the order in which they are preferred.
+var boundaries = [][]string{{"\n\n", "},\n"}, {"\n"}, {"},"}, {". ", "! ", "? ", "。", "！", "？", "। "}, {" "}}
 
 // lastEnd returns the position just after the last of the marks in s, or 0.
 func lastEnd(s string, marks []string) (end int) {

@@ -30,14 +30,15 @@ func JSONStrings(text string) []JSONField {
 	return fields
 }
 
-// UnwrapJSON undoes the JSON that some harnesses put around a text of several lines. Data whose keys
+// UnwrapJSON undoes the JSON that some harnesses put around a text of several lines, or around more JSON.
+// Data whose keys
 // matter is left as it is.
 func UnwrapJSON(output string) string {
 	if strings.HasPrefix(output, `"`) && gjson.Valid(output) {
 		return gjson.Parse(output).Str
 	}
 	for _, f := range JSONStrings(output) {
-		if len(f.Value) > len(output)/2 && strings.Contains(f.Value, "\n") {
+		if len(f.Value) > len(output)/2 && (strings.Contains(f.Value, "\n") || IsJSON(f.Value)) {
 			return f.Value
 		}
 	}

@@ -17,18 +17,21 @@ const (
 	deepest = 16
 )
 
-// cutJSON shortens an object or an array to about n bytes, and reports whether text was one.
+// cutJSON shortens an object or an array to about n bytes, and reports whether text was one. A few words
+// before it, such as a label, are kept.
 func cutJSON(text string, n int) (string, bool) {
 	text = strings.TrimSpace(text)
-	if n < leastValue || !IsJSON(text) {
+	at := strings.IndexAny(Head(text, n/3), "{[")
+	if n < leastValue || at < 0 || !IsJSON(text[at:]) {
 		return "", false
 	}
+	label, text := text[:at], text[at:]
 	c := cutter{comma: ",", colon: ":"}
 	// The spacing stays as it was, but on one line.
 	if start := Head(text, 512); strings.Contains(start, `": `) || strings.Contains(start, `, "`) {
 		c = cutter{comma: ", ", colon: ": "}
 	}
-	short := c.value(gjson.Parse(text), n, 0)
+	short := label + c.value(gjson.Parse(text), n-at, 0)
 	return short, len(short) <= 2*n
 }
 
@@ -55,12 +58,18 @@ func (c cutter) value(v gjson.Result, n, depth int) string {
 	return c.object(v, n, depth+1)
 }
 
+// cutString writes a string in about n bytes. JSON inside it is cut as JSON.
 func cutString(v gjson.Result, n int) string {
-	head, middle, tail := Ends(v.Str, n*len(v.Str)/len(v.Raw))
+	n = n * len(v.Str) / len(v.Raw)
+	text, ok := cutJSON(v.Str, n)
+	if !ok {
+		head, middle, tail := Ends(v.Str, n)
+		text = fmt.Sprintf("%s[… %d bytes]%s", head, len(middle), tail)
+	}
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(fmt.Sprintf("%s[… %d bytes]%s", head, len(middle), tail)) // Strings always encode.
+	_ = encoder.Encode(text) // Strings always encode.
 	if short := strings.TrimSuffix(b.String(), "\n"); len(short) < len(v.Raw) {
 		return short
 	}

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// This file shortens a tool's output by its structure, so that what is left can still be read.
-// Sizes are in bytes.
-
 // Reduced is a shortened text. Whatever went stood between Head and Tail, or else Head says where.
 type Reduced struct {
 	Head, Tail string

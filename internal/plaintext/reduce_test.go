@@ -75,3 +75,24 @@ func TestAWrappedTextIsUnwrapped(t *testing.T) {
 	assert.Equal(t, "a\nb", UnwrapJSON(`"a\nb"`))
 	assert.Equal(t, records(2), UnwrapJSON(records(2)))
 }
+
+func TestJSONInsideAStringOrBehindALabelLosesWholeRecords(t *testing.T) {
+	quoted, err := json.Marshal(records(100))
+	require.NoError(t, err)
+	inner := gjson.Get(Reduce(`{"status":200,"body":`+string(quoted)+`}`, 200).String(), "body").Str
+	labelled, _ := strings.CutPrefix(Reduce("Found: "+records(100), 200).String(), "Found: ")
+	for _, text := range []string{inner, labelled} {
+		assert.Regexp(t, `^\[(\{"id": \d, "status": "open"\}, )+"… 9\d more"\]$`, text)
+	}
+}
+
+func TestKindsOfText(t *testing.T) {
+	assert.True(t, IsProse("# Rules\n1. Give sizes in millimetres, height before width."))
+	assert.True(t, IsProse("先写姓氏，再写名字。"))
+	assert.False(t, IsProse(records(3)))
+	assert.False(t, IsProse("func add(a, b int) int { return a + b }"))
+	assert.True(t, IsBinary("PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00[Content_Types].xml"))
+	assert.True(t, IsBinary(strings.Repeat("UEsDBBQABgAIAAAA", 100)))
+	assert.False(t, IsBinary("\x1b[31mred\x1b[0m\n"+strings.Repeat("ok\n", 500)))
+	assert.Equal(t, "=== 2 passed ===\nok", Squeeze("\x1b[1m========== 2 passed ==========\x1b[0m\n\n\nok"))
+}

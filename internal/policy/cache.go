@@ -35,6 +35,13 @@ func (c Cache) pays(freed, rewritten, window int) bool {
 	return freed >= PercentOf(window, leastGain) && saving >= float64(rewritten)*(c.WritePrice-c.ReadPrice)
 }
 
+// perCall returns the mean price of a call, apart from its new tokens, if the same compaction is made whenever
+// the usage has grown back to used. The calls between two of them read the cache and share one rewrite.
+func (c Cache) perCall(used, freed, rewritten, growth int) float64 {
+	calls := float64(freed) / float64(growth)
+	return c.ReadPrice*(float64(used)-float64(freed)/2) + (c.WritePrice-c.ReadPrice)*float64(rewritten)/calls
+}
+
 // shortfall returns how many more tokens a compaction would have had to free in order to pay.
 func (c Cache) shortfall(freed, rewritten, window int) int {
 	even := float64(rewritten) * (c.WritePrice - c.ReadPrice) / (c.ReadPrice * paybackCalls)

@@ -181,9 +181,9 @@ func (s Situation) Target(fixed int) int {
 	if trigger == 0 || s.Policy.Target > 0 && target < trigger {
 		return target
 	}
-	// A low trigger would be reached again at once. The target therefore keeps the
-	// same distance from it, in proportion, as it does from the ladder's fold.
-	return min(target, fixed+max(trigger-fixed, 0)*DefaultShare/compaction.Microcompact.Percent())
+	// A low trigger would be reached again at once. The target is therefore that of a window
+	// in which the ladder would fold at the trigger.
+	return min(target, DefaultTarget(fixed, fixed+max(trigger-fixed, 0)/compaction.Microcompact.Percent()*100))
 }
 
 // StaysDue reports whether a demand in the state outlives a refusal. It does if the

@@ -103,6 +103,29 @@ func TestWhenATrialIsMadeReal(t *testing.T) {
 	}
 }
 
+func TestACompactionIsWeighedAgainstWaiting(t *testing.T) {
+	leaves := func(s Situation, after, growth int) Trial {
+		return Trial{Changed: true, Freed: s.Used - after, Rewritten: after, Target: 24_000, Growth: growth}
+	}
+	for _, c := range []struct {
+		when          string
+		s             Situation
+		after, growth int
+		want          compaction.Decision
+	}{
+		{"a shallow one waits for the deep one", at(62_000), 38_000, 2000, compaction.Skipped},
+		{"one that is deep already does not", at(62_000), 24_000, 500, goAhead},
+		{"slow growth is folded at its rung", at(81_000), 24_000, 1000, goAhead},
+		{"fast growth would soon lose the cache again, so it waits", at(81_000), 24_000, 7000, compaction.Skipped},
+		{"but not past the next rung", at(91_000), 24_000, 20_000, goAhead},
+		{"nor if the cache is gone anyway", at(62_000, cacheExpired), 38_000, 2000, goAhead},
+		{"nor if the user chose the moment", at(62_000, trigger(60)), 38_000, 2000, goAhead},
+		{"nor for a strategy with a threshold of its own", at(76_000, func(s *Situation) { s.Threshold = 0.75 }), 24_000, 9000, goAhead},
+	} {
+		assert.Equal(t, c.want, Weigh(c.s, leaves(c.s, c.after, c.growth)).Refusal, c.when)
+	}
+}
+
 func TestWhenAModelIsCalled(t *testing.T) {
 	spans := func(span int) Trial {
 		return Trial{Changed: true, Freed: 50_000, Rewritten: 30_000, WantsModel: true, Span: span}
@@ -131,8 +154,8 @@ func TestWhenAModelIsCalled(t *testing.T) {
 
 func TestHowFarACompactionGoes(t *testing.T) {
 	const fixed = 10_000
-	share := 90_000 * DefaultShare / 100
-	assert.Equal(t, fixed+share, at(82_000).Target(fixed), "by default, to the opening and a share of the rest")
+	assert.Equal(t, fixed+21_300, at(82_000).Target(fixed), "by default, to the opening, a share of the rest and a little more")
+	assert.Equal(t, 3500, DefaultTarget(1000, 6000), "but to no more than half of a small window")
 	assert.Equal(t, 25_000, at(82_000, func(s *Situation) { s.Policy.Target = 25 }).Target(fixed), "to the target, if one is set")
-	assert.Equal(t, fixed+20_000*DefaultShare/80, at(30_000, trigger(30)).Target(fixed), "further, under a low trigger")
+	assert.Equal(t, fixed+7000, at(30_000, trigger(30)).Target(fixed), "further, under a low trigger")
 }

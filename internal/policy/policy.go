@@ -20,15 +20,17 @@ const (
 	DefaultBatch = 25
 )
 
-// DefaultShare is the default target, in percent of the room that the opening and
-// the overhead leave. It is a share of that room rather than of the window, so that
-// a large system prompt does not squeeze out the whole history.
-const DefaultShare = 34
+// By default a compaction leaves the history targetShare percent of the room that the opening and the
+// overhead leave, and targetBase tokens more, up to half of that room. It is a share of that room rather
+// than of the window, so that a large system prompt does not squeeze out the whole history. The base is
+// there because the first tokens of a digest are worth the most.
+const targetShare, targetBase = 22, 1500
 
 // DefaultTarget returns the usage to come back to if no target is set. Fixed is the
 // number of tokens that no compaction can free.
 func DefaultTarget(fixed, window int) int {
-	return fixed + PercentOf(max(window-fixed, 0), DefaultShare)
+	room := max(window-fixed, 0)
+	return fixed + min(PercentOf(room, targetShare)+targetBase, room/2)
 }
 
 // Default returns the policy of a conversation that has no settings.

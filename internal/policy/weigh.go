@@ -17,6 +17,8 @@ type Trial struct {
 	// Freed is the tokens saved. Rewritten is the tokens from the first edit on, which
 	// lose their place in the cache. Target is the usage that the trial aimed for.
 	Freed, Rewritten, Target int
+	// Growth is the tokens that a call has lately added to the history, on average.
+	Growth int
 	// WantsModel says that the strategy asked for a summarizer and may have one. Span
 	// is then the number of tokens that the summary would stand for.
 	WantsModel bool
@@ -31,6 +33,9 @@ func (t Trial) Blind() bool { return !t.Changed && t.WantsModel }
 // whether it may call a model.
 func Weigh(s Situation, t Trial) Verdict {
 	switch {
+	case !s.Over && !t.Blind() && Worth(s, t) && s.betterLater(t):
+		reason := fmt.Sprintf("at %d tokens a call, a deeper compaction later costs less than freeing %d now", t.Growth, t.Freed)
+		return Verdict{Refusal: compaction.Skipped, Reason: reason, Remember: true}
 	case s.Over || t.Blind() || Worth(s, t):
 		return ration(s, t)
 	case t.Changed:
@@ -50,10 +55,30 @@ func Weigh(s Situation, t Trial) Verdict {
 // shortfall returns how far a trial was from paying for the cache. It is 0 where the prices do not decide, and
 // for a strategy that does not start at the ladder's first rung, which may do more at any usage.
 func (s Situation) shortfall(t Trial) int {
-	if s.MinGain != nil || s.trigger() > 0 || s.Threshold != float64(compaction.BudgetReduce.Percent())/100 {
+	if !s.pricesDecide() {
 		return 0
 	}
 	return s.Cache.shortfall(t.Freed, t.Rewritten, s.Window)
+}
+
+// pricesDecide reports whether the strategy climbs the ladder, and the user has left the moment open.
+func (s Situation) pricesDecide() bool {
+	return s.MinGain == nil && s.trigger() == 0 && s.Threshold == float64(compaction.BudgetReduce.Percent())/100
+}
+
+// betterLater reports whether waiting costs less for each call than a compaction that is worth making now.
+// What it is compared with is the same compaction a call later or, before the rung at which steps are folded,
+// one that reaches the target. Nothing waits past the next rung after that, which leaves room for a large step.
+func (s Situation) betterLater(t Trial) bool {
+	fold, last := PercentOf(s.Window, compaction.Microcompact.Percent()), PercentOf(s.Window, compaction.ContextCollapse.Percent())
+	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.Used > last || t.Growth <= 0 {
+		return false
+	}
+	now := s.Cache.perCall(s.Used, t.Freed, t.Rewritten, t.Growth)
+	if s.Cache.perCall(s.Used+t.Growth, t.Freed+t.Growth, t.Rewritten, t.Growth) < now {
+		return true
+	}
+	return s.Used <= fold && t.Target < fold && s.Cache.perCall(fold, fold-t.Target, min(t.Rewritten, t.Target), t.Growth) < now
 }
 
 // Worth reports whether a compaction that could wait frees enough to be made.

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/policy"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
@@ -79,7 +80,7 @@ func TestPinsAndRulesSurviveFiftyCompactionsInABoundedDigest(t *testing.T) {
 					require.Contains(t, textOf(messages), text, "after %d compactions", compactions)
 				}
 				require.Equal(t, 1, strings.Count(textOf(messages), "<context-digest>"))
-				require.Less(t, winnow.NewMeter(onChat, nil).Text(winnow.OutlineOf(messages).Digest), window*2/5)
+				require.Less(t, winnow.NewMeter(onChat, nil).Text(winnow.OutlineOf(messages).Digest), policy.DefaultTarget(0, window))
 			}
 		}
 	})

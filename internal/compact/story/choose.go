@@ -8,9 +8,10 @@ import (
 	"github.com/winnow/winnow/internal/history/digest"
 )
 
-// These are percentages of the room. Listing files comes first, and excerpts come second. Names get
+// These are percentages of the room. Listing files comes first, with more room for those that were changed,
+// and excerpts come second. Names get
 // what is left, and any room that they do not need goes back to excerpts.
-const fileShare, excerptShare = 8, 80
+const fileShare, editedShare, excerptShare = 8, 25, 86
 
 // Choose returns the sources to list, which together take at most free tokens. They repeat nothing
 // that d already shows.
@@ -21,9 +22,10 @@ func (inv *Inventory) Choose(d digest.Digest, free int) (sources []digest.Source
 		inv.show(e.Output)
 	}
 	inv.warm()
-	spent := inv.list(byWarmth, free*fileShare/100)
+	spent := inv.list(byChange, free*editedShare/100)
+	spent += inv.list(byWarmth, free*fileShare/100-spent)
 	excerpts := inv.rankExcerpts()
-	spent += inv.chooseExcerpts(excerpts, free*excerptShare/100)
+	spent += inv.chooseExcerpts(excerpts, min(free-spent, free*excerptShare/100))
 	spent += inv.chooseNames(free - spent)
 	spent += inv.chooseExcerpts(excerpts, free-spent)
 	inv.list(byRecency, min(free-spent, free*fileShare/100))
@@ -83,6 +85,14 @@ func byWarmth(s *source) float64 {
 		return 0
 	}
 	return s.warmth
+}
+
+// byChange scores a file that the agent made or changed by its last step.
+func byChange(s *source) float64 {
+	if !s.Edited {
+		return 0
+	}
+	return float64(s.Step)
 }
 
 // byRecency scores a source by its last step, if its output can be identified.
@@ -190,7 +200,7 @@ const nameTokens = 4
 
 func (inv *Inventory) chooseNames(room int) (spent int) {
 	candidates := ranked(inv.ordered, func(n *name) float64 {
-		if n.shown || n.source == nil {
+		if n.shown || n.source == nil || n.guessable() {
 			return 0
 		}
 		// A long name is penalised by less than it costs, because long names are harder to guess.

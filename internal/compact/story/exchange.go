@@ -3,7 +3,6 @@ package story
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,8 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 		inv.touch(inv.title(a.Path), step.Number, a.Op != compaction.FileRead)
 	}
 	args := argumentsOf(x)
-	output := withoutEnvelope(plaintext.UnwrapJSON(x.Output))
+	output, _ := tooluse.Output(x.Output)
+	inv.supersede(x, args, output)
 	// Not every format can flag a failure. An editing tool then reports one in its first line.
 	if first, _, _ := strings.Cut(output, "\n"); len(args.edits) > 0 && x.command == "" && len(plaintext.ErrorLines(first, 1)) > 0 {
 		x.Failed = true
@@ -26,7 +26,7 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 	// story. The exception is plain text while files are being worked on, since it may be a search
 	// that points into them.
 	listed := len(x.Files) > 0 || x.command != "" || len(inv.heat) > 0 && !plaintext.IsJSON(output)
-	if !x.Gone || !listed || tooluse.IsUntrusted(output) {
+	if !x.Gone || !listed || tooluse.IsUntrusted(output) || plaintext.IsBinary(output) {
 		for _, text := range args.all {
 			inv.use(nil, text, step.Number, inCall)
 		}
@@ -52,23 +52,44 @@ func (inv *Inventory) addExchange(step Step, x Exchange) {
 	}
 	if !s.File && step.Gone && len(args.edits) == 0 {
 		for _, text := range args.all {
-			if text != s.Title {
+			if strings.Contains(text, "\n") || len(text) > titleBytes {
 				inv.addExcerpts(s, text, step.Number, true)
 			}
 		}
 	}
 }
 
-// envelopeStart matches the tags with which some harnesses open a command's output.
-var envelopeStart = regexp.MustCompile(`^(?:<returncode>-?\d+</returncode>\s*)?<output>\n`)
-
-// withoutEnvelope returns an output without the tags around it, which could pass for lines of a file.
-func withoutEnvelope(output string) string {
-	start := envelopeStart.FindString(output)
-	if start == "" {
-		return output
+// supersede forgets the excerpts that a call has put out of date without saying what replaced them. It may
+// have reverted a file or deleted it, or have read all of it and found it changed.
+func (inv *Inventory) supersede(x Exchange, args arguments, output string) {
+	if x.Failed {
+		return
 	}
-	return strings.TrimSuffix(strings.TrimRight(output[len(start):], "\n"), "</output>")
+	if tooluse.RevertsAll(x.command) {
+		for _, s := range inv.sources {
+			if s.Edited {
+				s.forget(edit{whole: true})
+			}
+		}
+	}
+	for _, a := range x.Files {
+		s := inv.byTitle[inv.title(a.Path)]
+		switch {
+		case s == nil:
+		case a.Op == compaction.FileWrite && len(args.edits) == 0:
+			s.forget(edit{whole: true})
+		case a.Op == compaction.FileRead && Range(a) == "all" && len(output) > markBytes:
+			var known strings.Builder
+			for _, x := range s.excerpts {
+				known.WriteString(strings.Join(x.lines, "\n") + "\n")
+			}
+			var now strings.Builder
+			for line := range strings.Lines(output) {
+				now.WriteString(withoutGutter(line))
+			}
+			s.forget(edit{before: known.String(), after: now.String()})
+		}
+	}
 }
 
 // sourceOf records the files of a call, and returns the source that the call's text belongs to.

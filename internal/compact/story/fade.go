@@ -3,6 +3,7 @@ package story
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/plaintext"
@@ -18,21 +19,30 @@ const (
 	leastBytes = 160
 	// halfLife is the age, in entries, at which an allowance has fallen to half.
 	halfLife = 40
+	// These are the percentages of the room in which open handles, and short texts of the harness's, last.
+	handleShare, harnessShare = 25, 8
 )
 
-// Fade shortens what the agent said and did until the whole story is within room tokens. It leaves
+// Fade shortens what the agent and the harness said and did until the whole story is within room tokens. It leaves
 // the user's words as they are.
 //
 // Each entry gets an allowance in bytes that grows with its weight and falls with its age. It is cut
 // to that allowance, or left out if the allowance is too small. Fade finds the largest allowances
-// that fit. What defines the live task stays whole, unless that alone would not fit in limit tokens.
+// that fit. What defines the live task stays whole, unless that alone would not fit in limit tokens. A
+// call that was given a handle stays until the handle is redeemed.
 // Stale says that a newer list of things to do follows the digest.
 func Fade(story []digest.Entry, room, limit int, staleTodos bool, count func(string) int) []digest.Entry {
 	story = withoutRepeats(story)
-	f := fader{story: story, weights: weigh(story, staleTodos), count: count}
+	f := fader{story: story, weights: weigh(story, staleTodos), count: count, gists: map[int]*gist{}, lasting: make([]bool, len(story))}
+	f.words = sync.OnceValue(func() *vocabulary { return vocabularyOf(story, func(e *digest.Entry) bool { return !e.IsCall() }) })
+	handles := openHandles(story)
+	f.last(room*handleShare/100, func(i int) bool { return handles[i] })
+	f.last(room*harnessShare/100, func(i int) bool {
+		return story[i].Kind == digest.Harness && len(story[i].Text) <= shortQuote && !story[i].Short
+	})
 	if f.tokens(f.at(0)) > limit {
 		for i, w := range f.weights {
-			if math.IsInf(w, 1) && !story[i].Quoted() {
+			if e := &story[i]; math.IsInf(w, 1) && e.Kind != digest.User && !e.Pinned && !e.Latest {
 				f.weights[i] = conclusion * conclusion
 			}
 		}
@@ -57,6 +67,21 @@ type fader struct {
 	story   []digest.Entry
 	weights []float64
 	count   func(string) int
+	// lasting marks the entries that are shortened with age, but not left out.
+	lasting []bool
+	words   func() *vocabulary
+	gists   map[int]*gist
+}
+
+// last marks as lasting the newest entries that meet a test, as far as room tokens allow.
+func (f *fader) last(room int, test func(i int) bool) {
+	for i := range slices.Backward(f.story) {
+		if test(i) {
+			least := f.shortened(i, leastBytes)
+			room -= f.count(least.String())
+			f.lasting[i] = room >= 0
+		}
+	}
 }
 
 // at returns the story with the allowance of its newest ordinary call at level bytes.
@@ -68,8 +93,8 @@ func (f *fader) at(level float64) []digest.Entry {
 		}
 		age := float64(len(story) - 1 - i)
 		allowance := int(level * weight * halfLife / (halfLife + age))
-		if gone[i] = allowance < leastBytes; !gone[i] {
-			shorten(&story[i], allowance)
+		if gone[i] = allowance < leastBytes && !f.lasting[i]; !gone[i] {
+			story[i] = f.shortened(i, max(allowance, leastBytes))
 		}
 	}
 	return digest.Without(story, func(i int) bool { return gone[i] })
@@ -82,20 +107,34 @@ func (f *fader) tokens(story []digest.Entry) (n int) {
 	return n
 }
 
-// shorten cuts an entry to about n bytes of text, and as much of output.
-func shorten(e *digest.Entry, n int) {
+// shortened returns an entry cut to about n bytes of text, and as much of output.
+func (f *fader) shortened(i, n int) digest.Entry {
+	e := f.story[i]
 	if !e.IsCall() {
-		if len(e.Text) > max(n+n/8, shortRemark) {
-			e.Text = plaintext.Around(e.Text, max(n, shortRemark/2))
+		if len(e.Text) > max(n+n/8, shortRemark) && (!e.Quoted() || e.Short || len(e.Text) > shortQuote) {
+			e.Text, e.Short, e.Whole = f.gist(i, e.Text).cut(n), e.Quoted(), false
 		}
-		return
+		return e
 	}
 	if size := max(n, shortTitle); len(e.Text) > size+size/8 {
 		e.Text = plaintext.Line(e.Text, size)
 	}
-	if len(e.Output) > max(n+n/8, shortOutput) {
+	switch {
+	case len(e.Output) <= max(n+n/8, shortOutput):
+	case plaintext.IsProse(e.Output) && !plaintext.IsJSON(e.Output) && !e.Failed:
+		e.Output = f.gist(i, e.Output).cut(n)
+	default:
 		e.Output = plaintext.Reduce(e.Output, n).String()
 	}
+	return e
+}
+
+// gist takes the text of an entry apart, once for all the sizes that are tried.
+func (f *fader) gist(i int, text string) *gist {
+	if f.gists[i] == nil {
+		f.gists[i] = f.words().gistOf(text)
+	}
+	return f.gists[i]
 }
 
 // withoutRepeats leaves one entry, the last, for a thing that the agent said or did more than once

@@ -11,16 +11,6 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
-// This file chooses what a digest remembers of files and commands: for each, the names and
-// the excerpts that the agent is likeliest to need again. It uses no model.
-//
-// The choice rests on the agent's own behaviour. An agent tends to type again what it has typed
-// before. It edits the files that it has lately edited, and works on lines that hold the names it
-// has lately used.
-//
-// A source is a file or a command. Make an [Inventory] from the last digest, add every step to it,
-// tell it what the request still shows, and then let it choose.
-
 // Step is one step of the history. A step that stays in the request is added too, because it shows
 // what the agent is working on.
 type Step struct {
@@ -37,7 +27,8 @@ type Exchange struct {
 	Tool, Arguments string
 	Files           []compaction.FileAccess
 	Failed          bool
-	// Gone says that the output is being removed. Only then are Output and Mark set.
+	// Gone says that the output is being removed. Only then is Mark set, and Output too unless the
+	// call used a file.
 	Gone         bool
 	Output, Mark string
 
@@ -45,7 +36,15 @@ type Exchange struct {
 	command string
 }
 
-// Inventory gathers candidates for the next digest.
+// Inventory chooses what a digest remembers of files and commands: for each, the names and the excerpts
+// that the agent is likeliest to need again.
+//
+// The choice rests on the agent's own behaviour. An agent tends to type again what it has typed
+// before. It edits the files that it has lately edited, and works on lines that hold the names it
+// has lately used.
+//
+// Make one from the last digest, add every step to it, tell it what the request still shows, and then
+// let it choose.
 type Inventory struct {
 	count func(string) int
 	// now is the number of the newest step.
@@ -158,7 +157,8 @@ func (inv *Inventory) Visible(p llm.Part) {
 			inv.show(text.Value)
 		}
 	case llm.KindResult:
-		inv.show(plaintext.UnwrapJSON(p.Text))
+		output, _ := tooluse.Output(p.Text)
+		inv.show(output)
 	default:
 		inv.show(p.Text)
 	}

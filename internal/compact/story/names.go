@@ -117,3 +117,10 @@ func (inv *Inventory) worth(n *name) float64 {
 	}
 	return w
 }
+
+// guessable reports whether a name is probably a library's, such as parseInt or req.body, which the model
+// knows already: it is short, the project was not seen to declare it, and the agent has not used it.
+func (n *name) guessable() bool {
+	const short = 12 // bytes
+	return !n.declared && n.used == 0 && len(n.text) < short && !strings.ContainsAny(n.text, "0123456789_")
+}

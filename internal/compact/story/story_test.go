@@ -42,7 +42,74 @@ func TestTrimUsersKeepsPinsTheLatestAndWhatIsDistinct(t *testing.T) {
 		assert.Regexp(t, `(?s)^start .*\[…\].* end$`, roomy[1].Text)
 		assert.Equal(t, long, story[1].Text, "the original was modified")
 
-		assert.Equal(t, []string{rule, long, fmt.Sprintf(chatter, 49), long}, texts(TrimUsers(story, 85, bytesOf, keep)))
+		tight := texts(TrimUsers(story, 400, bytesOf, keep))
+		assert.Subset(t, tight, []string{rule, long, fmt.Sprintf(chatter, 0), fmt.Sprintf(chatter, 49)}, "what follows the rule might take it back")
+		assert.NotContains(t, tight, fmt.Sprintf(chatter, 10))
+	}
+}
+
+func TestNoStatementOutlastsItsCorrection(t *testing.T) {
+	for statement, correction := range map[string]string{
+		"The florist's budget is 640 euros, payable to Imre.": "On second thoughts, make it 915.",
+		"婚礼在落叶松大厅举行，星期二开始。":                                   "不对，改到周四。",
+	} {
+		var story []digest.Entry
+		talk := func(n int) {
+			for range n {
+				story = append(story, said(fmt.Sprintf("A letter came from %c%c%cton today.", 'a'+len(story)%26, 'a'+len(story)/26, 'k'+len(story)%7)))
+			}
+		}
+		talk(5)
+		story = append(story, said(statement), digest.Entry{Kind: digest.Assistant, Text: "Noted: " + statement})
+		talk(9)
+		story = append(story, said(correction))
+		talk(40)
+		for room := 0; room < 2600; room += 20 {
+			kept := strings.Join(texts(TrimUsers(story, room, bytesOf, nil)), "\n")
+			require.False(t, strings.Contains(kept, statement) && !strings.Contains(kept, correction), "room %d", room)
+		}
+	}
+}
+
+func TestALongMessageKeepsTheSentenceThatSaysSomething(t *testing.T) {
+	filler := strings.Repeat("The weather was quiet and the market was busy. ", 30)
+	var story []digest.Entry
+	for i := range 10 {
+		story = append(story, said("Go on."), digest.Entry{Kind: digest.Assistant, Text: fmt.Sprintf("%sRoute %d leaves from stand %d. %s", filler, i, 20+i, filler)})
+	}
+	faded := Fade(story, 4000, 4000, false, bytesOf)
+	for i := range 10 {
+		assert.Regexp(t, fmt.Sprintf(`\[…\].*Route %d leaves from stand %d`, i, 20+i), faded[2*i+1].Text)
+	}
+}
+
+func TestAHandleLastsUntilItIsRedeemed(t *testing.T) {
+	call := func(text, output string) digest.Entry {
+		return digest.Entry{Kind: digest.Call, Text: text, Output: output}
+	}
+	story := []digest.Entry{
+		call("export table=orders", `{"job_id": "j-4471", "state": "queued"}`),
+		call("export table=users", "Gestartet: x81f3k"),
+		call("export table=notes", `{"job_id": "j-9000", "state": "queued"}`),
+		call("TaskCreate subject=Check the totals", "Task #1 created"),
+		call("TaskUpdate taskId=1 status=started", "Updated"),
+		call("TaskUpdate taskId=1 status=done", "Updated"),
+		call("collect job=j-9000", strings.Repeat("1,2,3\n", 100)),
+	}
+	for i := range 300 {
+		story = append(story, call(fmt.Sprint("tick n=", i), "done"))
+	}
+	assert.Equal(t, texts([]digest.Entry{story[0], story[1], story[3], story[5]}), texts(Fade(story, 1500, 1500, false, bytesOf))[:4])
+}
+
+func TestAFailureIsNotToldWithoutItsMending(t *testing.T) {
+	story := []digest.Entry{{Kind: digest.Call, Text: "make", Output: "no rule", Failed: true}, {Kind: digest.Call, Text: "make", Output: "built"}}
+	for i := range 40 {
+		story = append(story, digest.Entry{Kind: digest.Call, Text: fmt.Sprint("tick n=", i), Output: "done"})
+	}
+	for room := 0; room < 1500; room += 25 {
+		faded := Fade(story, room, room, false, bytesOf)
+		require.True(t, len(faded) == 0 || !faded[0].Failed || faded[1].Output == "built", "room %d", room)
 	}
 }
 

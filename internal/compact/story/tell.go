@@ -1,12 +1,9 @@
 package story
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/history"
@@ -15,12 +12,6 @@ import (
 	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/llm"
 )
-
-// This file tells removed steps in order, for the digest: what the user said, what the agent
-// answered, and each call with its outcome. It then fades the story until it fits.
-//
-// What cannot be fetched again is kept first. A file can be read again, but what was agreed, tried,
-// found and done cannot.
 
 // Teller turns the steps of one history into entries.
 type Teller struct {
@@ -36,27 +27,62 @@ type Teller struct {
 	Files func(call llm.Part) []compaction.FileAccess
 	// Shorten cuts the output of a call to about n bytes.
 	Shorten func(call llm.Part, output string, n int) string
-	// Cite asks for a reference beside each long output.
-	Cite bool
+	// Cite asks for a reference beside each text that is long enough to be cut. CiteOutputs asks for
+	// those of outputs alone.
+	Cite, CiteOutputs bool
+
+	habits *habits
 }
 
 // Continue returns a digest's story followed by the entries of the steps that are gone.
 func (t *Teller) Continue(story []digest.Entry, gone func(step int) bool) []digest.Entry {
-	marks := marks{first: t.Outline.FirstInput(t.Messages), newest: t.Outline.NewestUser(t.Messages), request: -1}
-	for i := marks.newest; i >= t.Outline.First && marks.request < 0; i-- {
-		if history.IsInput(&t.Messages[i]) {
-			marks.request = i
-		}
-	}
+	marks := t.marks()
 	story = slices.Clone(story)
 	for i := range story {
-		// A newer status block does not end the user's request, but a newer request ends both.
+		// A newer text of the harness's does not end the user's request, but a newer request ends both.
 		e := &story[i]
-		e.Latest = e.Latest && marks.request < 0 && (e.Kind == digest.User || marks.newest < 0)
+		e.Latest = e.Latest && marks.input < 0 && (e.Kind == digest.User || marks.newest < 0)
+		if _, rules := tooluse.Instructions(e.Text); !rules && marks.request >= 0 {
+			e.Whole = false
+		}
 	}
+	t.habits = habitsOf(t.Outline.Steps)
 	for i, s := range t.Outline.Steps {
 		if gone(i) {
 			story = append(story, t.step(s, marks)...)
+		}
+	}
+	if t.Files == nil {
+		story = slices.DeleteFunc(story, func(e digest.Entry) bool { return e.Kind == digest.Harness && !e.Pinned && !e.Latest && !e.Whole })
+	}
+	return t.withoutOldCopies(story, gone)
+}
+
+// withoutOldCopies leaves one copy of each skill and of the project's rules, which is the newest. The
+// story has none if that copy is in a step that stays, or is the same as the one in the opening.
+func (t *Teller) withoutOldCopies(story []digest.Entry, gone func(step int) bool) []digest.Entry {
+	newer, opening := map[string]bool{}, map[string]bool{}
+	for _, m := range t.Messages[:t.Outline.First] {
+		for _, p := range m.Parts {
+			opening[p.Text] = true
+		}
+	}
+	for i, s := range t.Outline.Steps {
+		for _, m := range t.Messages[s.Reply:s.End] {
+			for _, p := range m.Parts {
+				if !gone(i) && history.IsUsers(&m, &p) {
+					key, _ := tooluse.Instructions(p.Text)
+					newer[key] = true
+				}
+			}
+		}
+	}
+	for i, e := range slices.Backward(story) {
+		if key, _ := tooluse.Instructions(e.Text); key != "" && e.Kind == digest.Harness {
+			if (newer[key] || opening[e.Text]) && !e.Pinned && !e.Latest {
+				story = slices.Delete(story, i, i+1)
+			}
+			newer[key] = true
 		}
 	}
 	return story
@@ -64,9 +90,27 @@ func (t *Teller) Continue(story []digest.Entry, gone func(step int) bool) []dige
 
 // marks holds the indices of the messages that are kept whole, or -1.
 type marks struct {
-	// first is the user's first input, and request is the last. The newest message under the user's
-	// name may be later than the request, if it holds only a status block.
-	first, request, newest int
+	// first is the user's first input, and input is the last. The newest message under the user's
+	// name may be later than that, if the harness wrote it.
+	first, input, newest int
+	// request is where the live request starts. Later inputs only continue or correct it.
+	request int
+}
+
+func (t *Teller) marks() marks {
+	m := marks{first: t.Outline.FirstInput(t.Messages), newest: t.Outline.NewestUser(t.Messages), input: -1, request: -1}
+	for i := m.newest; i >= t.Outline.First && m.input < 0; i-- {
+		if history.InputAt(t.Messages, i) {
+			m.input = i
+		}
+	}
+	for _, s := range slices.Backward(t.Outline.Steps) {
+		if history.EndsInRequest(t.Messages, s.Reply, s.End) {
+			m.request = s.Reply
+			break
+		}
+	}
+	return m
 }
 
 func (t *Teller) step(s history.Step, marks marks) (entries []digest.Entry) {
@@ -82,9 +126,12 @@ func (t *Teller) step(s history.Step, marks marks) (entries []digest.Entry) {
 		entries, s.Outputs = append(entries, t.exchange(s.Outputs[:n])...), s.Outputs[n:]
 	}
 	for at := s.Reply; at < s.End; at++ {
-		for _, e := range t.Quotes(&t.Messages[at]) {
+		for _, e := range t.Quotes(at) {
 			e.First = at == marks.first && e.Kind == digest.User
-			e.Pinned, e.Latest = e.Pinned || e.First, at == marks.newest || at == marks.request && e.Kind == digest.User
+			e.Pinned, e.Latest = e.Pinned || e.First, at == marks.newest || at == marks.input && e.Kind == digest.User
+			skill, rules := tooluse.Instructions(e.Text)
+			loaded := skill != "" || history.IsSkill(t.Messages, at, &llm.Part{Text: e.Text})
+			e.Whole = rules || len(e.Text) > shortQuote && (loaded && at >= marks.request || e.Kind == digest.User && s.Reply == marks.request)
 			entries = append(entries, e)
 		}
 	}
@@ -93,8 +140,9 @@ func (t *Teller) step(s history.Step, marks marks) (entries []digest.Entry) {
 
 func (t *Teller) part(at history.Output) llm.Part { return t.Messages[at.Message].Parts[at.Part] }
 
-// Quotes returns an entry for each thing in m that stands under the user's name.
-func (t *Teller) Quotes(m *llm.Message) (entries []digest.Entry) {
+// Quotes returns an entry for each thing in a message that stands under the user's name.
+func (t *Teller) Quotes(at int) (entries []digest.Entry) {
+	m := &t.Messages[at]
 	if m.Nudge && !history.HasPin(m) {
 		return nil
 	}
@@ -106,14 +154,22 @@ func (t *Teller) Quotes(m *llm.Message) (entries []digest.Entry) {
 		switch {
 		case p.Kind == llm.KindMedia:
 			e.Text = history.MediaRemoved
+		case history.FromHarness(t.Messages, at, &p):
+			e.Kind, e.Name, e.Short, e.Ref = digest.Harness, "", p.Ref != "", t.cite(p, len(p.Text) > shortQuote || p.Ref != "")
 		case p.Ref != "":
-			e.Short, e.Ref = true, t.Keep(p)
-		case tooluse.IsStatus(p.Text):
-			e.Kind, e.Name = digest.Harness, ""
+			e.Short, e.Ref = true, t.cite(p, true)
 		}
 		entries = append(entries, e)
 	}
 	return entries
+}
+
+// cite returns the reference of a part if the part may be cut, and if anyone could follow it.
+func (t *Teller) cite(p llm.Part, long bool) string {
+	if t.Cite && long {
+		return t.Keep(p)
+	}
+	return ""
 }
 
 // nameBytes is the most of a speaker's name that is kept.
@@ -126,20 +182,19 @@ func (t *Teller) reply(s history.Step) (entries []digest.Entry) {
 	written := len(s.Outputs) > 0 && !history.AnyHas(t.Messages[s.Start:s.Reply], llm.KindCall)
 	for i := s.Start; i < s.Reply; i++ {
 		m := &t.Messages[i]
-		var said strings.Builder
 		for _, p := range m.Parts {
-			if p.Kind == llm.KindText && p.Text != history.StepsRemoved && p.Text != history.Empty {
-				said.WriteString(t.Original(p))
+			if p.Kind != llm.KindText || p.Text == history.StepsRemoved || p.Text == history.Empty {
+				continue
 			}
-		}
-		text := said.String()
-		if written {
-			if a, ok := tooluse.ActionIn(text); ok {
-				text = a.Remark
+			text := t.Original(p)
+			if written {
+				if a, ok := tooluse.ActionIn(text); ok {
+					text = a.Remark
+				}
 			}
-		}
-		if text = strings.TrimSpace(text); text != "" {
-			entries = append(entries, digest.Entry{Kind: digest.Assistant, Name: nameOf(m), Text: plaintext.Redact(text)})
+			if text = plaintext.Redact(strings.TrimSpace(text)); text != "" {
+				entries = append(entries, digest.Entry{Kind: digest.Assistant, Name: nameOf(m), Text: text, Ref: t.cite(p, len(text) > shortRemark)})
+			}
 		}
 	}
 	return entries
@@ -156,11 +211,13 @@ func (t *Teller) exchange(outputs []history.Output) []digest.Entry {
 	var texts []string
 	for _, at := range outputs {
 		if p := t.part(at); !tooluse.IsHeader(p.Text) && !tooluse.IsStatus(p.Text) || len(outputs) == 1 {
-			part, texts = p, append(texts, t.Original(p))
+			if texts = append(texts, t.Original(p)); len(texts) == 1 || len(p.Text) > len(part.Text) {
+				part = p
+			}
 		}
 	}
 	output := strings.TrimSpace(strings.Join(texts, "\n"))
-	e := digest.Entry{Kind: digest.Call, Text: plaintext.Redact(titleOf(call)), Failed: part.Error}
+	e := digest.Entry{Kind: digest.Call, Text: plaintext.Redact(t.habits.title(call)), Failed: part.Error}
 	if asked {
 		words, tagged := tooluse.Answer(output)
 		if !tagged && part.Kind == llm.KindResult {
@@ -171,14 +228,20 @@ func (t *Teller) exchange(outputs []history.Output) []digest.Entry {
 		}
 		return []digest.Entry{e, {Kind: digest.User, Text: words}}
 	}
+	output, status := tooluse.Output(output)
+	if output = strings.TrimSpace(output); status != "" {
+		// A search that finds nothing has a status too.
+		e.Failed, output = e.Failed || output != "", strings.TrimSpace(output+"\n[exit "+status+"]")
+	}
 	var changed []string
 	files := t.Files(call)
 	for _, a := range files {
 		if a.Op != compaction.FileRead {
-			changed = append(changed, a.Path)
+			changed = append(changed, shortPath(a.Path))
 		}
 	}
-	editor := len(changed) > 0 && tooluse.Command(call.Name, call.Text) == ""
+	command := tooluse.Command(call.Name, call.Text)
+	editor := len(changed) > 0 && (command == "" || strings.HasPrefix(command, "apply_patch"))
 	// What was written is in the file, and the inventory quotes it line by line.
 	switch {
 	case editor:
@@ -186,60 +249,32 @@ func (t *Teller) exchange(outputs []history.Output) []digest.Entry {
 	case len(changed) > 0:
 		e.Kind, e.Text = digest.Edit, plaintext.Line(e.Text, shortTitle)
 	case len(files) > 0 && !slices.ContainsFunc(files, func(a compaction.FileAccess) bool { return a.Partial }):
-		e.Kind = digest.Read
+		if e.Kind = digest.Read; command == "" && len(files) == 1 {
+			e.Text = plaintext.Line(strings.TrimSuffix(call.Name+" "+shortPath(files[0].Path)+" "+Range(files[0]), " all"), shortTitle)
+		}
 	}
-	if t.Cite && len(output) > shortOutput && e.Kind != digest.Read {
-		e.Ref = t.Keep(part)
-	}
+	e.ArgumentsRef = t.cite(call, len(e.Text) > shortTitle+shortTitle/8 || strings.HasSuffix(e.Text, "…"))
 	switch {
 	case tooluse.IsUntrusted(output):
 		e.Output = fmt.Sprintf("[%d bytes of untrusted content]", len(output))
+	case plaintext.IsBinary(output):
+		e.Output = fmt.Sprintf("[%d bytes of binary data]", len(output))
 	case editor && !e.Failed && len(plaintext.ErrorLines(output, 1)) == 0:
 		// An editor that succeeded only says so.
-		e.Ref = ""
+		return []digest.Entry{e}
 	case e.Kind == digest.Read && !e.Failed && len(output) > shortOutput:
 		// The inventory has the lines that matter, and the file can be read again.
+		return []digest.Entry{e}
+	case tooluse.ProposesPlan(call.Name) && !e.Failed:
+		// The approval may repeat the plan.
+		e.Output = plaintext.Line(plaintext.Redact(output), shortTitle)
+	case command != "":
+		e.Output = t.Shorten(call, plaintext.Squeeze(plaintext.Redact(output)), mostBytes)
 	default:
-		e.Output = t.Shorten(call, plaintext.Redact(plaintext.UnwrapJSON(output)), mostBytes)
+		e.Output = t.Shorten(call, plaintext.Redact(output), mostBytes)
+	}
+	if (t.Cite || t.CiteOutputs) && (len(output) > shortOutput || strings.HasSuffix(e.Output, "…")) {
+		e.Ref = t.Keep(part)
 	}
 	return []digest.Entry{e}
-}
-
-// titleOf puts a call on one line: the tool, and then its arguments as key=value. Long values come
-// last, so that shortening the line costs them first.
-func titleOf(call llm.Part) string {
-	const shortValue = 120
-	short, long := []string{cmp.Or(plaintext.Line(call.Name, nameBytes), "(a tool)")}, []string(nil)
-	if !strings.HasPrefix(call.Text, "{") || !gjson.Valid(call.Text) {
-		long = []string{call.Text}
-	} else {
-		script := tooluse.Command(call.Name, call.Text)
-		for key, value := range gjson.Parse(call.Text).ForEach {
-			if script != "" && value.Str == script {
-				value.Str = OneLine(script)
-			}
-			if pair := key.Str + "=" + cmp.Or(value.Str, value.Raw); len(pair) <= shortValue {
-				short = append(short, pair)
-			} else {
-				long = append(long, pair)
-			}
-		}
-	}
-	title := strings.Join(append(short, long...), " ")
-	if tooluse.KeepsTodos(call.Name) || tooluse.ProposesPlan(call.Name) || tooluse.AsksUser(call.Name) {
-		return plaintext.Line(title, len(title))
-	}
-	return plaintext.Line(plaintext.Redact(title), mostBytes)
-}
-
-// OneLine joins the lines of a shell script with semicolons. With only spaces between them, one
-// command would read as the arguments of another.
-func OneLine(script string) string {
-	var commands []string
-	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
-		if line = strings.TrimSpace(line); line != "" {
-			commands = append(commands, line)
-		}
-	}
-	return strings.Join(commands, "; ")
 }

@@ -1,8 +1,10 @@
 package story
 
 import (
-	"cmp"
 	"slices"
+	"strings"
+	"sync"
+	"unicode"
 
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/plaintext"
@@ -19,8 +21,10 @@ const (
 // Archive keeps the whole of a text that is shortened, and returns its reference or "".
 type Archive func(text string) string
 
-// ShortenQuote cuts the user's words to about n bytes.
-func ShortenQuote(e *digest.Entry, n int, keep Archive) {
+// ShortenQuote cuts the user's words to about n bytes of their ends.
+func ShortenQuote(e *digest.Entry, n int, keep Archive) { shortenQuote(e, n, keep, plaintext.Around) }
+
+func shortenQuote(e *digest.Entry, n int, keep Archive, cut func(text string, n int) string) {
 	// The slack keeps a text from being cut again for the sake of its ellipsis.
 	if len(e.Text) <= n+n/8 {
 		return
@@ -28,78 +32,81 @@ func ShortenQuote(e *digest.Entry, n int, keep Archive) {
 	if !e.Short {
 		e.Short, e.Ref = true, keep(e.Text)
 	}
-	e.Text = plaintext.Around(e.Text, n)
+	e.Text, e.Whole = cut(e.Text, n), false
 }
 
 // TrimUsers brings the user's messages within room tokens, not counting those that are pinned or the
-// latest. Long messages are shortened, oldest first, once the messages pass half of the room. Whole
-// messages go only when all of it is full.
+// latest, nor a live request that the room could hold. Long messages are shortened, oldest first, once
+// the messages pass half of the room.
+//
+// Whole messages go only when all of it is full. Any message that says something may correct an earlier
+// one, in words that nothing here could tie to it. So those that say nothing go first, and then the
+// others go strictly oldest first, each with all that came before it.
 func TrimUsers(story []digest.Entry, room int, count func(string) int, keep Archive) []digest.Entry {
 	story = slices.Clone(story)
 	cost, total := make([]int, len(story)), 0
-	measure := func(i int) {
+	words := sync.OnceValue(func() *vocabulary {
+		return vocabularyOf(story, func(e *digest.Entry) bool { return e.Kind == digest.User })
+	})
+	shorten := func(i, n int) {
+		shortenQuote(&story[i], n, keep, func(text string, n int) string { return words().gistOf(text).cut(n) })
 		now := count(story[i].Text) + count(story[i].Name) + labelTokens
 		total, cost[i] = total-cost[i]+now, now
 	}
 	var free []int
 	for i := range story {
-		if e := &story[i]; e.Quoted() && !e.Pinned && !e.Latest {
-			ShortenQuote(e, longQuote, keep)
+		if e := &story[i]; e.Kind == digest.User && !e.Pinned && !e.Latest && (!e.Whole || count(e.Text) > room) {
 			free = append(free, i)
-			measure(i)
+			shorten(i, longQuote)
 		}
 	}
 	for _, size := range []int{4 * shortQuote, 2 * shortQuote, shortQuote, shortQuote / 3} {
 		for _, i := range free {
 			if e := &story[i]; total > room/2 && (e.Short || len(e.Text) > shortQuote) {
-				ShortenQuote(e, size, keep)
-				measure(i)
+				shorten(i, size)
 			}
 		}
 	}
 	if total <= room {
 		return story
 	}
-	// The newest messages get a third of the room whatever they say. Of the others, those that say
-	// least go first.
-	for recent := room / 3; len(free) > 0 && cost[free[len(free)-1]] <= recent; free = free[:len(free)-1] {
-		recent -= cost[free[len(free)-1]]
-	}
-	worth := distinctness(story, free)
-	slices.SortStableFunc(free, func(a, b int) int { return cmp.Compare(worth[a]/float64(cost[a]), worth[b]/float64(cost[b])) })
-	gone := make([]bool, len(story))
-	for _, i := range free {
+	gone, before := make([]bool, len(story)), 0
+	for _, i := range words().routine(story, free) {
 		if total > room {
 			gone[i], total = true, total-cost[i]
 		}
 	}
-	return digest.Without(story, func(i int) bool { return gone[i] })
+	for _, i := range free {
+		if total > room && !gone[i] {
+			before, total = i+1, total-cost[i]
+		}
+	}
+	return digest.Without(story, func(i int) bool {
+		e := &story[i]
+		return gone[i] || i < before && !e.Pinned && !e.Latest && (!e.Whole || e.Kind == digest.User)
+	})
 }
 
-// distinctness returns, for each of the candidates, how much it says that the user's other messages
-// do not. A standing rule or a personal detail scores high in any language, and "go on" scores low.
-// A status block, and a message that is repeated later, score nothing.
-func distinctness(story []digest.Entry, candidates []int) []float64 {
-	var splitter plaintext.TermSplitter
-	holders, last, termsOf := map[string]int{}, map[string]int{}, make([][]string, len(story))
-	for i, e := range story {
-		if e.Kind != digest.User {
-			continue
-		}
-		splitter.Each(plaintext.Head(e.Text, longQuote), func(term string) { termsOf[i] = append(termsOf[i], term) })
-		slices.Sort(termsOf[i])
-		termsOf[i], last[e.Text] = slices.Compact(termsOf[i]), i
-		for _, term := range termsOf[i] {
-			holders[term]++
+// routine returns, oldest first, those of the user's messages that say nothing: all their terms are in many
+// others, or a later one differs only in its numbers. A brief one that closely follows a message that does say
+// something is not among them, since even "no" may take that back.
+func (v *vocabulary) routine(story []digest.Entry, messages []int) (found []int) {
+	const near, brief = 3, 40 // messages, bytes
+	common, last := max(len(messages)/20, 4), map[string]int{}
+	forms, usual := make([]string, len(story)), make([]bool, len(story))
+	for _, i := range messages {
+		terms := v.terms(story[i].Text)
+		usual[i] = !slices.ContainsFunc(terms, func(term string) bool { return v.holders[term] < common })
+		forms[i] = strings.Join(slices.DeleteFunc(terms, func(term string) bool { return strings.ContainsFunc(term, unicode.IsDigit) }), " ")
+		last[forms[i]] = i
+	}
+	since := near
+	for _, i := range messages {
+		if since++; !usual[i] && last[forms[i]] == i {
+			since = 0
+		} else if since > near || usual[i] && len(story[i].Text) > brief {
+			found = append(found, i)
 		}
 	}
-	worth := make([]float64, len(story))
-	for _, i := range candidates {
-		for _, term := range termsOf[i] {
-			if last[story[i].Text] == i {
-				worth[i] += 1 / float64(holders[term])
-			}
-		}
-	}
-	return worth
+	return found
 }

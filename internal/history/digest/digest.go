@@ -36,7 +36,7 @@ type Kind string
 // The kinds of entry.
 const (
 	User Kind = "User"
-	// Harness is a status block that the harness added to a user's message.
+	// Harness is a text that the harness sent under the user's name.
 	Harness   Kind = "Harness"
 	Assistant Kind = "Assistant"
 	// Read is a call that only read files, Edit is one that changed some, and Call is any other.
@@ -62,10 +62,13 @@ type Entry struct {
 	Pinned, First bool
 	// Latest marks the user's newest message, which is shortened only if nothing else will do.
 	Latest bool
-	// Short says that the middle of the user's words is gone.
+	// Whole marks a long text that is still in force: the live request, a skill that was loaded for it, or
+	// the project's rules. It is not shortened while there is room.
+	Whole bool
+	// Short says that some of the quoted words are gone.
 	Short bool
-	// Ref finds the whole of the words or of the output in the archive.
-	Ref string
+	// Ref finds the whole of the words or of the output, and ArgumentsRef the whole of a call's arguments.
+	Ref, ArgumentsRef string
 	// Times is how often the same thing happened, if that was more than once.
 	Times int
 	// Gap says that entries before this one have been left out.
@@ -91,8 +94,7 @@ type Source struct {
 	// Ranges lists the lines that were read, such as "1-80" or "all".
 	Ranges []string
 	Edited bool
-	// Mark identifies the content that was last seen. It is "ref …" if that is archived, and
-	// otherwise "hash …".
+	// Mark is "ref …" if the content that was last seen can be read back. Older digests may have "hash …".
 	Mark string
 	// Used are names that the agent wrote, and Seen are names that it only read.
 	Used, Seen []string

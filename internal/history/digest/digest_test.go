@@ -21,8 +21,8 @@ func full() Digest {
 			{Kind: Assistant, Text: "two\nlines"},
 			{Kind: Read, Text: "read path=a.go", Times: 3},
 			{Kind: Edit, Text: "edit path=a.go", Failed: true},
-			{Kind: Call, Text: "bash command=ls", Output: "a.go\nb.go"},
-			{Kind: User, Text: "last", Latest: true},
+			{Kind: Call, Text: "bash command=ls…", ArgumentsRef: "abcdef012345", Output: "a.go\nb.go"},
+			{Kind: User, Text: "last", Latest: true, Whole: true},
 		},
 		Sources: []Source{
 			{
@@ -131,7 +131,7 @@ func TestShrinkGivesUpTheLeastValuableFirst(t *testing.T) {
 	least := d.Shrink(0, false, bytesOf)
 	require.Empty(t, least.Sources)
 	require.Equal(t, d.Summary, least.Summary)
-	require.Equal(t, []string{"first", "plain: text", "a[…]z", "last"}, texts(least))
+	require.Equal(t, []string{"first", "plain: text", "last"}, texts(least))
 
 	bare := d.Shrink(0, true, bytesOf)
 	require.Empty(t, bare.Summary)

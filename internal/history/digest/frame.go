@@ -5,14 +5,12 @@ import (
 	"strings"
 )
 
-// This file marks the texts that Winnow adds to a user's message, so that a model and a
-// later call can both tell them from the user's own words.
+// Frame is the name in a pair of tags. They mark a text that Winnow adds to a user's message, so that a
+// model and a later call can both tell it from the user's own words.
 //
 // A framed text starts with a line that holds an opening tag, and ends with a line that holds
 // the closing tag. Between them, any line that could be mistaken for either is inside a fence
 // of backticks. The tags are part of the stored format.
-
-// Frame is the name in a pair of tags.
 type Frame string
 
 const (

@@ -138,6 +138,7 @@ func entryOf(kind Kind, text, label string) Entry {
 		return ok
 	}
 	e := Entry{Kind: kind, Text: text, Ref: facts["ref"], First: has("first"), Pinned: has("first") || has("pinned"), Latest: has("latest"), Short: has("shortened")}
+	e.Whole, e.ArgumentsRef = has("whole"), strings.TrimPrefix(facts["arguments"], "ref ")
 	e.Times, _ = strconv.Atoi(facts["times"])
 	return e
 }

@@ -52,9 +52,11 @@ func (e *Entry) String() string {
 	facts = appendIf(facts, e.First, "first")
 	facts = appendIf(facts, e.Pinned && !e.First, "pinned")
 	facts = appendIf(facts, e.Latest, "latest")
+	facts = appendIf(facts, e.Whole, "whole")
 	facts = appendIf(facts, e.Short, "shortened")
 	facts = appendIf(facts, e.Times > 1, "times "+strconv.Itoa(e.Times))
 	facts = appendIf(facts, e.Ref != "", "ref "+e.Ref)
+	facts = appendIf(facts, e.ArgumentsRef != "", "arguments ref "+e.ArgumentsRef)
 	label, text := string(e.Kind), e.Text
 	if e.Name != "" {
 		label += " " + Defuse(strconv.Quote(e.Name))

@@ -41,7 +41,10 @@ func (d Digest) less(n int, bare bool) Digest {
 		d.Sources[i].Wrote, d.Sources[i].Saw = nil, nil
 	}
 	d.Sources = d.Sources[:len(d.Sources)-take(len(d.Sources))]
-	d.Story = Without(d.Story, func(i int) bool { return !d.Story[i].Quoted() && take(1) == 1 })
+	d.Story = Without(d.Story, func(i int) bool {
+		e := &d.Story[i]
+		return e.Kind != User && !e.Pinned && !e.Latest && !e.Whole && take(1) == 1
+	})
 	if !bare {
 		return d
 	}

@@ -152,7 +152,7 @@ func Command(tool, arguments string) string {
 
 func shellCommand(raw string, args arguments) string {
 	if args == nil {
-		return bare(raw)
+		return inScript(bare(raw))
 	}
 	if script := args.get("commands"); script.Exists() {
 		return strings.Join(texts(script), "\n")

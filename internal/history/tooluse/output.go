@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/winnow/winnow/internal/plaintext"
 )
 
@@ -73,24 +75,28 @@ func isSentence(line string) bool {
 	return words != line || strings.Count(words, " ") >= 2 && !strings.ContainsFunc(words, func(r rune) bool { return !prose(r) })
 }
 
-var openingTag = regexp.MustCompile(`^<([A-Za-z][\w-]{0,63})(?: [^<>\n]{0,200})?>`)
-
-// outputWrapper returns the name of the element that a text consists of, or "".
-func outputWrapper(text string) string {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "<") {
-		return ""
-	}
-	if m := openingTag.FindStringSubmatch(text); m != nil && strings.HasSuffix(text, "</"+m[1]+">") {
-		return strings.ToLower(m[1])
-	}
-	return ""
+// shellFrames match what harnesses put before a command's output. The group is the exit status.
+var shellFrames = []*regexp.Regexp{
+	regexp.MustCompile(`^(?:<returncode>(-?\d+)</returncode>\s*)?<output>\n`),
+	regexp.MustCompile(`^(?:(?:(?:Command:|Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed).*|(?:Process exited with code|Exit code:) (-?\d+))\n)+Output:\n*`),
 }
 
-// IsStatus reports whether a text in a user's message is a block that the harness added, such as
-// <system-reminder> or <environment_details>.
-func IsStatus(text string) bool {
-	name := outputWrapper(text)
-	return name != "" && hasAny(name, "system", "reminder", "environment", "status", "notification", "ide_")
+// Output returns what a tool had to say, without the JSON or the frame that its harness puts around
+// every output. Status is the exit status of a command, if the frame gave one that is not zero.
+func Output(text string) (output, status string) {
+	if strings.HasPrefix(text, `{"output":`) {
+		if code := gjson.Get(text, "metadata.exit_code"); code.Exists() {
+			output, status = gjson.Get(text, "output").Str, code.Raw
+			return output, strings.TrimPrefix(status, "0")
+		}
+	}
+	output = plaintext.UnwrapJSON(text)
+	for _, frame := range shellFrames {
+		if m := frame.FindStringSubmatch(plaintext.Head(output, 1000)); m != nil {
+			return strings.TrimSuffix(strings.TrimRight(output[len(m[0]):], "\n"), "</output>"), strings.TrimPrefix(m[1], "0")
+		}
+	}
+	return output, ""
 }
 
 // IsUntrusted reports whether the harness has wrapped an output to mark it as coming from outside.

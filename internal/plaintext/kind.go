@@ -1,0 +1,50 @@
+package plaintext
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// sampleBytes is how much of a text is read to tell its kind.
+const sampleBytes = 4096
+
+// IsProse reports whether a text is mostly sentences, as against code, data or a log. It goes by the
+// share of symbols, so it holds in any language.
+func IsProse(text string) bool {
+	letters, symbols := 0, 0
+	for line := range strings.Lines(Head(text, sampleBytes)) {
+		// The number of a line or of an item says nothing about the text.
+		for _, r := range strings.TrimLeft(line, " \t0123456789") {
+			switch {
+			case unicode.IsLetter(r):
+				letters++
+			case unicode.IsDigit(r) || strings.ContainsRune(`(){}[]<>=/\_;$@`, r):
+				symbols++
+			}
+		}
+	}
+	return symbols*20 < letters
+}
+
+// IsBinary reports whether a text is the bytes of a file, raw or in base64, which nobody can read.
+func IsBinary(text string) bool {
+	sample, odd := Head(text, sampleBytes), 0
+	for _, r := range sample {
+		if r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\n\r\x1b\b", r) {
+			odd++
+		}
+	}
+	const leastEncoded = 1000
+	encoded := len(sample) >= leastEncoded && strings.Count(sample, "\n") < len(sample)/60 && !strings.ContainsFunc(sample, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("+/=\r\n", r)
+	})
+	return encoded || odd > 4 && odd*20 > len(sample)
+}
+
+// decoration matches the codes that colour a terminal, blank lines, and the characters that draw a rule.
+var decoration = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]|(\n)\s*\n|([=_*#~⎯─━-]{3})[=_*#~⎯─━-]{5,}`)
+
+// Squeeze returns the output of a command without its decoration.
+func Squeeze(output string) string { return decoration.ReplaceAllString(output, "$1$2") }
