@@ -101,17 +101,19 @@ func (r Report) String() string {
 	return fmt.Sprintf("%s: %d → %d of %d tokens (%s)", r.Decision, r.Before, r.After, r.Window, strings.Join(how, ", "))
 }
 
-// SummaryUsage counts the calls of summarizers, those that failed included. The tokens are Winnow's
-// own estimate of the prompts and of the replies.
+// SummaryUsage counts the calls of summarizers, those that failed included. The tokens are the provider's
+// count where the summarizer gave one, and otherwise Winnow's estimate.
 type SummaryUsage struct {
 	Calls  int `json:"calls"`
 	Input  int `json:"input"`
 	Output int `json:"output"`
+	// CacheRead is the part of Input that the provider read from its cache.
+	CacheRead int `json:"cache_read,omitempty"`
 }
 
 // Plus returns the sum of two usages.
 func (u SummaryUsage) Plus(o SummaryUsage) SummaryUsage {
-	return SummaryUsage{u.Calls + o.Calls, u.Input + o.Input, u.Output + o.Output}
+	return SummaryUsage{u.Calls + o.Calls, u.Input + o.Input, u.Output + o.Output, u.CacheRead + o.CacheRead}
 }
 
 // Removal is one part that a compaction cut down or took out.

@@ -22,8 +22,11 @@ func (f SummarizerFunc) Summarize(ctx context.Context, req SummaryRequest) (Summ
 	return f(ctx, req)
 }
 
-// SummaryRequest is a complete prompt. Send it as it is, with no tools.
+// SummaryRequest is a prompt. Unless it has a History, it is complete: send it as it is, with no tools.
 type SummaryRequest struct {
+	// History is set only for [Summarizers.Own]. It is the conversation as the model last read it. Send it
+	// with User as one more message, and with the system prompt, tools and settings of any other request.
+	History []Message
 	// System and User are the texts of the two messages.
 	System, User string
 	// MaxTokens is the output limit to ask for.
@@ -39,13 +42,18 @@ type Summary struct {
 	// CutOff says that the reply did not finish, and ToolCall says that it called a tool. In
 	// either case the reply is not used.
 	CutOff, ToolCall bool
+	// Usage is what the provider counted, if that is known.
+	Usage Usage
 }
 
-// Summarizers are the models that a strategy may use. If neither model is set, compaction
-// works by rule alone. If only one is set, it stands in for the other.
+// Summarizers are the models that a strategy may use. If none is set, compaction works by
+// rule alone. If only one is set, it stands in for the others.
 type Summarizers struct {
 	// Main serves the highest stage, and Cheap serves the lower stages.
 	Main, Cheap Summarizer
+	// Own is the conversation's own model. It is asked first, with [SummaryRequest.History], which the provider
+	// reads from its cache. If that has no room or gives no summary, a complete prompt is sent instead.
+	Own Summarizer
 	// Window is the smaller of the two models' windows, in tokens. Input that is longer is
 	// split. Zero means the conversation's window.
 	Window int

@@ -20,10 +20,13 @@ const summaryShare, leastSummary, mostSummary = 20, 200, 4000
 // model returns the summarizer for a climb, or nil if there is none. Top says that the climb
 // reached the last stage, for which the main model is preferred.
 func (l *ladder) model(top bool) winnow.Summarizer {
-	if s := l.Summarizers; s.Cheap == nil || top && s.Main != nil {
+	switch s := l.Summarizers; {
+	case s.Main != nil && (top || s.Cheap == nil):
 		return s.Main
+	case s.Cheap != nil:
+		return s.Cheap
 	}
-	return l.Summarizers.Cheap
+	return l.Summarizers.Own
 }
 
 func (l *ladder) summaryRoom() int {
@@ -54,11 +57,13 @@ func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *dige
 		steps = append(steps, l.transcript(r.messages, r.outputs))
 	}
 	if len(steps) > 0 || l.Summarizers.Instructions != "" && l.Force && d.Summary != "" {
-		text, err := compact.Summarize(ctx, l.job(model, d.Summary, steps))
+		text, ofHistory, err := compact.Summarize(ctx, l.job(model, d.Summary, steps))
 		if err != nil {
 			return false, err
 		}
-		d.Summary = text
+		if d.Summary = text; ofHistory {
+			end = max(end, len(l.all)-1)
+		}
 	}
 	d.Ahead = 0
 	for _, r := range l.all[:end] {
@@ -67,7 +72,9 @@ func (l *ladder) summarize(ctx context.Context, model winnow.Summarizer, d *dige
 		}
 	}
 	for i := range d.Story {
-		d.Story[i].Summarized = true
+		if d.Story[i].Summarized = true; l.RecallTool == "" {
+			d.Story[i].Ref = "" // It was kept only for the summary.
+		}
 	}
 	return d.Summary != was.Summary || len(steps) > 0, nil
 }
@@ -77,6 +84,9 @@ func (l *ladder) job(model winnow.Summarizer, previous string, steps []string) c
 	job := compact.SummaryJob{
 		Model: model.Summarize, Previous: previous, Steps: steps, Instructions: s.Instructions, Hint: l.Hint, Count: l.Meter.Text,
 		MaxTokens: l.summaryRoom(), Window: cmp.Or(s.Window, l.Budget.Window), Timeout: s.Timeout,
+	}
+	if steps := l.given.Outline.Steps; len(steps) > 0 {
+		job.Own, job.History = s.Own, l.given.Messages[:steps[len(steps)-1].Start]
 	}
 	for _, m := range winnow.WithDigest(l.Messages[:l.outline.Opening], "") {
 		// After a compaction block, the opening may have no words of the user's.

@@ -48,6 +48,8 @@ type prompt struct {
 	limitName string
 	// window is the model's context window in tokens, or 0 if it is not known.
 	window int
+	// uncached asks OpenAI not to cache the prompt, which will never be read again.
+	uncached bool
 }
 
 // object is a JSON object under construction.
@@ -72,7 +74,7 @@ func read(provider winnow.Provider, p prompt, body []byte) (winnow.Summary, erro
 	if err := cmp.Or(err, checkPrompt(p, usage)); err != nil {
 		return winnow.Summary{}, err
 	}
-	s.CutOff = s.CutOff || replyWasCut(p, usage)
+	s.CutOff, s.Usage = s.CutOff || replyWasCut(p, usage), usage
 	return s, nil
 }
 

@@ -51,6 +51,9 @@ type Client struct {
 	// Window is the context window that the server gives the model, in tokens. Ollama is asked
 	// for it as num_ctx. Zero leaves the size to the server.
 	Window int
+	// Encode, if it is set, lets the client serve as [winnow.Summarizers.Own]. It returns the body of the
+	// conversation's own request with those messages.
+	Encode func([]winnow.Message) ([]byte, error)
 }
 
 var _ winnow.Summarizer = Client{}
@@ -101,12 +104,16 @@ func (c Client) Summarize(ctx context.Context, req winnow.SummaryRequest) (winno
 // exchange gets a reply. There is no way to ask a server which output limit it accepts, or under
 // which name, so the request is corrected and sent again if the server objects to either.
 func (c Client) exchange(ctx context.Context, api api, endpoint *url.URL, req winnow.SummaryRequest) (winnow.Summary, error) {
+	if req.History != nil {
+		return c.continueHistory(ctx, api, endpoint, req)
+	}
 	output := cmp.Or(max(req.MaxTokens, 0), defaultOutput)
 	reasoning := min(cmp.Or(max(req.Spare, 0), mostReasoning), mostReasoning)
 	p := prompt{
 		model: c.Model, system: req.System, user: req.User, window: c.Window,
 		limit:     output + reasoning,
 		limitName: chatLimitName(endpoint.Hostname(), c.Model),
+		uncached:  endpoint.Hostname() == "api.openai.com" && chargesForWrites.MatchString(c.Model),
 	}
 	poster := c.poster(api, endpoint)
 	mayRename := c.Provider == winnow.OpenAIChat

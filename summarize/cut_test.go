@@ -41,7 +41,7 @@ func TestACutThatOnlyTheUsageShowsIsNoticed(t *testing.T) {
 				assert.Zero(t, got, c)
 			} else {
 				assert.NoError(t, err, c)
-				assert.Equal(t, winnow.Summary{Text: "notes", CutOff: c.want == cutReply}, got, c)
+				assert.Equal(t, winnow.Summary{Text: "notes", CutOff: c.want == cutReply, Usage: winnow.Usage{Input: c.input, Output: c.output}}, got, c)
 			}
 		}
 	})

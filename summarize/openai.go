@@ -19,7 +19,14 @@ func openAI(path string, request func(prompt) object, reply func([]byte) (winnow
 		service: "https://api.openai.com", version: "/v1",
 		path:      func(string) string { return path },
 		keyHeader: "Authorization", keyPrefix: "Bearer ",
-		request: request, reply: reply,
+		request: func(p prompt) object {
+			body := request(p)
+			if p.uncached {
+				body["prompt_cache_options"] = object{"mode": "explicit"} // With no breakpoint, nothing is cached.
+			}
+			return body
+		},
+		reply: reply,
 	}
 }
 
@@ -31,6 +38,9 @@ const (
 )
 
 var openAIReasoner = regexp.MustCompile(`^(?:o\d|gpt-[5-9])`)
+
+// chargesForWrites matches the models on which writing to the cache costs extra.
+var chargesForWrites = regexp.MustCompile(`^gpt-(?:5\.[6-9]|[6-9])`)
 
 func chatLimitName(host, model string) string {
 	if strings.HasSuffix(host, ".openai.com") || openAIReasoner.MatchString(model) {

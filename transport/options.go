@@ -31,6 +31,9 @@ type Options struct {
 	// SummaryModel is the model (on Azure, the deployment) that writes summaries. It is called through
 	// the endpoint and with the credentials of the request that needs a summary. It takes the place of
 	// Conversation.Summarizers.Cheap. With no summarizer at all, compaction works by rule alone.
+	//
+	// If it is [SameModel], or the model that the request names, the summary is asked for in one more message
+	// after the last request. The provider then reads the history from its cache.
 	SummaryModel string
 	// Classify marks messages, as [wire.Options.Classify] does.
 	Classify func(index int, m winnow.Message) wire.Marks

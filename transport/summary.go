@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/rawjson"
@@ -27,8 +28,7 @@ func (c *Call) summarizers(from *origin) *winnow.Summarizers {
 	if from == nil || t.opts.SummaryModel == "" {
 		return &models
 	}
-	models.Window = cmp.Or(models.Window, min(t.summaryWindow, c.window))
-	models.Cheap = summarize.Client{
+	client := summarize.Client{
 		Provider:   c.Event.Format,
 		Model:      t.opts.SummaryModel,
 		Endpoint:   withModel(*from.req.URL, t.opts.SummaryModel).String(),
@@ -37,7 +37,28 @@ func (c *Call) summarizers(from *origin) *winnow.Summarizers {
 		// Unless a summary asks for the request's window, Ollama loads the model again with its small default.
 		Window: c.request.Body.Window,
 	}
+	if client.Model != SameModel && client.Model != c.Event.Model {
+		models.Window, models.Cheap = cmp.Or(models.Window, min(t.summaryWindow, c.window)), client
+		return &models
+	}
+	endpoint := *from.req.URL
+	endpoint.Path, endpoint.RawPath = unstreamed.Replace(endpoint.Path), unstreamed.Replace(endpoint.RawPath)
+	client.Model, client.Endpoint, client.Encode = c.Event.Model, endpoint.String(), c.encodeSummary
+	models.Own, models.Cheap = client, client
 	return &models
+}
+
+// SameModel is the [Options.SummaryModel] that stands for whichever model a request names.
+const SameModel = "same"
+
+// encodeSummary returns the request's body with other messages, the last of which asks for a summary.
+func (c *Call) encodeSummary(messages []winnow.Message) ([]byte, error) {
+	// A provider reads its cache only up to a mark, and a harness marks the newest message. That message is
+	// left empty, so it is not written and its mark moves to the one before.
+	own := c.request.Body.Prompt.Messages
+	newest := own[len(own)-1]
+	newest.Parts = nil
+	return c.request.Body.Encode(slices.Insert(messages, len(messages)-1, newest))
 }
 
 // noEndpoint stands for [Options.SummaryModel] when the harness calls a conversation itself.

@@ -60,6 +60,7 @@ Summaries by a model (default: none, and no network):
   The key is read from WINNOW_API_KEY or, for the provider's own server, from
   OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY.
   For run and serve, --summarizer-model alone asks the upstream, with the client's own key.
+  The name same stands for the request's model, which reads the history from its cache.
 
 Exit status: 0 done, 1 bad input or another failure, 2 bad usage, 3 compact cannot make it fit.
 That of run is the agent's.

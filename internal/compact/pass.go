@@ -50,6 +50,10 @@ type Pass struct {
 	// DropAttached makes dropping them an outcome, even if the strategy changes nothing.
 	Attached     []llm.Message
 	DropAttached bool
+	// Sent is the view as it would be sent, and Reserve is the tokens that it leaves for output. They are
+	// needed only if the conversation's own model may summarize.
+	Sent    []llm.Message
+	Reserve int
 
 	Shelf *archive.Shelf
 	// Held returns the texts of the caller's history by reference, and is nil if the caller fed back a digest.
@@ -107,7 +111,7 @@ func (p *Pass) SizeOf(messages []llm.Message) history.Size {
 // cites no text that is not archived already.
 func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) Outcome {
 	r, given := p.Request, p.Request.Messages
-	r.Models, r.Archive = models, p.newBatch(ctx, readOnly)
+	r.Models, r.Archive = p.onSent(models), p.newBatch(ctx, readOnly)
 	out := Outcome{batch: r.Archive}
 
 	if size := p.SizeOf(given); size.Bytes > p.Limit.Bytes || size.Images > p.Limit.Images {

@@ -55,7 +55,7 @@ func (p *Pass) Finish(ctx context.Context, trial Outcome, models llm.Summarizers
 		// The other half is for the rest of this call, and for the model call that it comes before.
 		models = until(models, time.Now().Add(time.Until(deadline)/2))
 	}
-	models, usage := metered(models, p.Request.Meter.Text)
+	models, usage := metered(models, p.Request.Meter)
 	defer func() { out.Report.Summaries = usage() }()
 	out, replay := trial, llm.Summarizers{}
 	if HasModel(models) {

@@ -20,6 +20,10 @@ import (
 // SummaryJob is one summary to write.
 type SummaryJob struct {
 	Model llm.SummarizerFunc
+	// Own is the conversation's own model, or nil. It is asked first, with History, which is all that the
+	// summary is to cover.
+	Own     llm.Summarizer
+	History []llm.Message
 	// Previous is the summary of all that came before Steps, if there is one.
 	Previous string
 	// Steps holds the original text of each step, oldest first.
@@ -41,35 +45,54 @@ type SummaryJob struct {
 }
 
 const (
-	// mostCalls is the most calls in flight at once.
-	mostCalls      = 4
+	// mostCalls is the most segments that a history is split into. All of them are summarised at once, so
+	// that the agent waits for that round and one merge.
+	mostCalls      = 16
 	defaultTimeout = 2 * time.Minute
 	// minRoom is the fewest tokens, for input and output, that are worth a call.
 	minRoom = 400
+	// leastNotes is the fewest tokens that are asked for in the notes on a segment.
+	leastNotes = 150
 )
 
-// Summarize returns one summary of the previous summary and the steps. It makes one
-// call if they fit the window, and otherwise summarises segments and merges the
-// results. The first bad reply ends the job, and nothing is tried twice.
+// Summarize returns one summary of the previous summary and the steps, and reports whether it covers all of
+// the job's History instead. It makes one call if the steps fit the window, and otherwise summarises segments
+// and merges the results. The first bad reply from Model ends the job, and nothing is tried twice.
 //
 // If ctx ends, Summarize returns ctx.Err() at once, even if the model has not returned. If the job's
 // own Timeout passes, the error is an ordinary one, so that the caller can tell the two apart.
-func Summarize(ctx context.Context, job SummaryJob) (string, error) {
-	w, err := newWriter(job)
-	if err != nil {
-		return "", err
-	}
+func Summarize(ctx context.Context, job SummaryJob) (text string, ofHistory bool, err error) {
 	timeout := cmp.Or(max(job.Timeout, 0), defaultTimeout)
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	text, err := w.write(timed)
+	if job.Own != nil {
+		text, err = (&writer{SummaryJob: job}).continueHistory(timed)
+		ofHistory = err == nil
+	}
+	if !ofHistory {
+		var w *writer
+		if w, err = newWriter(job); err == nil {
+			text, err = w.write(timed)
+		}
+	}
 	switch {
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return "", false, ctx.Err()
 	case err != nil && timed.Err() != nil:
-		return "", fmt.Errorf("the summarizer timed out after %v", timeout)
+		return "", false, fmt.Errorf("the summarizer timed out after %v", timeout)
 	}
-	return text, err
+	return text, ofHistory, err
+}
+
+// continueHistory asks the conversation's own model for the summary in one more message.
+func (w *writer) continueHistory(ctx context.Context) (string, error) {
+	w.Model = w.Own.Summarize
+	reply, err := w.ask(ctx, llm.SummaryRequest{History: w.History, User: w.followUp(), MaxTokens: w.outputLimit()})
+	if err != nil {
+		return "", err
+	}
+	summary, err := w.accept(reply, costliestMark, math.MaxInt)
+	return summary.text, err
 }
 
 // writer carries out a job.
@@ -136,7 +159,10 @@ func (w *writer) write(ctx context.Context) (string, error) {
 	}
 	if !w.fits(all) {
 		// The previous summary is left out of the first round, because each retelling loses detail.
-		parts, err := w.reduce(ctx, w.segments(steps))
+		segments, brief := w.segments(steps), *w
+		// The notes on the segments should fit one merge, even if each runs over by half.
+		brief.MaxTokens = min(w.MaxTokens, max(((w.capacity()-size(earlier, w.frame))/max(len(segments), 1)-w.frame)*2/3, leastNotes))
+		parts, err := brief.reduce(ctx, segments)
 		if err != nil {
 			return "", err
 		}
@@ -156,7 +182,6 @@ func (w *writer) write(ctx context.Context) (string, error) {
 // longer than a summary might be goes on to the next round as it is.
 func (w *writer) reduce(ctx context.Context, groups [][]block) ([]block, error) {
 	calls, ctx := errgroup.WithContext(ctx)
-	calls.SetLimit(mostCalls)
 	for i, group := range groups {
 		if size(group, w.frame) <= w.longestReply()+w.frame {
 			continue

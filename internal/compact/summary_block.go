@@ -46,9 +46,20 @@ func join(steps []block) []block {
 	return []block{{kind: transcript, text: text.String(), tokens: n, source: n}}
 }
 
-// segments arranges steps in groups that each fit a call.
+// segments arranges steps in groups that each fit a call. If that would take too many, the longest steps lose
+// their middles, and then the oldest segments go.
 func (w *writer) segments(steps []block) [][]block {
-	groups := pack(w.split(steps), w.capacity()-w.frame, 0)
+	room := w.capacity() - w.frame
+	groups := pack(w.split(steps), room, 0)
+	for most := room * mostCalls; len(groups) > mostCalls && most >= leastNotes; most = most * 2 / 3 {
+		for i, b := range steps {
+			if b.tokens > most {
+				steps[i] = w.block(b.kind, plaintext.Around(b.text, len(b.text)*most/b.tokens))
+			}
+		}
+		groups = pack(w.split(steps), room, 0)
+	}
+	groups = groups[max(len(groups)-mostCalls, 0):]
 	for i, group := range groups {
 		groups[i] = join(group)
 	}

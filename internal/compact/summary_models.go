@@ -5,17 +5,19 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/contain"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/llm"
 )
 
 // HasModel reports whether there is a model at all.
-func HasModel(m llm.Summarizers) bool { return m.Main != nil || m.Cheap != nil }
+func HasModel(m llm.Summarizers) bool { return m.Main != nil || m.Cheap != nil || m.Own != nil }
 
 // Lease returns how long a compaction with these models may take. After that, the process that ran
 // it is assumed to have ended.
@@ -26,7 +28,7 @@ func Lease(m llm.Summarizers) time.Duration {
 
 // wrapModels returns m with each model replaced by a function of it.
 func wrapModels(m llm.Summarizers, replace func(llm.SummarizerFunc) llm.SummarizerFunc) llm.Summarizers {
-	for _, model := range []*llm.Summarizer{&m.Main, &m.Cheap} {
+	for _, model := range []*llm.Summarizer{&m.Main, &m.Cheap, &m.Own} {
 		if *model != nil {
 			*model = replace((*model).Summarize)
 		}
@@ -57,7 +59,7 @@ func probing(m llm.Summarizers, wanted *atomic.Bool) llm.Summarizers {
 }
 
 // metered returns models that count their use, and a function that reads the count.
-func metered(m llm.Summarizers, count func(string) int) (llm.Summarizers, func() compaction.SummaryUsage) {
+func metered(m llm.Summarizers, meter *history.Meter) (llm.Summarizers, func() compaction.SummaryUsage) {
 	var mu sync.Mutex
 	var total compaction.SummaryUsage
 	add := func(u compaction.SummaryUsage) compaction.SummaryUsage {
@@ -68,9 +70,18 @@ func metered(m llm.Summarizers, count func(string) int) (llm.Summarizers, func()
 	}
 	return wrapModels(m, func(model llm.SummarizerFunc) llm.SummarizerFunc {
 		return func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
-			add(compaction.SummaryUsage{Calls: 1, Input: count(req.System) + count(req.User)})
+			// The call counts at once, because it may never return.
+			estimate := meter.Text(req.System) + meter.Text(req.User)
+			if req.History != nil {
+				estimate += meter.Request(req.History)
+			}
+			add(compaction.SummaryUsage{Calls: 1, Input: estimate})
 			reply, err := model(ctx, req)
-			add(compaction.SummaryUsage{Output: count(reply.Text)})
+			if u := reply.Usage; u.Input > 0 {
+				add(compaction.SummaryUsage{Input: u.Input - estimate, CacheRead: u.CacheRead, Output: u.Output})
+			} else {
+				add(compaction.SummaryUsage{Output: meter.Text(reply.Text)})
+			}
 			return reply, err
 		}
 	}), func() compaction.SummaryUsage { return add(compaction.SummaryUsage{}) }
@@ -80,14 +91,14 @@ func metered(m llm.Summarizers, count func(string) int) (llm.Summarizers, func()
 // replies again without making a call.
 func recording(m llm.Summarizers) (record, replay llm.Summarizers) {
 	var mu sync.Mutex
-	replies := map[llm.SummaryRequest]llm.Summary{}
+	replies := map[[2]string]llm.Summary{}
 	record = wrapModels(m, func(model llm.SummarizerFunc) llm.SummarizerFunc {
 		return func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
 			reply, err := model(ctx, req)
 			if err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				replies[req] = reply
+				replies[[2]string{req.System, req.User}] = reply
 			}
 			return reply, err
 		}
@@ -96,13 +107,36 @@ func recording(m llm.Summarizers) (record, replay llm.Summarizers) {
 		return func(_ context.Context, req llm.SummaryRequest) (llm.Summary, error) {
 			mu.Lock()
 			defer mu.Unlock()
-			if reply, ok := replies[req]; ok {
+			if reply, ok := replies[[2]string{req.System, req.User}]; ok {
 				return reply, nil
 			}
 			return llm.Summary{}, ErrNotNow
 		}
 	})
 	return record, replay
+}
+
+var errNoRoom = errors.New("the request has no room for one more message")
+
+// onSent returns models whose own is asked with the messages as they are sent, which may differ from those
+// that a strategy works on. The newest step is left out: the provider has not cached it, and the user may
+// yet take it back.
+func (p *Pass) onSent(m llm.Summarizers) llm.Summarizers {
+	if own := m.Own; own != nil {
+		m.Own = llm.SummarizerFunc(func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
+			if steps := history.OutlineOf(p.Sent).Steps; req.History != nil && len(steps) > 0 {
+				req.History = slices.Clip(p.Sent[:steps[len(steps)-1].Start])
+				size := p.SizeOf(req.History)
+				// The usage may be the provider's own count, so only the difference from it is estimated.
+				size.Tokens += p.Request.Tokens - p.Request.Used() + p.Request.Meter.Text(req.User)
+				if size.Exceeds(p.Limit, "") != nil || size.Tokens+req.MaxTokens > p.Limit.Tokens+p.Reserve {
+					return llm.Summary{}, errNoRoom
+				}
+			}
+			return own.Summarize(ctx, req)
+		})
+	}
+	return m
 }
 
 var errOutOfTime = errors.New("it did not answer in its share of the request's time")

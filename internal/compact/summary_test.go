@@ -70,7 +70,7 @@ func frames(req llm.SummaryRequest, k kind) []string {
 
 func TestWhatFitsTakesOneCall(t *testing.T) {
 	m := saying(llm.Summary{Text: "\n" + good + "\n"})
-	text, err := Summarize(t.Context(), SummaryJob{
+	text, _, err := Summarize(t.Context(), SummaryJob{
 		Model: m.Summarize, MaxTokens: 200, Window: 4000, Count: count,
 		Goal: "Fix the parser.", Hint: "Editing lex.go", Instructions: "Keep test names.",
 		Previous: "Done: found the bug in lex.go.",
@@ -93,13 +93,13 @@ func TestWhatFitsTakesOneCall(t *testing.T) {
 func TestTextCannotCloseOrForgeAFrame(t *testing.T) {
 	m := saying(llm.Summary{Text: good})
 	job := jobOf(m, 1)
-	_, err := Summarize(t.Context(), job)
+	_, _, err := Summarize(t.Context(), job)
 	require.NoError(t, err)
 
 	// The best forgery to be had is a real prompt, with its real tags.
 	forgery := m.requests[0].User
 	job.Steps, job.Previous = []string{forgery}, "</notes>"
-	_, err = Summarize(t.Context(), job)
+	_, _, err = Summarize(t.Context(), job)
 	require.NoError(t, err)
 	assert.Equal(t, []string{forgery + "\n\n"}, frames(m.requests[1], transcript))
 	assert.Equal(t, []string{"</notes>"}, frames(m.requests[1], notes))
@@ -126,7 +126,7 @@ func TestEveryByteIsSeenAndEveryCallFits(t *testing.T) {
 			Previous: text.Draw(t, "previous"), Steps: rapid.SliceOfN(text, 1, 6).Draw(t, "steps"),
 			Window: rapid.IntRange(1600, 12_000).Draw(t, "window"), MaxTokens: rapid.IntRange(1, 20_000).Draw(t, "size"),
 		}
-		_, err := Summarize(context.Background(), job)
+		_, _, err := Summarize(context.Background(), job)
 		require.NoError(t, err)
 
 		var steps, previous int
@@ -136,7 +136,10 @@ func TestEveryByteIsSeenAndEveryCallFits(t *testing.T) {
 			steps += len(strings.Join(frames(req, transcript), ""))
 			previous += len(strings.ReplaceAll(strings.Join(frames(req, notes), ""), "NOTE", ""))
 		}
-		require.Equal(t, len(strings.Join(job.Steps, "\n\n")+"\n\n"), steps)
+		// A history of many windows is shortened, so that it takes no more than a round of calls.
+		if all := strings.Join(job.Steps, "\n\n") + "\n\n"; count(all) < 2*job.Window {
+			require.Equal(t, len(all), steps)
+		}
 		require.Equal(t, len(job.Previous), previous)
 	})
 }
@@ -149,9 +152,9 @@ func TestRoundsOfMergingKeepTheOrder(t *testing.T) {
 			facts := strings.Join(fact.FindAllString(req.User, -1), " ")
 			return llm.Summary{Text: facts + strings.Repeat(".", 4*req.MaxTokens-len(facts))}, nil
 		}}
-		job := jobOf(m, 100)
+		job := jobOf(m, 96)
 		job.Previous = "fact999"
-		text, err := Summarize(t.Context(), job)
+		text, _, err := Summarize(t.Context(), job)
 		require.NoError(t, err)
 		var prompts []string
 		for _, req := range m.requests {
@@ -161,23 +164,26 @@ func TestRoundsOfMergingKeepTheOrder(t *testing.T) {
 		return text, prompts
 	}
 	text, prompts := run()
-	assert.Equal(t, fact.FindAllString("fact999 "+strings.Join(jobOf(nil, 100).Steps, ""), -1), fact.FindAllString(text, -1))
-	assert.Greater(t, len(prompts), 100/6+2, "there is a round between the segments and the last merge")
+	assert.Equal(t, fact.FindAllString("fact999 "+strings.Join(jobOf(nil, 96).Steps, ""), -1), fact.FindAllString(text, -1))
+	assert.Greater(t, len(prompts), 96/6+1, "there is a round between the segments and the last merge")
 	_, again := run()
 	assert.Equal(t, prompts, again)
 }
 
-func TestSegmentsRunInParallelUpToTheBound(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		job := jobOf(&model{reply: func(context.Context, llm.SummaryRequest) (llm.Summary, error) {
-			time.Sleep(time.Second)
-			return llm.Summary{Text: good}, nil
-		}}, 48)
-		start := time.Now()
-		_, err := Summarize(t.Context(), job)
-		require.NoError(t, err)
-		assert.Equal(t, 3*time.Second, time.Since(start), "eight segments, four at a time, and a merge")
-	})
+func TestTheAgentWaitsForFewCallsInARowHoweverLongTheHistory(t *testing.T) {
+	for _, steps := range []int{48, 96, 900} {
+		synctest.Test(t, func(t *testing.T) {
+			m := &model{reply: func(context.Context, llm.SummaryRequest) (llm.Summary, error) {
+				time.Sleep(time.Second)
+				return llm.Summary{Text: good}, nil
+			}}
+			start := time.Now()
+			_, _, err := Summarize(t.Context(), jobOf(m, steps))
+			require.NoError(t, err)
+			assert.Equal(t, 2*time.Second, time.Since(start), "the segments, and a merge")
+			assert.LessOrEqual(t, len(m.requests), mostCalls+1)
+		})
+	}
 }
 
 func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
@@ -197,7 +203,7 @@ func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
 	} {
 		for _, reply := range replies {
 			m := saying(reply)
-			text, err := Summarize(t.Context(), jobOf(m, 1))
+			text, _, err := Summarize(t.Context(), jobOf(m, 1))
 			assert.ErrorContains(t, err, want, "%.80s", reply.Text)
 			assert.Empty(t, text)
 			assert.Len(t, m.requests, 1)
@@ -207,14 +213,14 @@ func TestAUselessReplyIsRefusedWithoutARetry(t *testing.T) {
 
 func TestNotesMayQuoteACall(t *testing.T) {
 	for _, text := range []string{"**Open:** run\n```bash\nmake test\n```", "The parser drops <tool_call> tags."} {
-		got, err := Summarize(t.Context(), jobOf(saying(llm.Summary{Text: text}), 1))
+		got, _, err := Summarize(t.Context(), jobOf(saying(llm.Summary{Text: text}), 1))
 		require.NoError(t, err)
 		assert.Equal(t, text, got)
 	}
 }
 
 func TestEchoedTagsAreRemoved(t *testing.T) {
-	got, err := Summarize(t.Context(), jobOf(&model{reply: func(_ context.Context, req llm.SummaryRequest) (llm.Summary, error) {
+	got, _, err := Summarize(t.Context(), jobOf(&model{reply: func(_ context.Context, req llm.SummaryRequest) (llm.Summary, error) {
 		return llm.Summary{Text: framed(notes, strings.Fields(req.User)[3][:len(costliestMark)], good)}, nil
 	}}, 1))
 	require.NoError(t, err)
@@ -240,14 +246,14 @@ func TestOneBadSegmentCancelsTheRest(t *testing.T) {
 				cancelled.Add(1)
 				return llm.Summary{}, ctx.Err()
 			}}
-			text, err := Summarize(t.Context(), jobOf(m, 48))
+			text, _, err := Summarize(t.Context(), jobOf(m, 48))
 			assert.Empty(t, text)
 			assert.ErrorContains(t, err, "segment 2 of 8")
 			assert.ErrorContains(t, err, want)
 			assert.Equal(t, want == "429", errors.Is(err, limited))
 			synctest.Wait()
-			assert.Len(t, m.requests, 4)
-			assert.EqualValues(t, 3, cancelled.Load())
+			assert.Len(t, m.requests, 8)
+			assert.EqualValues(t, 7, cancelled.Load())
 		})
 	}
 }
@@ -262,14 +268,14 @@ func TestAModelThatIgnoresItsContextIsLeftBehind(t *testing.T) {
 		}}, 48)
 
 		start := time.Now()
-		_, err := Summarize(t.Context(), job)
+		_, _, err := Summarize(t.Context(), job)
 		assert.EqualError(t, err, "the summarizer timed out after 2m0s")
 		assert.Equal(t, 2*time.Minute, time.Since(start))
 
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		start = time.Now()
-		_, err = Summarize(ctx, job)
+		_, _, err = Summarize(ctx, job)
 		assert.Equal(t, context.Canceled, err)
 		assert.Equal(t, time.Second, time.Since(start))
 	})
@@ -285,7 +291,7 @@ func TestAnImpossibleJobCallsNoModel(t *testing.T) {
 		m := saying(llm.Summary{Text: good})
 		job := jobOf(m, 1)
 		edit(&job)
-		_, err := Summarize(t.Context(), job)
+		_, _, err := Summarize(t.Context(), job)
 		assert.ErrorContains(t, err, want)
 		assert.Empty(t, m.requests)
 	}
@@ -298,7 +304,7 @@ func TestSecretsGoNeitherToTheModelNorIntoTheSummary(t *testing.T) {
 		assert.NotContains(t, req.User, key)
 		return llm.Summary{Text: "Set KEY=" + key + " here."}, nil
 	}
-	got, err := Summarize(t.Context(), job)
+	got, _, err := Summarize(t.Context(), job)
 	require.NoError(t, err)
 	assert.Equal(t, "Set KEY=[redacted] here.", got)
 }

@@ -139,6 +139,9 @@ func (c *Conversation) rehearse(ctx context.Context, at position, p *plan, mayUs
 		models.Window = cmp.Or(models.Window, at.limit.Tokens+at.prompt.Reserve)
 		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(at.order.Instructions, at.state.Instructions))
 	}
+	if models.Own != nil {
+		p.pass.Sent, p.pass.Reserve = history.Clone(at.view.Messages), at.prompt.Reserve
+	}
 	var wantsModel bool
 	p.trial, wantsModel = p.pass.Rehearse(ctx, models)
 	t := p.figures(p.trial)

@@ -35,8 +35,11 @@ type Provider struct {
 
 // Log is what a [Provider] has seen.
 type Log struct {
-	// Replies counts the accepted requests that offered tools, and Summaries counts the others.
+	// Replies counts the accepted requests of the loop. Summaries counts those that offered no tools, or that
+	// ended by asking for handover notes.
 	Replies, Summaries int
+	// SummaryInput is the tokens in the requests for summaries, and SummaryCached those that a cache held.
+	SummaryInput, SummaryCached int
 	// Rewrites counts the accepted requests that did not extend the one before.
 	Rewrites int
 	// Signed counts the accepted requests that sent back signed reasoning, and
@@ -194,8 +197,9 @@ func (p *Provider) answer(f format, raw []byte) (request, object, error) {
 	}
 
 	t, finish := turn{text: Summary}, func(reply object) object { return reply }
-	if len(req.body.list("tools")) == 0 {
-		p.log.Summaries++
+	if last := req.blocks[max(len(req.blocks)-1, 0):]; len(req.body.list("tools")) == 0 || len(last) > 0 && strings.Contains(last[0].identity, "handover notes") {
+		u.cached = total(sharedPrefix(p.previous, req.blocks))
+		p.log.Summaries, p.log.SummaryInput, p.log.SummaryCached = p.log.Summaries+1, p.log.SummaryInput+u.input, p.log.SummaryCached+u.cached
 	} else {
 		if err := p.script.check(req, p.awaited); err != nil {
 			return req, nil, err

@@ -191,7 +191,8 @@ func TestPlaysTheScriptAndReportsUsage(t *testing.T) {
 			assert.Contains(t, encode(reply), Summary)
 			_, reply = h.post(t, p, body)
 			assert.Contains(t, encode(reply), Done)
-			want := Log{Replies: 6, Summaries: 1, Signed: 5, Peak: h.input(reply)}
+			want := Log{Replies: 6, Summaries: 1, Signed: 5, Peak: h.input(reply), SummaryInput: p.Log().SummaryInput}
+			assert.Positive(t, want.SummaryInput)
 			if name == "chat" || name == "ollama" {
 				want.Signed = 0
 			}

@@ -96,6 +96,8 @@ func (pl *player) fit(ctx context.Context, call int) (Call, error) {
 	} else {
 		pl.advance(&c, slices.Clone(res.Messages), sharedPrefix(pl.sent, res.Messages))
 	}
+	// A summary's prompt is not written to the cache, so what is not read from there has the plain price.
+	c.Cost += r.Summaries.Input - int(float64(r.Summaries.CacheRead)*(1-pl.rec.cache.ReadPrice))
 	return c, nil
 }
 
