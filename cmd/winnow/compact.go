@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -36,6 +37,7 @@ func (c *command) compact(ctx context.Context) error {
 			if !in.alone || len(in.Conversations) > 1 {
 				report.Name = in.name(i)
 			}
+			replay.SecretsOf(conv.Body.Prompt).HideFields(&report)
 			results[i], reports = res.Messages, append(reports, report)
 		}
 		if !in.alone {

@@ -27,6 +27,7 @@ func (c *command) count(context.Context) error {
 		alone = in.alone && len(in.Conversations) == 1
 		for i, conv := range in.Conversations {
 			one := replay.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
+			plaintext.Secrets{}.HideFields(&one)
 			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Contents)
 		}
 		return nil

@@ -79,7 +79,7 @@ func (c *command) compare(ctx context.Context, in input, i int) (*replay.Compari
 	if err != nil {
 		return nil, err
 	}
-	comparison.Name, comparison.Notes = in.name(i), in.Origin.Notes(1)
+	comparison.Name, comparison.Notes = plaintext.Secrets{}.Hide(in.name(i)), in.Origin.Notes(1)
 	for _, run := range comparison.Runs {
 		// No column of the table shows a failure. One tends to recur, so only the first is printed.
 		if at := slices.IndexFunc(run.Requests, func(r replay.Call) bool { return len(r.Warnings) > 0 }); at >= 0 {

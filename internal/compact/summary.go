@@ -98,6 +98,8 @@ func (w *writer) continueHistory(ctx context.Context) (string, error) {
 // writer carries out a job.
 type writer struct {
 	SummaryJob
+	// secrets keeps credentials from the model, which may be another vendor's.
+	secrets plaintext.Secrets
 	// room is the tokens that one call has for its blocks and its reply together.
 	room int
 	// frame is the tokens in the tags around one block.
@@ -109,9 +111,11 @@ func newWriter(job SummaryJob) (*writer, error) {
 		return nil, errors.New("a summary needs a model, a counter and a size above zero")
 	}
 	w := &writer{SummaryJob: job}
+	w.secrets.Learn(w.Goal, w.Hint, w.Previous)
+	w.secrets.Learn(w.Steps...)
 	w.MaxTokens = min(w.MaxTokens, w.Window)
-	w.Goal = w.shorten(plaintext.Redact(w.Goal), min(maxGoal, w.Window/16))
-	w.Hint = w.shorten(plaintext.Redact(w.Hint), min(maxHint, w.Window/32))
+	w.Goal = w.shorten(w.secrets.Hide(w.Goal), min(maxGoal, w.Window/16))
+	w.Hint = w.shorten(w.secrets.Hide(w.Hint), min(maxHint, w.Window/32))
 	w.frame = w.Count(framed(transcript, costliestMark, ""))
 	system, user := w.prompt(nil, costliestMark, w.MaxTokens, false)
 	// A sixteenth is spare, since the model's tokenizer is not ours and its chat
@@ -138,14 +142,14 @@ func (w *writer) capacity() int { return w.room - w.outputLimit() }
 func (w *writer) write(ctx context.Context) (string, error) {
 	var earlier, steps []block
 	if strings.TrimSpace(w.Previous) != "" {
-		earlier = []block{w.block(notes, plaintext.Redact(w.Previous))}
+		earlier = []block{w.block(notes, w.secrets.Hide(w.Previous))}
 	}
 	for _, step := range w.Steps {
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 		if strings.TrimSpace(step) != "" {
-			steps = append(steps, w.block(transcript, plaintext.Redact(step)+"\n\n"))
+			steps = append(steps, w.block(transcript, w.secrets.Hide(step)+"\n\n"))
 		}
 	}
 	all := slices.Concat(earlier, join(steps))

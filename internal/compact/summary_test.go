@@ -297,6 +297,19 @@ func TestAnImpossibleJobCallsNoModel(t *testing.T) {
 	}
 }
 
+func TestALabelledSecretReachesTheModelFromNoPartOfTheJob(t *testing.T) {
+	const password = "Xq7fakePassw0rd"
+	job := SummaryJob{MaxTokens: 200, Window: 4000, Count: count, Goal: "Log in with " + password, Hint: password, Previous: password}
+	job.Steps = []string{`{"out":"DB_PASSWORD=` + password + `\nCOMMIT=3f786850e387"}`, strings.Repeat("I tried "+password+".\n", 20)}
+	job.Model = func(_ context.Context, req llm.SummaryRequest) (llm.Summary, error) {
+		assert.NotContains(t, req.User, password)
+		assert.Contains(t, req.User, `DB_PASSWORD=[redacted]\nCOMMIT=3f786850e387`)
+		return llm.Summary{Text: "Logged in."}, nil
+	}
+	_, err := Summarize(t.Context(), job)
+	require.NoError(t, err)
+}
+
 func TestSecretsGoNeitherToTheModelNorIntoTheSummary(t *testing.T) {
 	key := "ghp_" + strings.Repeat("aB3", 12)
 	job := SummaryJob{MaxTokens: 200, Window: 4000, Count: count, Goal: key, Hint: key, Previous: key, Steps: []string{strings.Repeat("Set KEY="+key+"\n", 20)}}

@@ -6,14 +6,8 @@ import (
 	"strings"
 )
 
-// This file removes credentials from text that is about to be copied somewhere new: to a
-// summarizer, into a digest, or beside a user's question.
-//
-// It knows credentials by their well-known shapes. Mere randomness is not enough, because hashes
-// and ids are among the things that must be kept.
-
-// shape is one kind of credential. Every match of its pattern starts with one of its prefixes. If
-// the pattern has a group, only that is secret, and the rest is a label.
+// shape is one well-known kind of credential. Every match of its pattern starts with one of its prefixes.
+// If the pattern has a group, only that is secret, and the rest is a label.
 type shape struct {
 	prefixes []string
 	pattern  *regexp.Regexp
@@ -52,7 +46,11 @@ var starts = func() (table [128][128]bool) {
 	return table
 }()
 
-// Redact returns text with "[redacted]" in place of each credential.
+// Redact returns text with "[redacted]" in place of each credential of a well-known shape. Mere randomness
+// is not enough, because hashes and ids are among the things that must be kept.
+//
+// It is for text that goes back to the agent's own model, which may need a password to do its work. Text
+// for anyone else goes through [Secrets.Hide].
 func Redact(text string) string { return RedactPiece(text, 0, len(text)) }
 
 // RedactPiece is Redact for text[start:end]. It also removes what the piece holds of a credential that
@@ -60,19 +58,24 @@ func Redact(text string) string { return RedactPiece(text, 0, len(text)) }
 func RedactPiece(text string, start, end int) string {
 	// No credential is nearly this long, so a piece of a huge text need not wait for a scan of it all.
 	const reach = 64 << 10
+	return withoutSecrets(text, start, end, shapedSecrets(text, max(start-reach, 0), end))
+}
+
+// secretAt holds the bounds of a secret in a text.
+type secretAt struct{ from, to int }
+
+// withoutSecrets returns text[start:end] with the secrets redacted. They must be sorted, and may overlap.
+func withoutSecrets(text string, start, end int, secrets []secretAt) string {
 	var out strings.Builder
 	copied := start
-	for i := max(start-reach, 0); i < end && i+1 < len(text); i++ {
-		if a, b := text[i], text[i+1]; a|b >= 128 || !starts[a][b] || inWord(text, i) {
+	for _, s := range secrets {
+		if s.to <= copied || s.from >= end {
 			continue
 		}
-		if from, to, found := match(text[i:]); found {
-			if i+to > start && i+from < end {
-				out.WriteString(text[copied:max(i+from, copied)] + "[redacted]")
-				copied = min(i+to, end)
-			}
-			i += to - 1
+		if s.from > copied || copied == start {
+			out.WriteString(text[copied:max(s.from, copied)] + "[redacted]")
 		}
+		copied = min(s.to, end)
 	}
 	if copied == start {
 		return text[start:end]
@@ -80,11 +83,28 @@ func RedactPiece(text string, start, end int) string {
 	return out.String() + text[copied:end]
 }
 
+// shapedSecrets finds the credentials of well-known shapes that begin in text[start:end].
+func shapedSecrets(text string, start, end int) (found []secretAt) {
+	for i := start; i < end && i+1 < len(text); i++ {
+		if a, b := text[i], text[i+1]; a|b >= 128 || !starts[a][b] || inWord(text, i) {
+			continue
+		}
+		if from, to, ok := match(text[i:]); ok {
+			found = append(found, secretAt{i + from, i + to})
+			i += to - 1
+		}
+	}
+	return found
+}
+
 // inWord reports whether position i is in the middle of a word. The letter of an escape such as \n
 // is no part of the word after it.
 func inWord(text string, i int) bool {
-	isWord := func(c byte) bool { return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' }
-	return i > 0 && isWord(text[i]) && isWord(text[i-1]) && (i < 2 || text[i-2] != '\\')
+	return i > 0 && i < len(text) && isWordByte(text[i]) && isWordByte(text[i-1]) && (i < 2 || text[i-2] != '\\')
+}
+
+func isWordByte(c byte) bool {
+	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
 // match returns the bounds of the secret in a credential with which text starts.

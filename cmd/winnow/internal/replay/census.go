@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/tokens"
 )
 
@@ -106,4 +107,15 @@ func outputTools(o winnow.Outline) map[place]string {
 		}
 	}
 	return tools
+}
+
+// SecretsOf returns the credentials in a prompt, to be hidden in any report on it.
+func SecretsOf(p winnow.Prompt) (secrets plaintext.Secrets) {
+	secrets.Learn(p.System)
+	for _, m := range p.Messages {
+		for _, part := range m.Parts {
+			secrets.Learn(part.Text)
+		}
+	}
+	return secrets
 }

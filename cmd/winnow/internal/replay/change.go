@@ -77,6 +77,8 @@ const excerptBytes = 560
 // It tells parts apart by their Data, which the decoder sets and compaction keeps.
 type catalog struct {
 	meter *winnow.Meter
+	// secrets are hidden in a text before it is cut, since half of one might not be recognised.
+	secrets plaintext.Secrets
 	// joined maps a part's Data to its [Piece.Call].
 	joined map[any]int
 
@@ -96,7 +98,7 @@ type form struct {
 func formOf(p winnow.Part) form { return form{p.Data, p.Text, len(p.Media)} }
 
 func newCatalog(rec *recording) *catalog {
-	c := &catalog{meter: rec.meter, joined: map[any]int{}, pieceIndex: map[form]int{}, cutIndex: map[[2]form]int{}}
+	c := &catalog{meter: rec.meter, secrets: rec.secrets, joined: map[any]int{}, pieceIndex: map[form]int{}, cutIndex: map[[2]form]int{}}
 	for call, end := range rec.points {
 		for _, m := range rec.prompt.Messages[rec.length(call):end] {
 			for _, p := range m.Parts {
@@ -188,7 +190,7 @@ func (c *catalog) piece(p winnow.Part, kind Kind, tool string) int {
 	if !ok {
 		at = len(c.pieces)
 		c.pieceIndex[formOf(p)] = at
-		c.pieces = append(c.pieces, Piece{c.joined[p.Data], kind, tool, c.meter.Part(p), plaintext.Around(p.Text, excerptBytes)})
+		c.pieces = append(c.pieces, Piece{c.joined[p.Data], kind, tool, c.meter.Part(p), plaintext.Around(c.secrets.Hide(p.Text), excerptBytes)})
 	}
 	return at
 }
@@ -201,7 +203,9 @@ func (c *catalog) cut(was, now winnow.Part) int {
 	if !ok {
 		at = len(c.cuts)
 		c.cutIndex[key] = at
-		c.cuts = append(c.cuts, newCut(was, now, c.meter.Part(now)))
+		tokens := c.meter.Part(now)
+		was.Text, now.Text = c.secrets.Hide(was.Text), c.secrets.Hide(now.Text)
+		c.cuts = append(c.cuts, newCut(was, now, tokens))
 	}
 	return at
 }

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -55,4 +56,29 @@ func TestPageStandsAloneAndHoldsNoTranscriptMarkup(t *testing.T) {
 func TestLabelsKeepWhatTellsPathsApart(t *testing.T) {
 	assert.Equal(t, []string{"a.json", "1/full.jsonl", "x/2/full.jsonl", "y/2/full.jsonl", "same", "same"},
 		labels([]string{"/logs/x/a.json", "/logs/x/1/full.jsonl", "/logs/x/2/full.jsonl", "/logs/y/2/full.jsonl", "same", "same"}))
+}
+
+func TestNoPieceOfACredentialIsInAReport(t *testing.T) {
+	// The texts have no spaces and grow by a few bytes each, so that some cut of each kind falls inside a credential.
+	key, password := "sk-ant-api03-Zq1Xw2Cv3Bn4Ml5Kj6Hg7Fd8Sa9Po0", "Uy7Tr6Ew5Qa4Zs3Xd2"
+	messages := []winnow.Message{winnow.User("Deploy.")}
+	for i := range 40 {
+		id, text := fmt.Sprint("call_", i), strings.Repeat("-", 3*i)+strings.Repeat(`,"`+key+`","password":"`+password+`"`, 20)
+		if i%10 == 9 {
+			messages = append(messages, winnow.User(text))
+		}
+		messages = append(messages, winnow.Assistant("", winnow.Call(id, "login", `{"with":"`+password+`"}`)), winnow.ToolResult(id, text))
+	}
+	raw, err := decode(t, []byte(`{"model":"`+key+`","messages":[]}`)).Encode(messages)
+	require.NoError(t, err)
+	var report Report
+	report.Add(comparePage(t, "a.json", string(raw), 6000))
+	require.NotEmpty(t, report.Transcripts[0].Cuts)
+	var html strings.Builder
+	require.NoError(t, WritePage(&html, report))
+	for _, secret := range []string{key[len("sk-ant-api03-"):], password} {
+		for i := range len(secret) - 5 {
+			require.False(t, strings.Contains(html.String(), secret[i:i+6]), "the page holds %q", secret[i:i+6])
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/strategies"
 )
 
@@ -26,10 +27,11 @@ type recording struct {
 	idle winnow.Decision
 
 	// window is the model's window less the reserve, in tokens.
-	window int
-	meter  *winnow.Meter
-	needs  *needs
-	cache  winnow.Cache
+	window  int
+	meter   *winnow.Meter
+	needs   *needs
+	cache   winnow.Cache
+	secrets plaintext.Secrets
 }
 
 func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording, error) {
@@ -44,7 +46,7 @@ func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording,
 	p.Messages = whole.Messages
 	r := &recording{
 		prompt: p, points: callPoints(p.Messages), idle: whole.Report.Decision, window: s.Window - p.Reserve,
-		meter: winnow.NewMeter(p, s.Options.Counter), needs: needsOf(p), cache: s.Options.Cache,
+		meter: winnow.NewMeter(p, s.Options.Counter), needs: needsOf(p), cache: s.Options.Cache, secrets: SecretsOf(p),
 	}
 	digest := winnow.OutlineOf(p.Messages).Digest
 	r.tallies = append(make([]Tally, 0, len(p.Messages)+1), tallyHead(p, r.meter, s.Options.Counter))

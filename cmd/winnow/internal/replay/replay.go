@@ -79,7 +79,7 @@ type Watch struct {
 	Progress func(call, of int)
 }
 
-// Compare plays a recording through each strategy.
+// Compare plays a recording through each strategy. The result holds none of its credentials.
 //
 // The work at one call is bounded by the window, and not by the length of the
 // history, so the whole takes time in proportion to the number of calls.
@@ -120,5 +120,6 @@ func Compare(ctx context.Context, recorded *wire.Body, strategies []Strategy, s 
 	if w.Changes {
 		c.Pieces, c.Cuts = changes.pieces, changes.cuts
 	}
+	rec.secrets.HideFields(c)
 	return c, nil
 }
