@@ -37,7 +37,7 @@ var (
 	placeholder = regexp.MustCompile(`^(?:\$[{(]|\$[A-Za-z_]+\b|\$[A-Z][A-Z\d]*_|\$\d$|[{<]|[#%]\{|%[(sv]|%\w+%|\[redacted|\[REDACTED|\[…|!Ref|[~.]{1,2}/|/(?:home|Users|etc|run|var|tmp|usr|opt)/|https?://)|` +
 		`^(?:[\W_xX]*|[A-Z_]+_(?:KEY|TOKEN|PASSWORD|SECRET|HERE)|.{0,12}\.\.\.|(?i:your[ _-].*|null|nil|none|true|false|yes|no|undefined|str|string|text|bytes|bool|boolean|int|number|any|required|optional|await|new))$`)
 	sentence   = regexp.MustCompile(`(?i)(?:^| )(?:the|an?|of|to|is|not|for|must|your|enter|invalid|required|password|secret|token|key)\b.* | (?:password|secret|token|key|required)\W*$`)
-	expression = regexp.MustCompile(`^[&*!(]*[A-Za-z_][\w.:?>-]*(?:[(\[<](?:$|[A-Za-z_.,;*&()\[\]<>]+$|[\d+-]{1,3}i?[,:)\]]|\w+[=.,(])|\{$)|^[&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*(?:\??\.|->|::)[A-Za-z_]+(?:$|[,;)}!|])|^[\[(]+(?:\]|$|\.\.\.|[a-z]+(?:$|[.,]))`)
+	expression = regexp.MustCompile(`^[&*!(]*[A-Za-z_][\w.:?>-]*(?:[(\[<](?:$|[A-Za-z_.,;*&()\[\]<>]+$|[\d+-]{1,3}i?[,:)\]]|\w+[=.,([])|\{$)|^[&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)*(?:\??\.|->|::)[A-Za-z_]+(?:$|[,;)}!|])|^[\[(]+(?:\]|$|\.\.\.|[a-z]+(?:$|[.,]))`)
 	mixedCase  = regexp.MustCompile(`[a-z][A-Z]{2,}[a-z].*[a-z][A-Z]{2,}[a-z]`)
 	identifier = regexp.MustCompile(`^[&*]?[A-Za-z_]+(?:$|[,;)\]}])`)
 	phrase     = regexp.MustCompile(`^[a-z]+(?: [a-z]+){2,}$`)
