@@ -4,6 +4,8 @@
 // Package winnow has an alias for each name here, so a program seldom needs to import this package.
 package llm
 
+import "time"
+
 // Role says who a message is from.
 type Role string
 
@@ -39,6 +41,7 @@ type Message struct {
 	// Name names the speaker, where several share a role. It stays with their words in the
 	// digest and in what a summarizer is sent.
 	Name string
+	Time time.Time
 
 	// Pinned keeps the message word for word through every compaction.
 	Pinned bool

@@ -32,7 +32,7 @@ func (in input) name(i int) string {
 	if len(in.Conversations) == 1 {
 		return nameOf(in.path)
 	}
-	return fmt.Sprintf("%s:%d", nameOf(in.path), in.Conversations[i].Line)
+	return nameOf(in.path) + in.Conversations[i].Label
 }
 
 // eachFile reads the files one at a time, and calls visit with each. It returns notes

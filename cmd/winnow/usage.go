@@ -16,9 +16,9 @@ Usage:
   winnow run     [flags] -- AGENT  run pi, codex, opencode, gemini, claude or any agent, compacted
   winnow serve   --upstream URL    be a proxy that compacts requests on their way to URL
 
-FILE is a session log of Claude Code, Codex or Gemini CLI, a request body, a log of
-requests, a batch file, a list of messages, or a folder of such files; - is standard
-input. Flags go before or after it. For example:
+FILE is a session log of Claude Code, Codex, Gemini CLI, pi or opencode, a ChatGPT export,
+LangChain's messages, a request body, a log of requests, a batch file, a list of messages,
+or a folder of such files; - is standard input. Flags go before or after it. For example:
 
   winnow replay --window 64k --html report.html ~/.claude/projects
 

@@ -59,6 +59,9 @@ func eachBody(recorded *wire.Body, visit func(call int, body *wire.Body) error) 
 			body, err = body.Next(raw)
 		}
 		if err == nil {
+			for j := range min(n, len(body.Prompt.Messages)) {
+				body.Prompt.Messages[j].Time = recorded.Prompt.Messages[j].Time // No body holds a date.
+			}
 			err = visit(i+1, body)
 		}
 		if err != nil {

@@ -25,16 +25,21 @@ func isSidechain(v rawjson.Value) bool {
 	return v.Get("isSidechain").IsTrue() || v.Get("parent_tool_use_id").Present()
 }
 
-func readClaudeCode(log []record) (*session, error) {
+func readClaudeCode(log []record) *session {
 	s := newSession("Claude Code log", winnow.Anthropic, systemPrompt, toolSchemas)
 	s.subAgent = !slices.ContainsFunc(log, func(r record) bool { return isClaudeMessage(r.Value) && !isSidechain(r.Value) })
-	b := claudeBuilder{session: s}
-	for _, line := range mainThread(log, s.subAgent, &s.origin) {
-		b.add(line)
+	for _, lines := range claudeConversations(parentsFirst(log)) {
+		b := claudeBuilder{session: s}
+		for _, line := range mainThread(lines, s.subAgent, &s.origin) {
+			b.add(line)
+			if isClaudeMessage(line) {
+				b.turns.date(line)
+			}
+		}
+		list, times := b.turns.list("content", &s.origin)
+		s.add(request{body: rawjson.New().SetOptional("model", s.model()).Set("messages", list).String(), times: times})
 	}
-	list, err := b.turns.list("content", &s.origin)
-	s.body = rawjson.New().SetOptional("model", s.model()).Set("messages", list).String()
-	return s, err
+	return s
 }
 
 // claudeBuilder joins the lines of one thread into messages.

@@ -1,6 +1,8 @@
 package transcript
 
 import (
+	"time"
+
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
@@ -10,7 +12,70 @@ type claudeNode struct {
 	line rawjson.Value
 	// parent is the index of an earlier node, or -1.
 	parent int
-	main   bool
+	// time is the latest date of the line and those that lead to it.
+	time time.Time
+	main bool
+}
+
+// parentsFirst returns the lines in their order, except that one which was written before its parent
+// follows that parent. Lines whose links form a loop come last.
+func parentsFirst(log []record) (ordered []record) {
+	unplaced, waiting, placed := map[string]bool{}, map[string][]int{}, make([]bool, len(log))
+	for _, r := range log {
+		unplaced[r.Get("uuid").Text()] = r.Get("uuid").Text() != ""
+	}
+	var place func(i int)
+	place = func(i int) {
+		id := log[i].Get("uuid").Text()
+		children := waiting[id]
+		ordered, placed[i], unplaced[id], waiting[id] = append(ordered, log[i]), true, false, nil
+		for _, child := range children {
+			if !placed[child] {
+				place(child)
+			}
+		}
+	}
+	for i, r := range log {
+		if parent := r.Get("parentUuid").Text(); unplaced[parent] {
+			waiting[parent] = append(waiting[parent], i)
+		} else {
+			place(i)
+		}
+	}
+	for i := range log {
+		if !placed[i] {
+			place(i)
+		}
+	}
+	return ordered
+}
+
+// claudeConversations sorts lines, which follow their parents, into conversations. One begins with a root
+// under a new session id. A root under a known id is a first message that was edited, and a new id on a line
+// that has a parent is a conversation that was resumed.
+func claudeConversations(log []record) [][]record {
+	all, at := [][]record{nil}, 0
+	byLine, bySession := map[string]int{}, map[string]int{}
+	for _, r := range log {
+		id, session := r.Get("uuid").Text(), r.Get("sessionId").Text()
+		if known, ok := byLine[id]; ok {
+			at = known
+		} else if known, ok := byLine[r.Get("parentUuid", "logicalParentUuid").Text()]; ok {
+			at = known
+		} else if known, ok := bySession[session]; ok {
+			at = known
+		} else if isRoot(r.Value) && !isCompaction(r.Value) {
+			all, at = append(all, nil), len(all)
+		}
+		if all[at] = append(all[at], r); id != "" {
+			byLine[id], bySession[session] = at, at
+		}
+	}
+	return all
+}
+
+func isCompaction(line rawjson.Value) bool {
+	return line.Get("subtype").Is("compact_boundary") || line.Get("isCompactSummary").IsTrue()
 }
 
 // mainThread returns the lines that lead to the log's last message, in order, and
@@ -34,7 +99,8 @@ func mainThread(log []record, sidechain bool, o *Origin) (thread []rawjson.Value
 	return thread
 }
 
-// linkNodes returns the tree, and the index of its last message or -1.
+// linkNodes returns the tree, and the index of its last message or -1. A line that was written late is
+// not the last, if its date says so.
 //
 // Real logs have links that lead nowhere, links that jump back over a compaction
 // by mistake, and lines that are written again after a compaction. A line whose
@@ -53,7 +119,7 @@ func linkNodes(log []record, sidechain bool, o *Origin) (nodes []claudeNode, las
 			o.leftOut[bookkeeping]++
 			continue
 		}
-		compaction := r.Get("subtype").Is("compact_boundary") || r.Get("isCompactSummary").IsTrue()
+		compaction := isCompaction(r.Value)
 		parent, known := index[r.Get("parentUuid", "logicalParentUuid").Text()]
 		if isRoot(r.Value) && !compaction {
 			parent = -1
@@ -61,14 +127,18 @@ func linkNodes(log []record, sidechain bool, o *Origin) (nodes []claudeNode, las
 			parent = lastMessage
 		}
 		at := len(nodes)
-		nodes = append(nodes, claudeNode{line: r.Value, parent: parent})
+		n := claudeNode{line: r.Value, parent: parent, time: timeOf(r.Get("timestamp"))}
+		if parent >= 0 && nodes[parent].time.After(n.time) {
+			n.time = nodes[parent].time
+		}
+		nodes = append(nodes, n)
 		if id != "" {
 			index[id] = at
 		}
 		if compaction {
 			lastCompaction = at
 		}
-		if isMessage {
+		if isMessage && (lastMessage < 0 || !r.Get("timestamp").Present() || !n.time.Before(nodes[lastMessage].time)) {
 			lastMessage = at
 		}
 	}

@@ -3,6 +3,7 @@ package transcript
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/rawjson"
@@ -26,18 +27,16 @@ func isBareHeader(v rawjson.Value) bool {
 	return false
 }
 
-func readCodex(log []record) (*session, error) {
+func readCodex(log []record) *session {
 	s := newSession("Codex log", winnow.OpenAIResponses)
-	b := codexBuilder{session: s}
+	b := codexBuilder{session: s, times: map[rawjson.Value]time.Time{}}
 	for _, r := range log {
+		b.now = timeOf(r.Get("timestamp"))
 		b.add(r.Value)
 	}
 	if n := b.replyStart(); n < len(b.items) {
 		b.items = b.items[:n]
 		s.origin.leftOut[closingReply]++
-	}
-	if len(b.items) == 0 {
-		return nil, errNoMessages
 	}
 	instructions := b.meta.Get("base_instructions").Get("text").Text()
 	if instructions == "" {
@@ -48,18 +47,22 @@ func readCodex(log []record) (*session, error) {
 		s.origin.lacks = append(s.origin.lacks, "the history that a fork inherits from another log")
 	}
 	s.subAgent = b.meta.Get("source").Get("subagent").Present()
-	items := make([]string, len(b.items))
+	items, times := make([]string, len(b.items)), make([]time.Time, len(b.items))
 	for i, item := range b.items {
-		items[i] = asSent(item)
+		items[i], times[i] = asSent(item), b.times[item]
 	}
-	s.body = rawjson.New().SetOptional("model", s.model()).SetOptional("instructions", instructions).Set("input", rawjson.List(items...)).String()
-	return s, nil
+	body := rawjson.New().SetOptional("model", s.model()).SetOptional("instructions", instructions).Set("input", rawjson.List(items...)).String()
+	s.add(request{body: body, times: times})
+	return s
 }
 
 // codexBuilder collects the items of a session.
 type codexBuilder struct {
 	*session
 	items []rawjson.Value
+	// times has the date of each item, and now that of the line being read.
+	times map[rawjson.Value]time.Time
+	now   time.Time
 	// userTurns holds the index in items of each message that the user wrote.
 	userTurns []int
 	replied   bool
@@ -104,6 +107,7 @@ func (b *codexBuilder) addItem(item rawjson.Value) {
 	if isUserTurn(item) {
 		b.userTurns = append(b.userTurns, len(b.items))
 	}
+	b.times[item] = b.now
 	b.items, b.replied = append(b.items, item), b.replied || isFromModel(item)
 }
 

@@ -13,41 +13,42 @@ import (
 
 // HasExtension reports whether a path ends as the name of a transcript does.
 func HasExtension(path string) bool {
-	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
+	return slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(unpackedName(path))))
 }
 
-// isCompressed reports whether a path names a compressed transcript. Codex compresses
-// its older logs.
-func isCompressed(path string) bool {
-	ext := filepath.Ext(path)
-	return (ext == ".zst" || ext == ".gz") && HasExtension(strings.TrimSuffix(path, ext))
+func unpackedName(path string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(path, ".zst"), ".gz")
 }
 
-// Open reads the file at a path, as [Read] does.
+// Open reads the file at a path, as [Read] does. The file of a session in opencode's storage stands for
+// the files of its messages too.
 func Open(path string, given winnow.Provider) (*File, error) {
+	if storage := filepath.Join(path, "..", "..", ".."); strings.HasPrefix(filepath.Base(path), "ses_") && isOpencodeStorage(storage) {
+		export, err := gatherOpencode(storage, path)
+		if err != nil {
+			return nil, err
+		}
+		return Read(strings.NewReader(export), given)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	f, err := Read(file, given)
-	if err != nil && isCompressed(path) {
-		return nil, errors.New("it is compressed; unpack it first")
-	}
-	return f, err
+	return Read(file, given)
 }
 
 // Find returns the files in a folder and below it that may be transcripts, in lexical
-// order. It passes over hidden files and folders. It also returns any folder that it
-// cannot list, for [OpenFound] to report.
+// order. It passes over hidden files and folders, and the files of opencode's single messages.
+// It also returns any folder that it cannot list, for [OpenFound] to report.
 func Find(dir string) (paths []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, loggedRecord fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch hidden := strings.HasPrefix(filepath.Base(path), "."); {
 		case path == ".":
 			return err
-		case hidden && loggedRecord.IsDir():
+		case entry.IsDir() && (hidden || entry.Name() != "session" && isOpencodeStorage(filepath.Join(dir, path, ".."))):
 			return fs.SkipDir
-		case err != nil || !hidden && !loggedRecord.IsDir() && (HasExtension(path) || isCompressed(path)):
+		case err != nil || !hidden && !entry.IsDir() && HasExtension(path):
 			paths = append(paths, filepath.Join(dir, path))
 		}
 		return nil
@@ -60,6 +61,9 @@ func Find(dir string) (paths []string, err error) {
 func OpenFound(path string, given winnow.Provider) (*File, error) {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file") // Opening a named pipe would wait for ever.
+	}
+	if _, err := os.Stat(unpackedName(path)); err == nil && unpackedName(path) != path {
+		return nil, errors.New("it is also there unpacked")
 	}
 	f, err := Open(path, given)
 	if err != nil {

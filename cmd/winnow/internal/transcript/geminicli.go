@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/winnow/winnow"
@@ -26,7 +25,7 @@ func isGeminiCLI(v rawjson.Value) bool {
 	return false
 }
 
-func readGeminiCLI(log []record) (*session, error) {
+func readGeminiCLI(log []record) *session {
 	s := newSession(geminiLog, winnow.Gemini, systemPrompt, toolSchemas)
 	s.subAgent = log[0].Get("kind").Is("subagent")
 	b := geminiBuilder{session: s, has: map[string]bool{}}
@@ -34,10 +33,11 @@ func readGeminiCLI(log []record) (*session, error) {
 	for i, m := range messages {
 		answered := i+1 < len(messages) && isGeminiReply(messages[i+1])
 		b.add(m, answered)
+		b.turns.date(m)
 	}
-	list, err := b.turns.list("parts", &s.origin)
-	s.body = rawjson.New().Set("contents", list).String()
-	return s, err
+	list, times := b.turns.list("parts", &s.origin)
+	s.add(request{body: rawjson.New().Set("contents", list).String(), times: times})
+	return s
 }
 
 // geminiBuilder turns a session's messages into contents.
@@ -128,11 +128,7 @@ func geminiParts(m rawjson.Value) []rawjson.Value { return asParts(m.Get("conten
 
 // asParts returns the parts in content, which is a string, a part, or a list of either.
 func asParts(content rawjson.Value) (parts []rawjson.Value) {
-	values := []rawjson.Value{content}
-	if content.IsArray() {
-		values = slices.Collect(content.Elements())
-	}
-	for _, v := range values {
+	for _, v := range oneOrMany(content) {
 		if v.IsString() {
 			v = parsed(rawjson.New().Set("text", v.Raw()))
 		}

@@ -20,11 +20,12 @@ func readLog(text []byte, given winnow.Provider, first shape, refusal error) (*F
 		return readLines(text, given) // Its error names the message.
 	case err != nil:
 		return nil, cmp.Or(refusal, locate(err, text))
-	case refusal != nil && len(log) == 1 && broken.leftOut[halfWritten] == 0:
-		return nil, refusal
 	}
 	f, err := sessionFile(log, given)
 	if f == nil && err == nil {
+		if refusal != nil && len(log) == 1 && broken.leftOut[halfWritten] == 0 {
+			return nil, refusal
+		}
 		if first == messageShape {
 			return readLines(text, given)
 		}
@@ -38,17 +39,19 @@ func readLog(text []byte, given winnow.Provider, first shape, refusal error) (*F
 	return f, nil
 }
 
-// readLogArray reads a log that was saved as one array. Refusal is why the text is not
-// an array of messages, and is the error if it is no log either.
-func readLogArray(text []byte, given winnow.Provider, refusal error) (*File, error) {
-	log, err := splitArray(text)
-	if err != nil {
-		return nil, refusal
+// readArrayOrLog reads an array of messages, or a log that was saved as one array.
+func readArrayOrLog(text []byte, given winnow.Provider) (*File, error) {
+	log, broken := splitArray(text)
+	if broken == nil {
+		if f, err := sessionFile(log, given); f != nil || err != nil {
+			return f, err
+		}
 	}
-	f, err := sessionFile(log, given)
-	if f == nil && err == nil {
-		f, err = readRequestLog(log, given, func(records []string) []byte { return []byte(rawjson.List(records...) + "\n") })
+	f, refusal := readArray(text, given)
+	if refusal == nil || broken != nil {
+		return f, refusal
 	}
+	f, err := readRequestLog(log, given, func(records []string) []byte { return []byte(rawjson.List(records...) + "\n") })
 	if f == nil {
 		return nil, cmp.Or(err, refusal)
 	}

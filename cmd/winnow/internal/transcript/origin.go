@@ -16,6 +16,8 @@ const (
 	agentCompaction
 	closingReply
 	localReply
+	failedReply
+	unknownMessage
 	agentAttachment
 	thoughtSummary
 	bookkeeping
@@ -35,6 +37,8 @@ func (o omission) phrase(n int) string {
 		agentCompaction:  {"compaction by the agent (the history before it is kept)", "compactions by the agent (the history before them is kept)"},
 		closingReply:     {"closing reply that no request held", "closing replies that no request held"},
 		localReply:       {"reply that no model wrote", "replies that no model wrote"},
+		failedReply:      {"reply that failed", "replies that failed"},
+		unknownMessage:   {"message of an unknown type", "messages of unknown types"},
 		agentAttachment:  {"attachment by the agent", "attachments by the agent"},
 		thoughtSummary:   {"thought summary", "thought summaries"},
 		bookkeeping:      {"bookkeeping entry", "bookkeeping entries"},

@@ -55,7 +55,7 @@ func readRequestLog(log []record, given winnow.Provider, join func([]string) []b
 	}
 	for _, e := range entries {
 		if e.body != nil {
-			f.Conversations = append(f.Conversations, Conversation{e.line, e.body})
+			f.Conversations = append(f.Conversations, Conversation{fmt.Sprint(":", e.line), e.body})
 		}
 	}
 	if len(f.Conversations) == 0 {

@@ -33,7 +33,7 @@ func read(t *testing.T, lines ...string) *File {
 // outline returns each conversation as its line and its words.
 func outline(l *File) (all []string) {
 	for _, c := range l.Conversations {
-		text := fmt.Sprint(c.Line, ":")
+		text := c.Label[1:] + ":"
 		for _, m := range c.Body.Prompt.Messages {
 			text += " " + m.Parts[0].Text
 		}

@@ -8,23 +8,31 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/wire"
 )
 
-func readTestSession(t *testing.T, text string) (*session, error) {
+func readTestSession(t *testing.T, text string) *session {
 	log, err := splitRecords([]byte(text), new(Origin))
 	require.NoError(t, err)
 	return readSession(log)
 }
 
-// sessionOutline returns a line for each message of a session, and checks that the request
-// is one that needs no repair.
+// sessionOutline returns a line for each message of a session, with "next" between its conversations.
 func sessionOutline(t *testing.T, s *session) (lines []string) {
-	body, err := wire.Decode([]byte(s.body), &wire.Options{Format: s.format})
-	require.NoError(t, err)
+	for _, r := range s.requests {
+		body, err := r.decode(s.format)
+		require.NoError(t, err)
+		lines = append(append(lines, "next"), bodyOutline(t, body)...)
+	}
+	return lines[1:]
+}
+
+// bodyOutline returns a line for each message, and checks that the request is one that needs no repair.
+func bodyOutline(t *testing.T, body *wire.Body) (lines []string) {
 	conv, err := winnow.New(1_000_000, strategies.NoCompact{}, nil)
 	require.NoError(t, err)
 	res, err := conv.Fit(t.Context(), body.Prompt)
@@ -97,20 +105,31 @@ func TestEachLogGivesItsMainThread(t *testing.T) {
 			task, "assistant: Reading. | call c1", "user: c1=package clock", "assistant: The clock ignores summer time.",
 			"user: Mend only the clock.", "assistant: call c2", "user: c2=package zone", "assistant: It is mended.", "user: Add a test.",
 		}, map[omission]int{abandonedMessage: 2, agentCompaction: 2, closingReply: 1, bookkeeping: 3}},
+		"pi.jsonl": {"claude-sonnet-4-5", []string{
+			"system: You mend code.\n\n/srv/ferry", task, "assistant: reasoning | call c1", "tool: c1=package clock", "assistant: Summer time.",
+			"user: Ran `date`\n```\nSunday\n```", "user: Mend it. | media",
+		}, map[omission]int{abandonedMessage: 1, agentCompaction: 1, closingReply: 1, failedReply: 1}},
+		"opencode.json": {"gpt-5", []string{
+			task, "assistant: reasoning | call c1 | call c2", "tool: c1=package clock", "tool: c2=No such file.", "assistant: Summer time.", "user: Mend it.",
+		}, map[omission]int{abandonedMessage: 1, agentCompaction: 1, closingReply: 1, failedReply: 1}},
 		"gemini-cli-saved.json": {"", []string{task, "assistant: Summer time.", "user: Mend it."}, map[omission]int{}},
 	} {
 		t.Run(file, func(t *testing.T) {
 			text, err := os.ReadFile("testdata/" + file)
 			require.NoError(t, err)
-			s, err := readTestSession(t, string(text))
-			require.NoError(t, err)
+			s := readTestSession(t, string(text))
 			assert.Equal(t, want.messages, sessionOutline(t, s))
 			assert.Equal(t, want.leftOut, leftOut(s))
-			assert.Equal(t, want.model, s.model())
+			assert.Equal(t, want.model, s.requests[0].model)
 			assert.False(t, s.subAgent)
-			assert.NotContains(t, s.body, "null")
+			assert.NotContains(t, s.requests[0].body, "null")
+			if file == "pi.jsonl" {
+				assert.Empty(t, s.origin.lacks)
+				assert.Equal(t, `["read"]`, gjson.Get(s.requests[0].body, "tools.#.function.name").Raw)
+				return
+			}
 			assert.Contains(t, s.origin.lacks, toolSchemas)
-			assert.Equal(t, file == "codex.jsonl", strings.Contains(s.body, `"instructions":"You are a coding agent."`))
+			assert.Equal(t, file == "codex.jsonl", strings.Contains(s.requests[0].body, `"instructions":"You are a coding agent."`))
 			assert.Equal(t, file != "codex.jsonl", s.origin.lacks[0] == systemPrompt)
 		})
 	}
@@ -134,6 +153,9 @@ func claude(lines ...string) string {
 	return log.String()
 }
 
+// with adds a member to each line of a Claude Code log.
+func with(member, log string) string { return strings.ReplaceAll(log, `{"uuid"`, "{"+member+`,"uuid"`) }
+
 func TestUnusualLogs(t *testing.T) {
 	const item = `{"type":"response_item","payload":{"type":"message","role":"user","content":"next"}}`
 	for name, c := range map[string]struct{ log, want string }{
@@ -144,6 +166,21 @@ func TestUnusualLogs(t *testing.T) {
 		"a link jumps a compaction": {
 			claude("u1 - one", "a1 u1 two", "s1 - before", "u2 s1 three", "a2 u2 four", "u3 a1 five"),
 			"user: one; assistant: two; user: three; assistant: four; user: five",
+		},
+		"a line comes before its parent": {claude("u1 - one", "u2 a1 three", "a2 u2 four", "u3 a2 five", "a1 u1 two"), "user: one; assistant: two; user: three; assistant: four; user: five"},
+		"a line of a dead branch comes last": {
+			with(`"timestamp":"2026-01-01T10:00:00Z"`, claude("u1 - one", "a1 u1 two")) + with(`"timestamp":"2026-01-01T10:09:00Z"`, claude("u3 a1 new")) +
+				with(`"timestamp":"2026-01-01T10:05:00Z"`, claude("u2 a1 old")),
+			"user: one; assistant: two; user: new",
+		},
+		"two sessions take turns": {
+			with(`"sessionId":"x"`, claude("u1 - one")) + with(`"sessionId":"y"`, claude("u7 - other", "a7 u7 yes")) +
+				with(`"sessionId":"x"`, claude("a1 u1 two", "s1 - before", "u2 s1 three")) + with(`"sessionId":"y"`, claude("u8 a7 more")),
+			"user: one; assistant: two; user: three; next; user: other; assistant: yes; user: more",
+		},
+		"a session is resumed under a new id": {
+			with(`"sessionId":"x"`, claude("u1 - one", "a1 u1 two")) + with(`"sessionId":"y"`, claude("u1 - one", "u2 a1 three")),
+			"user: one; assistant: two; user: three",
 		},
 		"stream-json has no links": {
 			`{"type":"user","message":{"content":"one"}}{"type":"assistant","message":{"content":"two"}}` +
@@ -162,8 +199,7 @@ func TestUnusualLogs(t *testing.T) {
 			"user: one; assistant: two; user: three",
 		},
 	} {
-		s, err := readTestSession(t, c.log)
-		require.NoError(t, err, name)
+		s := readTestSession(t, c.log)
 		assert.Equal(t, c.want, strings.Join(sessionOutline(t, s), "; "), name)
 	}
 }
@@ -184,8 +220,7 @@ func TestASubAgentsOwnLogIsReadAndMarked(t *testing.T) {
 			`{"type":"response_item","payload":{"role":"user","content":"search"}}`,
 		`{"sessionId":"s","projectHash":"p","kind":"subagent"}{"id":"1","type":"user","content":"search"}`,
 	} {
-		s, err := readTestSession(t, log)
-		require.NoError(t, err)
+		s := readTestSession(t, log)
 		assert.True(t, s.subAgent, log)
 		assert.Equal(t, []string{"user: search"}, sessionOutline(t, s))
 	}
@@ -193,12 +228,11 @@ func TestASubAgentsOwnLogIsReadAndMarked(t *testing.T) {
 
 func TestWhatIsNoSession(t *testing.T) {
 	for _, log := range []string{`{"type":"summary","leafUuid":"u"}`, `{"type":"session_meta","payload":{}}`, `{"sessionId":"s","projectHash":"p","messages":[]}`} {
-		_, err := readTestSession(t, log)
+		_, err := Read(strings.NewReader(log), "")
 		assert.ErrorIs(t, err, errNoMessages, log)
 	}
 	for _, log := range []string{`{"role":"user","content":"hi"}`, `{"session_id":"s","ts":1,"text":"hi"}`, `{"id":"r","timestamp":"t","instructions":"x","input":"hi"}`} {
-		s, err := readTestSession(t, log)
-		assert.NoError(t, err)
+		s := readTestSession(t, log)
 		assert.Nil(t, s, log)
 	}
 }
@@ -218,8 +252,7 @@ func TestRealLogsGiveTheCorpusTranscripts(t *testing.T) {
 		require.NoError(t, err)
 		want, err := os.ReadFile(corpus + "/transcripts/" + transcript)
 		require.NoError(t, err)
-		s, err := readTestSession(t, string(text))
-		require.NoError(t, err)
-		assert.JSONEq(t, string(want), s.body, log)
+		s := readTestSession(t, string(text))
+		assert.JSONEq(t, string(want), s.requests[0].body, log)
 	}
 }

@@ -2,11 +2,14 @@ package transcript
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
@@ -18,7 +21,7 @@ import (
 
 // File is a file that was read.
 type File struct {
-	// Conversations has one entry, unless the file is a log of requests.
+	// Conversations has one entry, unless the file is a log or an export.
 	Conversations []Conversation
 	// Origin says how a log was read. It is zero for any other file.
 	Origin Origin
@@ -33,8 +36,9 @@ type File struct {
 
 // Conversation is one conversation of a file, as a request.
 type Conversation struct {
-	// Line is where it stands in a log of requests, counted from 1. It is 0 in any other file.
-	Line int
+	// Label tells it from the file's others, when put after the file's name: ":12" for the request at that
+	// line of a log, or "#2" and any title for the second in a session log or an export.
+	Label string
 	// Body is the request. Bare messages get a body that holds only them.
 	Body *wire.Body
 }
@@ -45,6 +49,9 @@ var errTooLong = fmt.Errorf("the input is over the limit of %d MiB", wire.MaxByt
 // and a column.
 func Read(r io.Reader, given winnow.Provider) (*File, error) {
 	raw, err := readAll(r)
+	if err == nil {
+		raw, err = unpack(raw)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +82,31 @@ func readAll(r io.Reader) ([]byte, error) {
 	return raw, err
 }
 
+// unpack undoes zstd, in which Codex keeps its older logs, and gzip.
+func unpack(raw []byte) ([]byte, error) {
+	var r io.Reader
+	var err error
+	switch starts := func(magic string) bool { return bytes.HasPrefix(raw, []byte(magic)) }; {
+	case starts("\x28\xb5\x2f\xfd"):
+		r, err = zstd.NewReader(bytes.NewReader(raw), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(wire.MaxBytes))
+	case starts("\x1f\x8b"):
+		r, err = gzip.NewReader(bytes.NewReader(raw))
+	case starts("PK\x03\x04"):
+		return nil, errors.New("it is a zip archive; unpack it first")
+	case starts("SQLite format 3"):
+		return nil, errors.New(`it is a database; if it is opencode's, save a session with "opencode export"`)
+	default:
+		return raw, nil
+	}
+	if err == nil {
+		raw, err = readAll(r)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is compressed, and cannot be unpacked: %w", err)
+	}
+	return raw, nil
+}
+
 // parse tells a file's shape by its first value, and reads it.
 func parse(text []byte, given winnow.Provider) (*File, error) {
 	trimmed := bytes.TrimSpace(text)
@@ -82,11 +114,7 @@ func parse(text []byte, given winnow.Provider) (*File, error) {
 	case len(trimmed) == 0:
 		return nil, errors.New("the input is empty")
 	case trimmed[0] == '[':
-		f, err := readArray(text, given)
-		if err != nil {
-			return readLogArray(text, given, err)
-		}
-		return f, nil
+		return readArrayOrLog(text, given)
 	}
 	first := peek(trimmed)
 	if first == logShape || first == messageShape {
@@ -151,7 +179,8 @@ func single(body *wire.Body) *File {
 
 // Encode returns the file with messages[i] in the place of conversation i's own. If
 // they are all the same and nothing was left out, so is every byte. Otherwise the
-// result is UTF-8 with no byte-order mark. A session log becomes a request body.
+// result is UTF-8 with no byte-order mark. A session log becomes a request body for each
+// conversation, one to a line. A compressed file comes out unpacked.
 func (f *File) Encode(messages [][]winnow.Message) ([]byte, error) {
 	bodies, same := make([][]byte, len(f.Conversations)), f.raw != nil
 	for i, c := range f.Conversations {

@@ -66,6 +66,9 @@ func TestUTF16AsPowerShellSavesIt(t *testing.T) {
 func TestErrorsPointIntoTheUsersFile(t *testing.T) {
 	for _, c := range [][2]string{
 		{" \n", "the input is empty"},
+		{"PK\x03\x04", "it is a zip archive"},
+		{"SQLite format 3\x00", "opencode export"},
+		{"\x28\xb5\x2f\xfd", "it is compressed, and cannot be unpacked"},
 		{"hello", "malformed JSON at line 1, column 1"},
 		{`{"model":"m"}`, "unknown format"},
 		{`[{"type":"custom_tool_call","call_id":"a","name":"f","input":"x"},{"role":"robot"}]`, "message 1 at line 1, column 67"},
