@@ -70,7 +70,7 @@ func describeCalls(calls []replay.Call, window int) string {
 
 func describeEvents(c replay.Call, window int) string {
 	var events []string
-	if c.Decision == winnow.Compacted {
+	if c.Decision == winnow.Compacted || c.Over && c.Tokens < c.Before {
 		how := stageNames(c.Stages)
 		if len(how) == 0 && c.Phase > 0 {
 			how = append(how, fmt.Sprint("phase ", c.Phase))

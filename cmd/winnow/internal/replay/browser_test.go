@@ -87,6 +87,84 @@ func TestPageWorksInABrowser(t *testing.T) {
 	}
 }
 
+// TestPageKeepsTheReadersPlace has testdata/revisit.js use a page in a frame, which it can reload.
+func TestPageKeepsTheReadersPlace(t *testing.T) {
+	tool := "mcp__" + strings.Repeat("very_long_", 8) + "name"
+	messages := steps(60)
+	for i := 1; i < len(messages); i += 2 {
+		messages[i].Parts[0].Name = tool
+		messages[i+1].Parts[0].Text = strings.Repeat("x", i%7) + strings.Repeat("👩‍👩‍👧", 8) + messages[i+1].Parts[0].Text
+	}
+	raw, err := decode(t, []byte(`{"messages":[]}`)).Encode(messages)
+	require.NoError(t, err)
+	var report Report
+	for i, window := range []int{7000, 20, 1_000_000} {
+		report.Add(comparePage(t, fmt.Sprint(i, ".json"), string(raw), window))
+	}
+	script, err := os.ReadFile("testdata/revisit.js")
+	require.NoError(t, err)
+
+	// The browser gives up its document once that has loaded, which an image delays until the script is done.
+	done, finish := context.WithCancel(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/page":
+			assert.NoError(t, WritePage(w, report))
+		case "/wait":
+			<-done.Done()
+		case "/done":
+			finish()
+		default:
+			fmt.Fprintf(w, `<!doctype html><meta charset="utf-8"><body><img src="/wait"><script>%s</script>`, script)
+		}
+	}))
+	defer server.Close()
+	defer finish()
+
+	var all [2]struct {
+		Error, Opened, Chosen, Back, TooSmall, Marks, NeverActs, Tool string
+		Columns, Themes                                               []string
+		Calls                                                         []int
+		Removed, Moved, Steps                                         int
+		Scrolls                                                       []float64
+		ToolClipped, SplitEmoji                                       bool
+	}
+	dom, log := openInChromium(t, server.URL)
+	require.NoError(t, json.Unmarshal(whatWasSeen(t, dom, log, 1)[0], &all))
+	for _, s := range all {
+		require.Empty(t, s.Error)
+		assert.Contains(t, s.Chosen, "1.json")
+		assert.Equal(t, s.Opened, s.Back, "Back returns to the report as it opened")
+		assert.Regexp(t, `Nothing fits.*because of the opening`, s.TooSmall)
+		assert.Positive(t, s.Removed)
+		assert.Equal(t, []int{7, 7, 7, 7}, s.Calls, "another strategy shows the same call")
+		assert.Positive(t, s.Scrolls[0])
+		assert.Zero(t, s.Scrolls[1], "a new digest opens at its start")
+		assert.Greater(t, s.Steps, 10)
+		assert.Zero(t, s.Moved, "a button moved under the pointer")
+		assert.NotEqual(t, s.Themes[0], s.Themes[1])
+		assert.Equal(t, s.Themes[1], s.Themes[2], "a reload keeps the theme")
+		assert.Contains(t, s.Tool, tool)
+		assert.False(t, s.ToolClipped)
+		assert.Subset(t, s.Columns, []string{"call", "part", "tokens"})
+		assert.Contains(t, s.Marks, "[…] stands for")
+		assert.False(t, s.SplitEmoji)
+		assert.NotRegexp(t, `\b(ring|tick|compactions)\b`, s.NeverActs)
+	}
+}
+
+// whatWasSeen returns each of the n values that scripts left in a document.
+func whatWasSeen(t *testing.T, dom []byte, log string, n int) (values [][]byte) {
+	matches := regexp.MustCompile(`data-seen="([^"]*)"`).FindAllSubmatch(dom, -1)
+	require.Len(t, matches, n, "the script did not finish:\n%s", log)
+	for _, match := range matches {
+		raw, err := base64.StdEncoding.DecodeString(string(match[1]))
+		require.NoError(t, err)
+		values = append(values, raw)
+	}
+	return values
+}
+
 func checkRun(t *testing.T, c *Comparison, run Run, s seenRun) {
 	assert.Equal(t, len(run.Thresholds), s.Rungs)
 	gone, calls := map[int][]string{}, []int{}
@@ -148,12 +226,8 @@ func drive(t *testing.T, html, fragment string, widths []int) []seen {
 	defer server.Close()
 
 	dom, log := openInChromium(t, server.URL)
-	matches := regexp.MustCompile(`data-seen="([^"]*)"`).FindAllSubmatch(dom, -1)
-	require.Len(t, matches, len(widths), "the script did not finish:\n%s", log)
-	all := make([]seen, len(matches))
-	for i, match := range matches {
-		raw, err := base64.StdEncoding.DecodeString(string(match[1]))
-		require.NoError(t, err)
+	all := make([]seen, len(widths))
+	for i, raw := range whatWasSeen(t, dom, log, len(widths)) {
 		require.NoError(t, json.Unmarshal(raw, &all[i]))
 	}
 	return all

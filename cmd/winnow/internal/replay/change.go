@@ -190,7 +190,11 @@ func (c *catalog) piece(p winnow.Part, kind Kind, tool string) int {
 	if !ok {
 		at = len(c.pieces)
 		c.pieceIndex[formOf(p)] = at
-		c.pieces = append(c.pieces, Piece{c.joined[p.Data], kind, tool, c.meter.Part(p), plaintext.Around(c.secrets.Hide(p.Text), excerptBytes)})
+		e := excerptOf(c.secrets.Hide(p.Text), excerptBytes)
+		if e.Skipped > 0 {
+			e.Start += plaintext.Ellipsis + e.End
+		}
+		c.pieces = append(c.pieces, Piece{c.joined[p.Data], kind, tool, c.meter.Part(p), e.Start})
 	}
 	return at
 }

@@ -16,6 +16,7 @@ let preferredFate;
 function showChange(r, transcript) {
   const { moves, sizes, digest } = r.change;
   $("digest").textContent = digest ?? "This request has no digest.";
+  $("digest").scrollTop = 0;
   replace($("strip"), moves.map(({ piece, fate }) => {
     const span = html("span", { color: fate });
     span.style.flex = transcript.pieces[piece].tokens;
@@ -47,9 +48,9 @@ function partRow(piece, cut) {
   const text = piece.excerpt ?? "(no text)";
   return html("details", {},
     html("summary", {},
-      html("span", { class: "note", title: "The last call before it joined the history" }, piece.call),
-      html("span", {}, swatch(piece.kind), `${piece.tool ?? ""} ${singular[piece.kind] ?? piece.kind}`.trim()),
-      html("code", {}, text.slice(0, 120)),
+      html("span", { class: "note" }, piece.call),
+      html("span", { class: "name" }, swatch(piece.kind), `${piece.tool ?? ""} ${singular[piece.kind] ?? piece.kind}`.trim()),
+      html("code", {}, text),
       html("span", {}, number(piece.tokens), cut ? ` → ${number(cut.tokens)}` : "")),
     ...cut ? cutView(cut) : [html("pre", {}, text)]);
 }

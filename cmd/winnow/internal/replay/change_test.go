@@ -76,3 +76,15 @@ func TestCutShowsWhatWent(t *testing.T) {
 	assert.Equal(t, middle, long.Went.Start+strings.Repeat("m", long.Went.Skipped)+long.Went.End)
 	assert.Equal(t, len(middle)-cutBytes, long.Went.Skipped)
 }
+
+func TestNoExcerptSplitsAnEmoji(t *testing.T) {
+	const family = "👩‍👩‍👧"
+	for shift := range len(family) {
+		pad, long := strings.Repeat("x", shift), strings.Repeat(family, 300)
+		cut := newCut(winnow.Part{Text: pad + long + long + pad}, winnow.Part{Text: pad + long[:20*len(family)+shift/7*7] + "[cut]" + long + pad}, 0)
+		e := excerptOf(pad+long+pad, excerptBytes)
+		for _, text := range []string{e.Start, e.End, cut.Head, cut.Went.Start, cut.Went.End, cut.Tail} {
+			assert.Empty(t, strings.NewReplacer(family, "", "x", "", "…", "").Replace(text))
+		}
+	}
+}

@@ -2,7 +2,8 @@ package replay
 
 import (
 	"strings"
-	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/graphemes"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/plaintext"
@@ -40,15 +41,36 @@ const (
 	cutBytes = 3000
 )
 
+// excerptOf returns about n bytes of a text.
+func excerptOf(text string, n int) Excerpt {
+	head, skipped, tail := plaintext.Ends(text, n)
+	if skipped == "" {
+		return Excerpt{Start: text}
+	}
+	from, _ := characterAt(text, len(head))
+	_, to := characterAt(text, len(text)-len(tail))
+	return Excerpt{text[:from], to - from, text[to:]}
+}
+
+// characterAt returns the bounds of the character that a cut at an offset would split, or else that offset
+// twice. A character is what a reader takes for one, which for an emoji may be many code points.
+func characterAt(text string, at int) (start, end int) {
+	for g := graphemes.FromString(text); g.Next() && g.Start() < at; {
+		if g.End() > at {
+			return g.Start(), g.End()
+		}
+	}
+	return at, at
+}
+
 func newCut(was, now winnow.Part, tokens int) Cut {
 	head, tail := commonEnds(was.Text, now.Text)
-	middle := func(text string) Excerpt {
-		start, skipped, end := plaintext.Ends(text[head:len(text)-tail], cutBytes)
-		return Excerpt{start, len(skipped), end}
-	}
+	middle := func(text string) Excerpt { return excerptOf(text[head:len(text)-tail], cutBytes) }
+	_, from := characterAt(was.Text, max(head-contextBytes, 0))
+	to, _ := characterAt(was.Text, len(was.Text)-max(tail-contextBytes, 0))
 	c := Cut{
 		Tokens: tokens, Went: middle(was.Text), Came: middle(now.Text), Media: len(was.Media) - len(now.Media),
-		Head: plaintext.Tail(was.Text[:head], contextBytes), Tail: plaintext.Head(was.Text[len(was.Text)-tail:], contextBytes),
+		Head: was.Text[min(from, head):head], Tail: was.Text[len(was.Text)-tail : max(to, len(was.Text)-tail)],
 	}
 	if len(c.Head) < head {
 		c.Head = "…" + c.Head
@@ -66,16 +88,12 @@ func commonEnds(was, now string) (head, tail int) {
 	for head < shorter && was[head] == now[head] {
 		head++
 	}
-	for head > 0 && head < len(was) && !utf8.RuneStart(was[head]) {
-		head--
-	}
+	head, _ = characterAt(was, head)
 	for tail < shorter-head && was[len(was)-1-tail] == now[len(now)-1-tail] {
 		tail++
 	}
-	for tail > 0 && !utf8.RuneStart(was[len(was)-tail]) {
-		tail--
-	}
+	_, end := characterAt(was, len(was)-tail)
 	// A note's brackets can match the text by chance, as they do around a JSON array.
 	head = len(strings.TrimSuffix(was[:head], "["))
-	return head, len(strings.TrimPrefix(was[len(was)-tail:], "]"))
+	return head, len(strings.TrimPrefix(was[end:], "]"))
 }

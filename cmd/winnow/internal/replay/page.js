@@ -31,7 +31,7 @@ function showTranscript(index, strategy, at) {
   $("about").textContent = `${name}: ${summary.about}`;
   replace($("notes"), listItems(notes));
   replace($("own-verdict"), listItems(several ? summary.verdict : []));
-  showScores($("scores"), $("method"), summary, runs, (r, cells) => choiceRow("strategy", r.strategy, r.strategy, r === chosen, () => showRun(r), cells));
+  showScores($("scores"), $("method"), summary, runs, (r, cells) => choiceRow("strategy", r.strategy, r.strategy, r === chosen, () => showRun(r, call), cells));
   showRun(chosen, at);
 }
 
@@ -43,8 +43,12 @@ function showRun(chosen, at) {
   $("usage-title").textContent = `Tokens in each request, with ${run.strategy}`;
   $("usage-frame").setAttribute("aria-valuemax", run.calls);
   const thresholds = (run.thresholds ?? []).map((t) => `${share(t.tokens, transcript.window)} ${t.name}`).join(", ");
-  $("key").textContent = "A ring marks a compaction, and a red tick a call whose next action needed something that had gone. Click either. " +
-    (thresholds && `The dotted lines are where ${run.strategy} may act: ${thresholds}.`);
+  $("key").textContent = [
+    compactions.length && "Click a ring to see a compaction.",
+    losses.length && "A red tick marks a call whose next action needed something that had gone.",
+    thresholds && `The dotted lines are where ${run.strategy} may act: ${thresholds}.`,
+  ].filter(Boolean).join(" ");
+  $("compaction-keys").hidden = compactions.length === 0;
   draw();
   showCompaction(undefined);
   showCall(at || (compactions[0]?.call ?? run.calls));
@@ -58,10 +62,15 @@ function draw() {
 const nextAfter = (requests, n) => requests.find((r) => r.call > n)?.call;
 const lastBefore = (requests, n) => requests.findLast((r) => r.call < n)?.call;
 
-// aim makes a button go to a call, or disables it if there is none.
+// aim makes a button go to a call, or disables it if there is none. The text above the button may
+// wrap differently at that call, so the page is scrolled to keep it under the pointer.
 function aim(button, target) {
   button.setAttribute("aria-disabled", !target);
-  button.onclick = () => target && showCall(target);
+  button.onclick = () => {
+    const { top } = button.getBoundingClientRect();
+    if (target) showCall(target);
+    scrollBy(0, button.getBoundingClientRect().top - top);
+  };
 }
 
 function showCall(n) {
@@ -88,7 +97,7 @@ function showLoss({ gone }) {
     : losses.length ? `This call lacked nothing. ${counted(losses.length, "other call")} did lack something.`
     : "No action needed anything that had gone.";
   replace($("gone"), listItems(gone ?? []));
-  $("loss-steps").hidden = losses.length === 0;
+  $("gone").hidden = $("loss-steps").hidden = losses.length === 0;
   aim($("previous-loss"), lastBefore(losses, call));
   aim($("next-loss"), nextAfter(losses, call));
 }
@@ -96,7 +105,8 @@ function showLoss({ gone }) {
 function showCompaction(r) {
   compaction = r;
   $("change").hidden = $("steps").hidden = !r;
-  $("change-title").textContent = r ? `Compaction ${compactions.indexOf(r) + 1} of ${compactions.length}, at call ${number(r.call)}` : "No compaction";
+  $("change-title").textContent = !r ? (run.overflow && run.thresholds ? "Nothing fits, and nothing can be removed" : "No compaction")
+    : `${r.over ? "Nothing fits: compaction" : "Compaction"} ${compactions.indexOf(r) + 1} of ${compactions.length}, at call ${number(r.call)}`;
   $("how").textContent = r ? how(r) : whyNoCompaction();
   if (!r) return;
   aim($("previous"), lastBefore(compactions, r.call));
@@ -106,7 +116,8 @@ function showCompaction(r) {
 
 function how(r) {
   const means = [...r.stages ?? [r.phase && `phase ${r.phase}`], r.summarized && "summarised", r.last_resort && "last resort"];
-  return [`${number(r.before)} → ${number(r.tokens)} tokens`, means.filter(Boolean).join(", "), ...r.warnings ?? []].filter(Boolean).join(" · ");
+  const over = r.over && `still too large, with all that can go removed. The first request that did not fit was at call ${number(run.overflow.call)}, because of ${run.overflow.what}.`;
+  return [`${number(r.before)} → ${number(r.tokens)} tokens`, means.filter(Boolean).join(", "), over, ...r.warnings ?? []].filter(Boolean).join(" · ");
 }
 
 function whyNoCompaction() {
@@ -122,11 +133,11 @@ function whyNoCompaction() {
 }
 
 // The choices are kept in the address, so that Back, a reload and a link all bring
-// back the same view.
-function remember() {
+// back the same view. The method is that of history by which they are put there.
+function remember(method = "replaceState") {
   const choices = new URLSearchParams({ transcript: report.transcripts.indexOf(transcript) + 1, strategy: run.strategy, call });
   try {
-    history.replaceState(null, "", `#${choices}`);
+    history[method](null, "", `#${choices}`);
   } catch {
     // A sandboxed frame has no address to change, and Safari limits how often it may.
   }
@@ -161,13 +172,28 @@ prefersDark.onchange = nameTheme;
 $("theme").onclick = () => {
   document.documentElement.dataset.theme = otherTheme();
   nameTheme();
+  withStorage((storage) => storage.setItem("winnow-theme", document.documentElement.dataset.theme));
 };
+withStorage((storage) => {
+  if (storage.getItem("winnow-theme")) document.documentElement.dataset.theme = storage.getItem("winnow-theme");
+});
+
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // A sandboxed frame has no storage, and a reader may have turned it off.
+  }
+}
 
 $("picker").hidden = $("overall").hidden = !several;
 showScores($("totals"), $("totals-method"), report.overall, report.totals,
   (score, cells) => html("tr", { color: score.strategy }, html("th", { scope: "row" }, score.strategy), ...cells));
 replace($("transcript"), report.labels.map((label, i) => html("option", {}, `${i + 1}. ${label}`)));
-$("transcript").onchange = () => showTranscript($("transcript").selectedIndex, run.strategy);
+$("transcript").onchange = () => {
+  remember("pushState"); // This leaves the present view for Back to return to.
+  showTranscript($("transcript").selectedIndex, run.strategy);
+};
 
 nameTheme();
 restore();

@@ -85,7 +85,8 @@ func (pl *player) fit(ctx context.Context, call int) (Call, error) {
 	if tooLarge != nil && pl.run.Overflow == nil {
 		pl.run.Overflow = overflowAt(call, tooLarge)
 	}
-	if pl.changes != nil && r.Decision == winnow.Compacted {
+	// A request that cannot be made to fit comes back at its smallest.
+	if pl.changes != nil && (r.Decision == winnow.Compacted || c.Over && c.Tokens < c.Before) {
 		c.Change = pl.changes.describe(p.Messages, res)
 	}
 

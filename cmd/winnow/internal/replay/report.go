@@ -130,6 +130,6 @@ type Call struct {
 	Gone []string `json:"gone,omitempty"`
 	// Warnings are the failures that the request survived, such as a summarizer's.
 	Warnings []string `json:"warnings,omitempty"`
-	// Change is set at a compaction, if [Watch.Changes] asks for it.
+	// Change is set at a compaction, even one that left the request too large, if [Watch.Changes] asks for it.
 	Change *Change `json:"change,omitempty"`
 }

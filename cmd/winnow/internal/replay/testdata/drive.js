@@ -66,6 +66,7 @@
   const background = () => getComputedStyle(document.body).backgroundColor;
   seen.backgrounds = [background()];
   element("theme").click();
+  localStorage.clear();
   seen.backgrounds.push(background());
 
   seen.reasons = [1, 2].map((index) => {
