@@ -41,6 +41,7 @@ type Message struct {
 	// Name names the speaker, where several share a role. It stays with their words in the
 	// digest and in what a summarizer is sent.
 	Name string
+	// Time is when the message was written, or zero if that is not known.
 	Time time.Time
 
 	// Pinned keeps the message word for word through every compaction.

@@ -172,7 +172,7 @@ func TestFailureLeavesNoPartialResult(t *testing.T) {
 		{body[:len(body)/2], "compact -", exitFailed, "standard input: message "},
 		{body[:len(body)/2], "replay --emit -", exitFailed, "malformed JSON at line "},
 		{body, "replay - --html no/such/folder.html", exitFailed, "no/such/folder.html: "},
-		{`{"type":"user","message":{"content":"hi"}}`, "replay - --format gemini", exitFailed, "Claude Code log, whose format is anthropic"},
+		{`{"type":"user","message":{"content":"hi"}}`, "replay - --format gemini", exitFailed, "Claude Code log is read as anthropic"},
 		{"", "count missing.json", exitFailed, "winnow: missing.json: "},
 	} {
 		got := runWith(t, command{}, c.stdin, strings.Fields(c.args)...)

@@ -8,6 +8,8 @@
 //   - A session log is what an agent keeps for itself, and becomes the last request of its main thread. If
 //     the agent compacted its history, its summaries are left out and what they replaced is kept, which
 //     gives the conversation as Winnow would have met it.
+//   - The logs of pi and opencode, ChatGPT's export and LangChain's messages are in no provider's format, and
+//     become Chat Completions requests. The last two keep their closing reply, as bare messages do.
 //
 // [Origin] says what was left out. [File.Encode] writes changed conversations back in the file's own shape,
 // where that shape is made of requests or messages.

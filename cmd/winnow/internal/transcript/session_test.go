@@ -205,11 +205,10 @@ func TestUnusualLogs(t *testing.T) {
 }
 
 func TestACodexForkKeepsOtherAgentsMessagesAndNamesWhatItLacks(t *testing.T) {
-	s, err := readTestSession(t, `{"type":"session_meta","payload":{"history_base":{"thread_id":"t","end_byte_offset":9}}}`+
+	s := readTestSession(t, `{"type":"session_meta","payload":{"history_base":{"thread_id":"t","end_byte_offset":9}}}`+
 		`{"type":"inter_agent_communication","payload":{"author":"/root","recipient":"/root/a","content":"Count the crates."}}`)
-	require.NoError(t, err)
 	assert.JSONEq(t, `{"input":[{"type":"agent_message","author":"/root","recipient":"/root/a",
-		"content":[{"type":"input_text","text":"Count the crates."}]}]}`, s.body)
+		"content":[{"type":"input_text","text":"Count the crates."}]}]}`, s.requests[0].body)
 	assert.Contains(t, s.origin.lacks, "the history that a fork inherits from another log")
 }
 
