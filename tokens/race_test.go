@@ -1,5 +1,5 @@
 //go:build race
 
-package bpe
+package tokens
 
 const raceDetector = true
