@@ -3,34 +3,39 @@
 package storetest
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow/winnow"
 )
 
 // Check tests s against each rule of the contract. It returns nil if s keeps them all, and otherwise
-// an error that names each rule that s broke.
+// an error that names each rule that s broke. If a call panics, that is an error too. If one takes 30
+// seconds, Check reports that and stops, so it returns even if s has deadlocked.
 //
 // Give it an empty store that was made for the test and has room for 4 MiB. Check writes and deletes
 // under many ids, including the empty string, so it would destroy real conversations.
+//
+// If the store has a pool of connections, limit it to one. A call that needs two at once, or does not
+// give its connection back, is then sure to be caught.
 func Check(ctx context.Context, s winnow.Store) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var broken []error
 	for _, rule := range rules {
-		p := &probe{ctx: ctx, store: s}
+		p := &probe{ctx: ctx, store: watched{s, ctx, stop}}
 		rule.check(p)
 		for _, id := range ids {
 			p.delete(id)
 		}
-		if p.err != nil {
+		if ctx.Err() != nil {
+			return errors.Join(append(broken, fmt.Errorf("%s: %w", rule.name, context.Cause(ctx)))...)
+		}
+		if p.wantList("", nil); p.err != nil {
 			broken = append(broken, fmt.Errorf("%s: %w", rule.name, p.err))
 		}
 	}
@@ -54,12 +59,15 @@ var rules = []struct {
 	{"the caller's data is not held", dataNotHeld},
 	{"concurrent Swaps lose no update", concurrentSwaps},
 	{"concurrent Puts lose no text", concurrentPuts},
+	{"of concurrent first Swaps, one wins", firstSwaps},
+	{"a Put that races with Delete leaves nothing", putRacesDelete},
+	{"many conversations are served at once", manyAtOnce},
+	{"a cancelled call tells no lie and does no harm", cancelledCalls},
 }
 
 const (
-	id                  = "conversation"
-	refA, refB, refC    = "0123456789ab", "a00000000000", "ffffffffffff"
-	writers, writesEach = 8, 10
+	id               = "conversation"
+	refA, refB, refC = "0123456789ab", "a00000000000", "ffffffffffff"
 )
 
 // ids differ from each other only in ways that a file system, an escaping scheme or a database's
@@ -173,9 +181,11 @@ func deleteRemoves(p *probe) {
 	p.put(id, map[string]string{refA: "a"})
 	p.delete(id)
 	unknownID(p)
+	p.wantList("", nil)
 	p.wantConflict(id, "one", "two")
 	p.swap(id, "", "anew")
 	p.wantArchive(id, nil)
+	p.wantMissing(id, refA)
 }
 
 func putNeedsState(p *probe) {
@@ -204,51 +214,4 @@ func dataNotHeld(p *probe) {
 	p.put(id, texts)
 	texts[refA], texts[refB] = "changed", "added"
 	p.wantArchive(id, map[string]string{refA: "a"})
-}
-
-// concurrentSwaps has several writers raise one counter, which is the state. The state is made long,
-// so that a store is likely to be caught if a reader can see half of a write.
-func concurrentSwaps(p *probe) {
-	const unit = 1024
-	state := func(count int) []byte { return bytes.Repeat([]byte{byte(count)}, count*unit) }
-	group, ctx := errgroup.WithContext(p.ctx)
-	for range writers {
-		group.Go(func() error {
-			// A conflict means that another writer saved, and the others save only a fixed number of times.
-			for done, tries := 0, 0; done < writesEach; tries++ {
-				if tries == writers*writesEach {
-					return errors.New("more conflicts than there were other writes")
-				}
-				old, err := p.store.Load(ctx, id)
-				if err != nil {
-					return err
-				}
-				count := len(old) / unit
-				if !bytes.Equal(old, state(count)) {
-					return errors.New("loaded a state that no writer saved")
-				}
-				if err := p.store.Swap(ctx, id, old, state(count+1)); err == nil {
-					done++
-				} else if !errors.Is(err, winnow.ErrConflict) {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	p.ok("Load and Swap", id, group.Wait())
-	p.wantState(id, string(state(writers*writesEach)))
-}
-
-func concurrentPuts(p *probe) {
-	p.swap(id, "", "state")
-	all := map[string]string{}
-	var group errgroup.Group
-	for i := range writers {
-		texts := map[string]string{refC: "shared", fmt.Sprintf("%012x", i): strconv.Itoa(i)}
-		maps.Copy(all, texts)
-		group.Go(func() error { return p.store.Put(p.ctx, id, texts) })
-	}
-	p.ok("Put", id, group.Wait())
-	p.wantArchive(id, all)
 }
