@@ -1,41 +1,76 @@
 package main
 
 import (
-	"crypto/sha256"
+	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"strings"
+	"time"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite"
 )
 
-// histories is a folder that stands in for the service's own database. Winnow's store does not take
-// its place, because that holds only what compaction has changed or removed.
-type histories string
-
-// path hashes the names, so that neither can reach outside the folder.
-func (h histories) path(c chat) string {
-	return filepath.Join(string(h), fmt.Sprintf("%x.json", sha256.Sum256(fmt.Appendf(nil, "%q %q", c.user, c.id))))
-}
-
-func (h histories) load(c chat) (history []message, err error) {
-	data, err := os.ReadFile(h.path(c))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// openDatabase opens a PostgreSQL URL, or else the SQLite file with that name.
+func openDatabase(name string) (*sql.DB, error) {
+	driver, connections := "pgx", 10
+	if !strings.HasPrefix(name, "postgres://") && !strings.HasPrefix(name, "postgresql://") {
+		// With one connection, the service's statements and Winnow's never find the file locked.
+		driver, name, connections = "sqlite", name+"?_pragma=secure_delete(on)", 1
 	}
+	db, err := sql.Open(driver, name)
 	if err == nil {
-		err = json.Unmarshal(data, &history)
+		db.SetMaxOpenConns(connections)
+		db.SetMaxIdleConns(connections)
 	}
-	return history, err
+	return db, err
 }
 
-func (h histories) save(c chat, history []message) error {
-	data, err := json.Marshal(history)
+// histories is the service's own table. Winnow's tables do not take its place, because they hold only what
+// compaction has changed or removed.
+type histories struct{ db *sql.DB }
+
+func (h histories) create(ctx context.Context) error {
+	_, err := h.db.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS chats (
+		customer text, id text, messages text NOT NULL, used bigint NOT NULL, PRIMARY KEY (customer, id))`)
+	return err
+}
+
+var errChanged = errors.New("another request changed or deleted this chat")
+
+// extend saves what add makes of a chat's history. If any replica has changed or deleted the chat
+// meanwhile, it saves nothing.
+func (h histories) extend(ctx context.Context, c chat, add func([]message) ([]message, error)) error {
+	var old string
+	var history []message
+	err := h.db.QueryRowContext(ctx, `INSERT INTO chats VALUES ($1, $2, '[]', $3)
+		ON CONFLICT (customer, id) DO UPDATE SET used = $3 RETURNING messages`, c.user, c.id, time.Now().Unix()).Scan(&old)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(h.path(c), data, 0o600)
+	if err := json.Unmarshal([]byte(old), &history); err != nil {
+		return err
+	}
+	if history, err = add(history); err != nil {
+		return err
+	}
+	next, _ := json.Marshal(history) // Strings always encode.
+	err = h.db.QueryRowContext(ctx, `UPDATE chats SET messages = $1 WHERE customer = $2 AND id = $3 AND messages = $4 RETURNING id`,
+		string(next), c.user, c.id, old).Scan(new(string))
+	if errors.Is(err, sql.ErrNoRows) {
+		return errChanged
+	}
+	return err
 }
 
-func (h histories) remove(c chat) error { return os.RemoveAll(h.path(c)) }
+// remove deletes a chat, or all of the user's chats if the id is empty.
+func (h histories) remove(ctx context.Context, c chat) error {
+	_, err := h.db.ExecContext(ctx, `DELETE FROM chats WHERE customer = $1 AND $2 IN (id, '')`, c.user, c.id)
+	return err
+}
+
+func (h histories) expire(ctx context.Context, idle time.Duration) error {
+	_, err := h.db.ExecContext(ctx, `DELETE FROM chats WHERE used < $1`, time.Now().Add(-idle).Unix())
+	return err
+}

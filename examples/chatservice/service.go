@@ -7,17 +7,16 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/store"
+	"github.com/winnow/winnow/integrations/sqlstore"
 	"github.com/winnow/winnow/transport"
 )
 
 type config struct {
-	upstream, key, model, dir string
+	upstream, key, model, database string
 	// window is in tokens.
 	window int
 }
@@ -30,20 +29,23 @@ type service struct {
 	winnow    *transport.Transport
 	model     model
 	histories histories
-	// busy has each chat that is being changed.
-	busy sync.Map
+	store     *sqlstore.Store
 }
 
 type userKey struct{}
 
-func newService(c config) (*service, error) {
-	folder, err := store.NewFolder(filepath.Join(c.dir, "winnow"))
+func newService(ctx context.Context, c config) (*service, error) {
+	db, err := openDatabase(c.database)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := sqlstore.New(ctx, db)
 	if err != nil {
 		return nil, err
 	}
 	t, err := transport.New(transport.Options{
 		Window:       c.window,
-		Conversation: winnow.Options{Store: folder, AutoRecall: &winnow.AutoRecall{}},
+		Conversation: winnow.Options{Store: shared, AutoRecall: &winnow.AutoRecall{}},
 		// All users share one API key, so the transport has to be told whose request it is.
 		Caller: func(r *http.Request) string {
 			user, _ := r.Context().Value(userKey{}).(string)
@@ -51,21 +53,23 @@ func newService(c config) (*service, error) {
 		},
 		OnEvent: func(e transport.Event) {
 			if e.Err != nil || len(e.Report.Warnings) > 0 {
-				slog.WarnContext(e.Context, "winnow", "kind", e.Kind, "chat", e.ID, "error", e.Err, "warnings", e.Report.WarningTexts)
+				slog.WarnContext(e.Context, "winnow", "kind", e.Kind, "user", e.Caller, "chat", e.ID, "error", e.Err, "warnings", e.Report.WarningTexts)
 			}
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &service{winnow: t, model: model{c, t.Client()}, histories: histories(c.dir)}, nil
+	return &service{winnow: t, model: model{c, t.Client()}, histories: histories{db}, store: shared}, histories{db}.create(ctx)
 }
 
 func (s *service) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /chats/{id}", handler(s.meter))
-	mux.Handle("POST /chats/{id}", s.oneAtATime(s.say))
-	mux.Handle("DELETE /chats/{id}", s.oneAtATime(s.delete))
+	mux.Handle("POST /chats/{id}", handler(s.say))
+	mux.Handle("DELETE /chats/{id}", handler(s.delete))
+	mux.Handle("GET /chats", handler(s.list))
+	mux.Handle("DELETE /chats", handler(s.erase))
 	return mux
 }
 
@@ -88,37 +92,36 @@ func (s *service) say(ctx context.Context, c chat, text string) (string, error) 
 	}
 
 	// The service keeps and sends the whole history. The transport makes it fit.
-	history, err := s.histories.load(c)
-	if err != nil {
-		return "", err
-	}
-	history = append(history, message{"user", text})
-	reply, err := s.model.complete(transport.WithID(context.WithValue(ctx, userKey{}, c.user), c.id), history)
-	if err != nil {
-		return "", err
-	}
-	return reply.Content, s.histories.save(c, append(history, reply))
+	var reply message
+	err := s.histories.extend(ctx, c, func(history []message) (_ []message, err error) {
+		history = append(history, message{"user", text})
+		reply, err = s.model.complete(transport.WithID(context.WithValue(ctx, userKey{}, c.user), c.id), history)
+		return append(history, reply), err
+	})
+	return reply.Content, err
 }
 
+// delete removes the history first, so that no later turn can bring it back to Winnow.
 func (s *service) delete(ctx context.Context, c chat, _ string) (string, error) {
-	return "Deleted.", errors.Join(s.winnow.Delete(ctx, c.user, c.id), s.histories.remove(c))
+	return "Deleted.", errors.Join(s.histories.remove(ctx, c), s.winnow.Delete(ctx, c.user, c.id))
+}
+
+func (s *service) list(ctx context.Context, c chat, _ string) (string, error) {
+	ids, err := s.winnow.List(ctx, c.user)
+	return strings.Join(ids, "\n"), err
+}
+
+func (s *service) erase(ctx context.Context, c chat, _ string) (string, error) {
+	return "Erased.", errors.Join(s.histories.remove(ctx, c), s.winnow.DeleteAll(ctx, c.user))
+}
+
+func (s *service) expire(ctx context.Context, idle time.Duration) error {
+	_, err := s.store.Expire(ctx, idle)
+	return errors.Join(err, s.histories.expire(ctx, idle))
 }
 
 // handler answers the text of an HTTP request about a chat.
 type handler func(ctx context.Context, c chat, text string) (string, error)
-
-var errBusy = errors.New("this chat is busy with another request")
-
-// oneAtATime keeps two requests from writing a chat's history at once.
-func (s *service) oneAtATime(h handler) handler {
-	return func(ctx context.Context, c chat, text string) (string, error) {
-		if _, taken := s.busy.LoadOrStore(c, true); taken {
-			return "", errBusy
-		}
-		defer s.busy.Delete(c)
-		return h(ctx, c, text)
-	}
-}
 
 const maxMessageBytes = 1 << 20
 
@@ -134,7 +137,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch reply, err := h(r.Context(), c, string(text)); {
-	case errors.Is(err, errBusy):
+	case errors.Is(err, errChanged):
 		http.Error(w, err.Error(), http.StatusConflict)
 	case err != nil:
 		slog.ErrorContext(r.Context(), "the request failed", "error", err)

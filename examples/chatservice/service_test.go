@@ -1,10 +1,11 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,24 +62,28 @@ func (p *provider) lastRequest(first string) string {
 // site is the service on loopback.
 type site struct {
 	*httptest.Server
-	t *testing.T
+	t       *testing.T
+	service *service
 }
 
 func start(t *testing.T, c config) (s site, stop func()) {
-	service, err := newService(c)
+	service, err := newService(t.Context(), c)
 	require.NoError(t, err)
 	server := httptest.NewServer(service.routes())
 	stop = func() {
 		server.Close()
 		assert.NoError(t, service.winnow.Close())
+		assert.NoError(t, service.histories.db.Close())
 	}
 	t.Cleanup(stop)
-	return site{server, t}, stop
+	return site{server, t, service}, stop
 }
 
-// do makes a request about the user's chat. All users give theirs the same id.
-func (s site) do(method, user, text string) string {
-	req, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+"/chats/trip", strings.NewReader(text))
+// trip is the path of a chat. All users give theirs the same id.
+const trip = "/chats/trip"
+
+func (s site) do(method, path, user, text string) string {
+	req, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+path, strings.NewReader(text))
 	if !assert.NoError(s.t, err) {
 		return ""
 	}
@@ -93,30 +99,48 @@ func (s site) do(method, user, text string) string {
 	return string(body)
 }
 
-func (s site) say(user, text string) string { return s.do(http.MethodPost, user, text) }
-func (s site) meter(user string) string     { return s.do(http.MethodGet, user, "") }
+func (s site) say(user, text string) string { return s.do(http.MethodPost, trip, user, text) }
+func (s site) meter(user string) string     { return s.do(http.MethodGet, trip, user, "") }
 
 func greeting(user string) string { return "I am " + user + ", and I am planning a trip." }
 
-// stored returns the contents of all the files in a folder.
-func stored(t *testing.T, dir string) string {
-	var all []byte
-	require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+// stored returns every history, state and archived text in the database.
+func (s site) stored() (all string) {
+	for _, query := range []string{"SELECT messages FROM chats", "SELECT state FROM winnow_conversations", "SELECT body FROM winnow_texts"} {
+		rows, err := s.service.histories.db.QueryContext(s.t.Context(), query)
+		require.NoError(s.t, err)
+		for rows.Next() {
+			var text string
+			require.NoError(s.t, rows.Scan(&text))
+			all += text
 		}
-		data, err := os.ReadFile(path)
-		all = append(all, data...)
-		return err
-	}))
-	return string(all)
+		require.NoError(s.t, errors.Join(rows.Err(), rows.Close()))
+	}
+	return all
 }
 
-func TestManyUsersThroughARestartAndADeletion(t *testing.T) {
+func TestOnSQLite(t *testing.T) { serveManyUsers(t, filepath.Join(t.TempDir(), "chats.db")) }
+
+func TestOnPostgreSQL(t *testing.T) {
+	url := os.Getenv("WINNOW_POSTGRES")
+	if url == "" {
+		t.Skip("there is no PostgreSQL server; .ci/postgres starts one and runs this test")
+	}
+	db, err := openDatabase(url)
+	require.NoError(t, err)
+	defer db.Close()
+	schema := "test_" + strings.ToLower(rand.Text())
+	_, err = db.ExecContext(t.Context(), "CREATE SCHEMA "+schema)
+	require.NoError(t, err)
+	serveManyUsers(t, url+"&search_path="+schema)
+}
+
+// serveManyUsers takes them through a restart, a deletion, an erasure and expiry.
+func serveManyUsers(t *testing.T, database string) {
 	model := &provider{last: map[string]string{}}
 	upstream := httptest.NewServer(model)
 	defer upstream.Close()
-	c := config{upstream: upstream.URL + "/v1", model: "gpt-4o", window: window, dir: t.TempDir()}
+	c := config{upstream: upstream.URL + "/v1", model: "gpt-4o", window: window, database: database}
 	s, stop := start(t, c)
 	users := []string{"user-a", "user-b", "user-c", "user-d"}
 
@@ -153,15 +177,31 @@ func TestManyUsersThroughARestartAndADeletion(t *testing.T) {
 	s.say("user-b", "Thank you.")
 	assert.Less(t, len(model.lastRequest(greeting("user-b"))), len(before))
 
-	s.do(http.MethodDelete, "user-a", "")
-	assert.NotContains(t, stored(t, c.dir), "user-a")
-	assert.Contains(t, stored(t, c.dir), "user-b")
+	s.do(http.MethodDelete, trip, "user-a", "")
+	assert.NotContains(t, s.stored(), "user-a")
+	assert.Contains(t, s.stored(), "user-b")
 	assert.NotContains(t, s.meter("user-a"), "target 25%")
 	s.say("user-a", "Hello again.")
 	assert.Equal(t, systemPrompt+"\nHello again.\n", model.lastRequest("Hello again."))
 
-	for _, user := range users {
-		s.do(http.MethodDelete, user, "")
-	}
-	assert.Empty(t, stored(t, c.dir))
+	s.do(http.MethodPost, "/chats/dinner", "user-b", "Where should user-b eat?")
+	assert.Equal(t, "dinner\ntrip\n", s.do(http.MethodGet, "/chats", "user-b", ""))
+	s.do(http.MethodDelete, "/chats", "user-b", "")
+	assert.Equal(t, "\n", s.do(http.MethodGet, "/chats", "user-b", ""))
+	assert.NotContains(t, s.stored(), "user-b")
+
+	require.NoError(t, s.service.expire(t.Context(), time.Hour))
+	assert.Contains(t, s.stored(), "user-c")
+	time.Sleep(1100 * time.Millisecond) // The histories keep their times in seconds.
+	require.NoError(t, s.service.expire(t.Context(), time.Millisecond))
+	assert.Empty(t, s.stored())
+}
+
+func TestATurnDoesNotBringBackAChatThatWasDeletedDuringIt(t *testing.T) {
+	s, _ := start(t, config{database: filepath.Join(t.TempDir(), "chats.db")})
+	c := chat{"user-a", "trip"}
+	assert.ErrorIs(t, s.service.histories.extend(t.Context(), c, func([]message) ([]message, error) {
+		return []message{{"user", "Hello."}}, s.service.histories.remove(t.Context(), c)
+	}), errChanged)
+	assert.Empty(t, s.stored())
 }

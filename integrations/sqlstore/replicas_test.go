@@ -56,7 +56,12 @@ func serveReplica() error {
 	}
 	user := func(r *http.Request) string { return r.Header.Get("X-User") }
 	id := func(r *http.Request) string { return r.Header.Get("X-Chat") }
-	compactor, err := transport.New(transport.Options{Window: window, Caller: user, Conversation: winnow.Options{Store: shared}})
+	compactor, err := transport.New(transport.Options{Window: window, Caller: user, Conversation: winnow.Options{Store: shared},
+		OnEvent: func(e transport.Event) {
+			if e.Err != nil || len(e.Report.Warnings) > 0 {
+				fmt.Fprintln(os.Stderr, "replica:", e.Kind, e.Err, e.Report.WarningTexts)
+			}
+		}})
 	if err != nil {
 		return err
 	}
