@@ -312,10 +312,19 @@ func readState(dir string) ([]byte, error) {
 	return state, nil
 }
 
-// removeConversation removes the state first, so that a crash part of the way through
-// cannot leave a state that refers to missing texts.
+// removeConversation removes the state and the id last. If it fails or is killed part of the way
+// through, List then still finds the conversation, and it can be deleted again.
 func (f *Folder) removeConversation(dir string) error {
 	f.indexes.take(dir)
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if file.Name() != stateFile && file.Name() != idFile {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, file.Name())))
+		}
+	}
+	if err != nil {
+		return unlessMissing(err)
+	}
 	if err := remove(dir, stateFile); err != nil {
 		return err
 	}
