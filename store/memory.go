@@ -9,7 +9,7 @@ import (
 //
 // When the bound is reached, texts are evicted from the conversation that holds the most, so a
 // large conversation cannot push out a smaller one. That conversation loses its images and other
-// media first, then its search index, and then its oldest texts. A batch that is larger than the
+// media first, then its oldest texts, and last the notes that describe them. A batch that is larger than the
 // whole bound is refused, and changes nothing.
 //
 // A conversation's state is outside the bound and is never evicted. Call Delete when a

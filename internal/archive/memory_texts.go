@@ -13,8 +13,8 @@ const (
 	// media is large, and a search does not look in it.
 	media kind = iota
 	plainText
-	// otherNote is small, and stands for many texts.
-	otherNote
+	// note is small, and stands for many texts.
+	note
 	// kinds is the number of kinds.
 	kinds
 )
@@ -22,7 +22,7 @@ const (
 func kindOf(ref, text string) kind {
 	switch {
 	case len(ref) == noteRefLen:
-		return otherNote
+		return note
 	case IsMedia(text):
 		return media
 	}
