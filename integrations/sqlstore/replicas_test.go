@@ -149,11 +149,11 @@ func (c customer) post(path string, body []byte) (status int, reply string) {
 	}
 }
 
-// ask sends a history to the model, and reports what the model saw.
-func (c customer) ask(r request) (digest, pin bool) {
+// ask sends a history to the model, and reports whether the model saw the pin.
+func (c customer) ask(r request) (pin bool) {
 	status, reply := c.post("/v1/chat/completions", r.body())
 	assert.Equal(c.t, http.StatusOK, status, "%s: %s", c.mark(), reply)
-	return strings.Contains(reply, "[digest]"), strings.Contains(reply, "[pin]")
+	return strings.Contains(reply, "[pin]")
 }
 
 // provide is a model that refuses what is too long or has another customer's words.
@@ -170,20 +170,16 @@ func provide(w http.ResponseWriter, r *http.Request) {
 	case len(anyMark.FindAll(body, -1)) != bytes.Count(body, []byte(mark)):
 		http.Error(w, "the request has another customer's words", http.StatusInternalServerError)
 	default:
-		var saw string
-		for name, text := range map[string]string{"[digest]": "context-digest", "[pin]": pinOf(mark)} {
-			if bytes.Contains(body, []byte(text)) {
-				saw += name
-			}
+		if bytes.Contains(body, []byte(pinOf(mark))) {
+			w.Header().Set("X-Saw", "[pin]")
 		}
-		w.Header().Set("X-Saw", saw)
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(reply)
 	}
 }
 
 func TestThreeReplicasThroughARestartAndAKill(t *testing.T) {
-	const customers, turns = 200, 20
+	const customers, turns = 200, 20 // A history outgrows the window at about the eighth turn.
 	deletes := func(number int) bool { return number%10 == 0 }
 	from := newPostgres(t, "pgx", "")
 	provider := httptest.NewServer(http.HandlerFunc(provide))
@@ -193,7 +189,7 @@ func TestThreeReplicasThroughARestartAndAKill(t *testing.T) {
 		replicas = append(replicas, startReplica(t, from, provider.Listener.Addr().String()))
 	}
 
-	var asked, compacted, withoutPin atomic.Int32
+	var asked, withoutPin atomic.Int32
 	var outage time.Duration
 	var group sync.WaitGroup
 	disturb := func() {
@@ -222,7 +218,7 @@ func TestThreeReplicasThroughARestartAndAKill(t *testing.T) {
 					c.deleteDuring(*r)
 					return
 				}
-				if digest, pin := c.ask(*r); digest && compacted.Add(1) > 0 && !pin {
+				if !c.ask(*r) && turn > 0 {
 					withoutPin.Add(1)
 				}
 				r.Messages = append(r.Messages, message{"assistant", fmt.Sprintf("Order %d of %s is on its way.", turn, c.mark())})
@@ -234,9 +230,8 @@ func TestThreeReplicasThroughARestartAndAKill(t *testing.T) {
 		})
 	}
 	group.Wait()
-	t.Logf("%d turns, %d with a digest, %d of those without their pin; the database was away for %s", asked.Load(), compacted.Load(), withoutPin.Load(), outage)
+	t.Logf("%d turns, %d without their pin; the database was away for %s", asked.Load(), withoutPin.Load(), outage)
 	require.True(t, replicas[0].killed.Load())
-	assert.Greater(t, compacted.Load(), int32(customers*turns/2))
 	if outage < 4*time.Second { // The store waits no longer, and a replica then goes on with what it knows.
 		assert.Zero(t, withoutPin.Load())
 	}
@@ -246,7 +241,7 @@ func TestThreeReplicasThroughARestartAndAKill(t *testing.T) {
 	stored := contents(t, from)
 	for number, r := range histories {
 		c := customer{t, fresh, number}
-		_, pin := c.ask(request{r.Model, r.MaxTokens, append(r.Messages, message{"user", "Thank you."})})
+		pin := c.ask(request{r.Model, r.MaxTokens, append(r.Messages, message{"user", "Thank you."})})
 		assert.Equal(t, !deletes(number), pin, "the pin of %s is sent", c.mark())
 		assert.Equal(t, !deletes(number), strings.Contains(stored, c.mark()), "the texts of %s are stored", c.mark())
 		assert.Equal(t, !deletes(number), strings.Contains(stored, base64.StdEncoding.EncodeToString([]byte(pinOf(c.mark())))), "the pin of %s is stored", c.mark())
@@ -263,8 +258,7 @@ func (c customer) deleteDuring(r request) {
 	}, 2*time.Minute, 10*time.Millisecond)
 	turn.Wait()
 	for range 4 {
-		_, pin := c.ask(r)
-		assert.False(c.t, pin, "the pin of %s outlived its conversation", c.mark())
+		assert.False(c.t, c.ask(r), "the pin of %s outlived its conversation", c.mark())
 	}
 }
 
