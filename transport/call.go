@@ -38,6 +38,8 @@ type Call struct {
 	// window is that of the request's model, or unbounded.
 	window  int
 	retries int
+	// spare is memory for the first body that is encoded.
+	spare []byte
 	// question is zero unless the server is to be asked for the window.
 	question question
 	// compacts is as in the request's route.
@@ -59,12 +61,12 @@ func (t *Transport) Fit(ctx context.Context, req Request) (*Call, error) {
 	if t.table == nil {
 		return nil, errNotMade
 	}
-	return t.fit(ctx, sessions.ByName(req.Caller, nameIn(ctx).id), route{format: req.Format, model: req.Model}, req.Body, nil)
+	return t.fit(ctx, sessions.ByName(req.Caller, nameIn(ctx).id), route{format: req.Format, model: req.Model}, req.Body, nil, nil)
 }
 
 // fit makes the call for a body. The origin is nil if the body did not come over HTTP.
-func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin) (*Call, error) {
-	c := &Call{Body: body, Event: Event{Caller: at.Name(), ID: at.ID, Format: r.format, Model: r.model}, transport: t}
+func (t *Transport) fit(ctx context.Context, at sessions.Address, r route, body []byte, from *origin, spare []byte) (*Call, error) {
+	c := &Call{Body: body, Event: Event{Caller: at.Name(), ID: at.ID, Format: r.format, Model: r.model}, transport: t, spare: spare}
 	err := c.read(at, r, from)
 	if name := nameIn(ctx); err == nil {
 		name.last.Store(&visit{t, at})
@@ -111,7 +113,7 @@ func (c *Call) read(at sessions.Address, r route, from *origin) (err error) {
 	case len(c.Body) > nearSize:
 		c.warnings = append(c.warnings, errNearSize)
 	}
-	if c.request, err = t.table.Read(at, c.Body, &wire.Options{Format: r.format, Model: r.model, Classify: t.opts.Classify}); err != nil {
+	if c.request, err = t.table.Read(at, c.Body, &wire.Options{Format: r.format, Model: r.model, Classify: t.opts.Classify, ReadOnly: true}); err != nil {
 		return err
 	}
 	body := c.request.Body

@@ -51,8 +51,8 @@ type reply struct {
 	head []byte
 }
 
-// watch returns a replacement for resp's body, which reports to c as it is read.
-func watch(ctx context.Context, c *Call, resp *http.Response) io.ReadCloser {
+// watch returns a replacement for resp's body, which reports to c as it is read. It calls done once c is finished with.
+func watch(ctx context.Context, c *Call, resp *http.Response, done func()) io.ReadCloser {
 	r := &reply{call: c, ended: make(chan struct{}), zipped: isZipped(resp), usage: wire.NewUsageReader(c.Event.Format)}
 	r.usageUnasked = c.Event.Format == winnow.OpenAIChat && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") &&
 		!bytes.Contains(c.Body, []byte(`"include_usage"`)) && c.measured()
@@ -62,6 +62,7 @@ func watch(ctx context.Context, c *Call, resp *http.Response) io.ReadCloser {
 		r.ending.Store(true)
 		go func() {
 			defer close(r.ended)
+			defer done()
 			r.settle(context.WithoutCancel(ctx)) // The request's context has often been cancelled by now.
 		}()
 		r.await(context.Background(), settleWait)

@@ -38,8 +38,8 @@ func (c *Call) run(ctx context.Context, order engine.Order) error {
 	if err != nil && !isTooLarge(err) {
 		return err
 	}
-	body, encodeErr := c.request.Body.Encode(res.Messages)
-	if encodeErr != nil {
+	body, encodeErr := c.request.Body.EncodeInto(c.spare, res.Messages)
+	if c.spare = nil; encodeErr != nil {
 		return encodeErr
 	}
 	res.Report.Warnings = slices.Concat(res.Report.Warnings, c.warnings)

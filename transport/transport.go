@@ -115,7 +115,8 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 	if why := cmp.Or(r.unsupported(req), unreadable(req), unknown, err); why != nil {
 		return pass(req, why)
 	}
-	body, err := readBody(req)
+	buffer := newBuffer(req.ContentLength)
+	body, err := readBody(req, buffer.in)
 	if err == nil && len(body) > wire.MaxBytes {
 		out := req.Clone(ctx)
 		out.Body = rejoin(body, nil, req.Body)
@@ -133,18 +134,18 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 	if r.counts {
 		return base.RoundTrip(withBody(req, packing.pack(t.preview(ctx, at, r, packing.plain, from))))
 	}
-	c, err := t.fit(ctx, at, r, packing.plain, from)
+	c, err := t.fit(ctx, at, r, packing.plain, from, buffer.out)
 	if err != nil {
 		return nil, err
 	}
-	return t.send(base, req, c, packing)
+	return t.send(base, req, c, packing, buffer)
 }
 
 // send sends a call's body in place of req's, until the provider accepts it or it cannot be mended.
-func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, packing packing) (*http.Response, error) {
+func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, packing packing, buffer *buffer) (*http.Response, error) {
 	ctx := req.Context()
 	for {
-		out := withBody(req, packing.pack(c.Body))
+		out := buffer.lend(req, packing.pack(c.Body))
 		if c.request == nil {
 			return base.RoundTrip(out)
 		}
@@ -161,7 +162,7 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, pac
 			return resp, nil
 		case resp.StatusCode/100 == 2:
 			t.ask(c, origin{req, base})
-			resp.Body = watch(ctx, c, resp)
+			resp.Body = watch(ctx, c, resp, buffer.release)
 			return resp, nil
 		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):
 			return resp, nil
@@ -196,13 +197,11 @@ func unreadable(req *http.Request) error {
 
 // readBody reads and closes req's body. If that is over [wire.MaxBytes], it stops
 // one byte past the limit and leaves it open.
-func readBody(req *http.Request) ([]byte, error) {
+func readBody(req *http.Request, into []byte) ([]byte, error) {
 	ctx := req.Context()
 	// Closing is the only way to end a read that is waiting.
 	stop := context.AfterFunc(ctx, func() { _ = req.Body.Close() })
-	// The length in the header may be false, so no more than this is allocated on the strength of it.
-	const trusted = 16 << 20
-	b := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), trusted)+bytes.MinRead))
+	b := bytes.NewBuffer(into)
 	_, err := b.ReadFrom(io.LimitReader(req.Body, wire.MaxBytes+1))
 	if !stop() {
 		return nil, ctx.Err()

@@ -33,6 +33,9 @@ type Options struct {
 	// message already has the default marks: in a history with no tool calls, a user message that
 	// answers a call written as text is marked as tool output.
 	Classify func(index int, m winnow.Message) Marks
+	// ReadOnly promises that no part of a body's prompt will be edited in place. [Body.Next] is then faster,
+	// because bodies share the parts of the messages that they have in common.
+	ReadOnly bool
 }
 
 // Body is a decoded request body. It never changes, and is safe for concurrent use.
@@ -116,7 +119,6 @@ func (b *Body) read(prev *Body) (err error) {
 		b.Prompt.ServerCompacts = b.items[n-1].value.Get("type").Is(history.TriggerType)
 	}
 	b.Prompt.Cache = b.cacheTerms()
-	b.Prompt.Messages = messagesOf(b.items)
 	return contain.Call("Options.Classify", func() error {
 		b.classify()
 		return nil
@@ -126,7 +128,7 @@ func (b *Body) read(prev *Body) (err error) {
 func (b *Body) readItems(prev *Body) error {
 	b.items = make([]*item, len(b.entries))
 	for i, e := range b.entries {
-		if b.format == prev.format && b.bare == prev.bare && i < len(prev.items) && prev.items[i].value == e.value {
+		if b.format == prev.format && b.bare == prev.bare && i < len(prev.items) && prev.entries[i].value == e.value {
 			b.items[i] = prev.items[i]
 			continue
 		}
@@ -138,7 +140,9 @@ func (b *Body) readItems(prev *Body) error {
 		if err != nil {
 			return fmt.Errorf("message %d at byte %d is not %s: %w", i, e.start, b.format.name, err)
 		}
-		b.items[i] = it.seal()
+		if b.items[i] = it.seal(); b.opts.ReadOnly {
+			it.shared = it.appendParts(make([]winnow.Part, 0, len(it.blocks)))
+		}
 	}
 	return nil
 }

@@ -17,11 +17,15 @@ type Marks struct {
 	Pending []string
 }
 
+// classify makes the prompt's messages, with their marks.
 func (b *Body) classify() {
-	messages := b.Prompt.Messages
 	// A conversation looks for outputs again when it compacts, so only the bodies that need the marks
 	// now pay for them at every call.
-	if !slices.ContainsFunc(b.items, func(it *item) bool { return it.calls }) && slices.ContainsFunc(b.items, func(it *item) bool { return it.acts }) {
+	acts := !slices.ContainsFunc(b.items, func(it *item) bool { return it.calls }) && slices.ContainsFunc(b.items, func(it *item) bool { return it.acts })
+	asks := b.format == gemini && asksAboutHistory(b.fields)
+	// Parts that get marks cannot be shared with another body, in which they may have others.
+	messages := messagesOf(b.items, b.opts.ReadOnly && !acts && !asks && b.opts.Classify == nil)
+	if b.Prompt.Messages = messages; acts {
 		history.MarkOutputs(messages)
 		for i := range messages {
 			m := &messages[i]
@@ -29,7 +33,7 @@ func (b *Body) classify() {
 		}
 	}
 	b.markCleared()
-	if b.format == gemini && asksAboutHistory(b.fields) {
+	if asks {
 		for i := range messages {
 			for j := range messages[i].Parts {
 				messages[i].Parts[j].Pending = messages[i].Parts[j].Kind == winnow.KindCall

@@ -24,7 +24,10 @@ import (
 //
 // It is an error to change the text of a signed part and keep its signature, to give a call
 // arguments that the provider could not parse, or to give Ollama media other than an inline image.
-func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
+func (b *Body) Encode(messages []winnow.Message) ([]byte, error) { return b.EncodeInto(nil, messages) }
+
+// EncodeInto is [Body.Encode], but may overwrite and return the memory of spare, up to its capacity.
+func (b *Body) EncodeInto(spare []byte, messages []winnow.Message) ([]byte, error) {
 	if b.format == nil {
 		return nil, errors.New("wire: Encode needs a Body from Decode")
 	}
@@ -43,7 +46,7 @@ func (b *Body) Encode(messages []winnow.Message) ([]byte, error) {
 	if err := w.writeAll(); err != nil {
 		return nil, err
 	}
-	return w.bytes(), nil
+	return w.bytes(spare), nil
 }
 
 // writer builds the list of a body that has changed.
@@ -108,7 +111,7 @@ func (w *writer) writeAll() error {
 		}
 	}
 	w.mendCitations()
-	if f.textType != "" {
+	if slices.ContainsFunc(w.body.items, func(it *item) bool { return it.breakpoint }) {
 		w.keepBreakpoints()
 	}
 	if w.rules.Alternates {
@@ -141,13 +144,13 @@ func (w *writer) add(it *item, raw string) {
 	w.entries = append(w.entries, e)
 }
 
-func (w *writer) bytes() []byte {
+func (w *writer) bytes(spare []byte) []byte {
 	b := w.body
 	size := b.from + len(b.input) - b.to + 2
 	for _, e := range w.entries {
 		size += len(e.gap) + 1 + len(e.raw)
 	}
-	out := append(make([]byte, 0, size), b.input[:b.from]...)
+	out := append(slices.Grow(spare[:0], size), b.input[:b.from]...)
 	brackets := b.bare && !w.bare
 	if brackets {
 		out = append(out, '[')

@@ -20,11 +20,15 @@ type item struct {
 	// name is the speaker's name, in a format that has a place for one.
 	name   string
 	blocks []block
+	// shared has copies of the parts of the blocks, under [Options.ReadOnly].
+	shared []winnow.Part
 	// sources are what a reply could cite in it, and cites says that it has citations.
 	sources []source
 	cites   bool
 	// lifetime is the longest that any of its cache marks asks for, or 0 if it has none.
 	lifetime time.Duration
+	// breakpoint says that it has one of OpenAI's cache marks.
+	breakpoint bool
 	// remote says that the item refers to something that the server holds.
 	remote bool
 	// calls says that it has a call or a result.
@@ -104,6 +108,7 @@ func (it *item) setRoleNamed(name string, known ...string) error {
 
 // seal finishes an item after it has been read. The item does not change afterwards.
 func (it *item) seal() *item {
+	it.breakpoint = it.format.textType != "" && breakpointIn(it.value).Present()
 	if c := it.format.citing; c != nil {
 		it.sources, it.cites = c.in(it.value)
 	}
@@ -119,22 +124,29 @@ func (it *item) seal() *item {
 	return it
 }
 
-func messagesOf(items []*item) []winnow.Message {
+// messagesOf returns the items as messages. Unless they may share the items' parts, they get copies.
+func messagesOf(items []*item, share bool) []winnow.Message {
 	total := 0
-	for _, it := range items {
-		total += len(it.blocks)
+	for i := 0; i < len(items) && !share; i++ {
+		total += len(items[i].blocks)
 	}
-	messages, parts := make([]winnow.Message, len(items)), make([]winnow.Part, total)
+	messages, parts := make([]winnow.Message, len(items)), make([]winnow.Part, 0, total)
 	for i, it := range items {
-		m, n := &messages[i], len(it.blocks)
-		m.Role, m.Name, m.Data, m.Parts, parts = it.role, it.name, it, parts[:n:n], parts[n:]
-		for j := range it.blocks {
-			if m.Parts[j] = it.blocks[j].part; m.Parts[j].Media != nil {
-				m.Parts[j].Media = slices.Clone(m.Parts[j].Media)
-			}
+		m := &messages[i]
+		if m.Role, m.Name, m.Data, m.Parts = it.role, it.name, it, it.shared; !share {
+			parts = it.appendParts(parts)
+			m.Parts, parts = slices.Clip(parts), parts[len(parts):]
 		}
 	}
 	return messages
+}
+
+func (it *item) appendParts(parts []winnow.Part) []winnow.Part {
+	for i := range it.blocks {
+		parts = append(parts, it.blocks[i].part)
+		parts[len(parts)-1].Media = slices.Clone(it.blocks[i].part.Media)
+	}
+	return parts
 }
 
 // itemOf returns the item that m was decoded from, or nil if m was not decoded in this format.

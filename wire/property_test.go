@@ -143,7 +143,8 @@ func TestNextEqualsDecode(t *testing.T) {
 	}
 	sources = append(sources, decode(t, "", marked(`"max_tokens":1,`, "a b c:5m")), decode(t, "", marked(`"max_tokens":12,"n":1,`, "a b c d e:5m")))
 	rapid.Check(t, func(t *rapid.T) {
-		b := decode(t, "", `{"input":"hi"}`)
+		b, err := wire.Decode([]byte(`{"input":"hi"}`), &wire.Options{ReadOnly: rapid.Bool().Draw(t, "read only")})
+		require.NoError(t, err)
 		source := rapid.IntRange(0, len(sources)-1)
 		from := sources[source.Draw(t, "source")]
 		for range 8 {

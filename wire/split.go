@@ -47,11 +47,13 @@ func (fs fields) get(keys ...string) rawjson.Value {
 // entry is one value of the list.
 type entry struct {
 	value rawjson.Value
+	// raw is the value's bytes. Having them at hand saves the next body two cache misses for each entry.
+	raw   string
 	start int
 	shape shape
 }
 
-func (e entry) end() int { return e.start + len(e.value.Raw()) }
+func (e entry) end() int { return e.start + len(e.raw) }
 
 // split validates a body and takes it apart. The body's list must have one of the given keys. A
 // value that is unchanged from the same position in prev is reused. The members of an object under
@@ -69,7 +71,7 @@ func split(body []byte, lists, wrappers []string, prev *layout) (layout, error) 
 			return s.Object(member)
 		}
 		f := field{key: key}
-		if at := len(l.fields); at < len(prev.fields) && s.Skip(prev.fields[at].value) {
+		if at := len(l.fields); at < len(prev.fields) && s.Skip(prev.fields[at].value.Raw()) {
 			f.value = prev.fields[at].value
 		} else {
 			f.value, err = s.Value()
@@ -113,14 +115,14 @@ func (l *layout) readEntry(s *rawjson.Scanner, prev []entry) error {
 	if i == history.MaxMessages {
 		return fmt.Errorf("message %d at byte %d is over the limit of %d messages", i, start, history.MaxMessages)
 	}
-	if i < len(prev) && s.Skip(prev[i].value) {
-		l.entries = append(l.entries, entry{prev[i].value, start, prev[i].shape})
+	if i < len(prev) && s.Skip(prev[i].raw) {
+		l.entries = append(l.entries, entry{prev[i].value, prev[i].raw, start, prev[i].shape})
 		return nil
 	}
 	v, err := s.Value()
 	if err != nil {
 		return fmt.Errorf("message %d: %w", i, err)
 	}
-	l.entries = append(l.entries, entry{v, start, shapeOf(v)})
+	l.entries = append(l.entries, entry{v, v.Raw(), start, shapeOf(v)})
 	return nil
 }

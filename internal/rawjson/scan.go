@@ -82,17 +82,16 @@ func (s *Scanner) Value() (Value, error) {
 	return Value{doc: doc}, nil
 }
 
-// Skip consumes the next value if that has the same bytes as v, and reports whether it did. The
-// value v must have been read at the same depth. Skipping is much faster than reading the value
-// again.
-func (s *Scanner) Skip(v Value) bool {
+// Skip consumes the next value if that has the bytes raw, and reports whether it did. Those must be
+// the bytes of a value that was read at the same depth. Skipping is much faster than reading it again.
+func (s *Scanner) Skip(raw string) bool {
 	// A number cannot be skipped, because its bytes do not show where it ends: 12 is a prefix of
 	// 123.
-	if !v.IsObject() && !v.IsArray() && !v.IsString() {
+	if raw == "" || raw[0] != '{' && raw[0] != '[' && raw[0] != '"' {
 		return false
 	}
 	s.Peek()
-	raw, rest := v.Raw(), s.buf[s.pos:]
+	rest := s.buf[s.pos:]
 	if len(rest) < len(raw) || string(rest[:len(raw)]) != raw {
 		return false
 	}

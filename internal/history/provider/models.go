@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/winnow/winnow/llm"
 )
@@ -90,11 +91,16 @@ func makersName(name string) string {
 }
 
 // rowsAt returns a host's rows, each of which follows a line break.
-func rowsAt(host string) string {
-	_, rows, _ := strings.Cut(models, "\n["+host+"]")
-	rows, _, _ = strings.Cut(rows, "\n\n")
-	return rows
-}
+func rowsAt(host string) string { return rowsByHost()[host] }
+
+var rowsByHost = sync.OnceValue(func() map[string]string {
+	hosts := map[string]string{}
+	for _, section := range strings.Split(models, "\n[")[1:] {
+		host, rows, _ := strings.Cut(section, "]")
+		hosts[host] = rows
+	}
+	return hosts
+})
 
 // modelIn finds a name among rows. Failing that, it finds the same model with no date or another.
 func modelIn(rows, name string) (m Model, ok bool) {

@@ -113,12 +113,12 @@ func (n *named) admit(h *hashedHistory, turn uint64) (label string, own bool) {
 	return string(data), true
 }
 
-// goesOnIn reports whether h has the history of the conversation's last request.
+// goesOnIn reports whether h has the history of the conversation's last request, or a branch of it.
 func (n *named) goesOnIn(h *hashedHistory) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	main := n.filter.main
-	return main != nil && main.Replies > 0 && h.stepOf(main) >= 0
+	return main != nil && main.Replies > 0 && (h.first() == main.First && roleOf(h.prompt) == main.role || h.stepOf(main) >= 0)
 }
 
 // reduce frees a conversation that is kept in memory, but for its pinned notes and its settings.

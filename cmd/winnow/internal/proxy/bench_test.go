@@ -46,16 +46,18 @@ func BenchmarkServe(b *testing.B) {
 				require.NoError(b, err)
 				defer p.Close()
 				timeRequests(b, p, bodies)
+				require.LessOrEqual(b, p.Totals().Compactions, int64(1))
 			})
 		}
 	}
 }
 
-// twoEndings returns two bodies that each add a different step to raw.
-func twoEndings(b *testing.B, raw []byte) (bodies [2][]byte) {
+// twoEndings returns two bodies that each add a different step to raw, and then raw.
+func twoEndings(b *testing.B, raw []byte) (bodies [3][]byte) {
 	body, err := wire.Decode(raw, nil)
 	require.NoError(b, err)
-	for i := range bodies {
+	bodies[2] = raw
+	for i := range 2 {
 		step := []winnow.Message{winnow.Assistant(fmt.Sprint("That is part ", i, ".")), winnow.User("Go on.")}
 		bodies[i], err = body.Encode(append(body.Prompt.Messages, step...))
 		require.NoError(b, err)
@@ -63,7 +65,7 @@ func twoEndings(b *testing.B, raw []byte) (bodies [2][]byte) {
 	return bodies
 }
 
-func timeRequests(b *testing.B, handler http.Handler, bodies [2][]byte) {
+func timeRequests(b *testing.B, handler http.Handler, bodies [3][]byte) {
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	post := func(body []byte) {
@@ -77,6 +79,7 @@ func timeRequests(b *testing.B, handler http.Handler, bodies [2][]byte) {
 		require.NoError(b, err)
 		require.Equal(b, http.StatusOK, resp.StatusCode)
 	}
+	post(bodies[2])
 	post(bodies[1])
 	post(bodies[0])
 	for i := 1; b.Loop(); i++ {
