@@ -20,8 +20,9 @@ func (c *Conversation) engine() *engine.Conversation { return (*engine.Handle)(c
 
 var errNotMade = errors.New("winnow: the Conversation was not made by New")
 
-// New returns a conversation for a model's window, which is given in tokens. The options may
-// be nil. New does no I/O: a saved state is loaded at the first use.
+// New returns a conversation for a model's window, which is given in tokens. Zero means the window of
+// each prompt's model. If that is not known, nothing is compacted until [Conversation.Recover] learns it.
+// The options may be nil. New does no I/O: a saved state is loaded at the first use.
 func New(window int, strategy Compactor, opts *Options) (*Conversation, error) {
 	if opts == nil {
 		opts = &Options{}

@@ -106,8 +106,8 @@ func ExampleConversation_Command() {
 		}
 	}
 	// Output:
-	// 0% of 200k · auto · trigger 80% · target default
-	// 0% of 200k · auto · trigger 80% · target 25%
+	// 0% of 200k · auto · trigger 80% · target default · window as set
+	// 0% of 200k · auto · trigger 80% · target 25% · window as set
 	// Not done: target 90% must be below the trigger, 80%.
 }
 
@@ -161,7 +161,7 @@ func ExampleConversation_Observe() {
 		log.Fatal(err)
 	}
 	fmt.Println(conv.Status(ctx))
-	// Output: 15% of 200k · auto · trigger default · target default <nil>
+	// Output: 15% of 200k · auto · trigger default · target default · window as set <nil>
 }
 
 func ExampleConversation_Recover() {

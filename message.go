@@ -22,6 +22,8 @@ type (
 	Provider = llm.Provider
 	// Cache describes a provider's prompt cache.
 	Cache = llm.Cache
+	// ModelLimits are what a model takes.
+	ModelLimits = llm.ModelLimits
 	// Usage is what a provider reported for one model call.
 	Usage = llm.Usage
 	// Rejection is a provider's refusal of a request.

@@ -53,7 +53,7 @@ type Report struct {
 	LastResort bool `json:"last_resort,omitempty"`
 
 	// Before and After are the tokens in the whole request. For [WouldCompact], After is what
-	// it would have been. Window is the model's window less the reserve.
+	// it would have been. Window is the model's window less the reserve, or 0 if it is not known.
 	Before int `json:"before"`
 	After  int `json:"after"`
 	Window int `json:"window"`

@@ -12,6 +12,8 @@ type Status struct {
 	// Budget is that of the last request. Used is zero before the first request. If another
 	// process made the last request, Used is right to within 5% of the window.
 	Budget Budget
+	// Source says where the window came from. While it is unknown, Budget.Window is zero.
+	Source WindowSource
 	// Policy is the policy in force, with its defaults filled in.
 	Policy Policy
 	// Saved is the number of tokens that the last compaction freed.
@@ -22,27 +24,46 @@ type Status struct {
 	Learnt Limits
 }
 
+// WindowSource says where a window came from.
+type WindowSource string
+
+// The sources. A window that was set takes precedence over the server's word, and that over the table's.
+// What is learnt from the provider lowers any of them.
+const (
+	WindowSet        WindowSource = "as set"
+	WindowFromServer WindowSource = "from the server"
+	WindowFromTable  WindowSource = "from the model table"
+	WindowLearnt     WindowSource = "learnt from the provider"
+	WindowUnknown    WindowSource = "unknown"
+)
+
 // Limits are what a provider has shown that it accepts, by refusing a request or by cutting one. A
 // field that is zero is unknown. Conversation.ResetLimits forgets them.
 type Limits struct {
-	// Window is in tokens, and includes the reserve for output.
-	Window, Bytes, Images int
+	// Window is in tokens, and includes the reserve for output. Input bounds the prompt alone.
+	Window, Input, Bytes, Images int
 	// Until is when the limits expire, if one of them is a guess. It is zero if the provider named them.
 	Until time.Time
 }
 
 // String returns one line for a status bar, such as
 //
-//	62% of 200k · auto · trigger 80% · target 25% · last saved 91k
+//	62% of 200k · auto · trigger 80% · target 25% · last saved 91k · window as set
 func (s Status) String() string {
 	target := "default"
 	if s.Policy.Target > 0 {
 		target = fmt.Sprint(s.Policy.Target, "%")
 	}
-	line := fmt.Sprintf("%.0f%% of %s · %s · trigger %s · target %s", 100*s.Budget.Ratio(), roughly(s.Budget.Window),
-		s.Policy.Mode, cmp.Or(s.Policy.Trigger.String(), "default"), target)
+	line := fmt.Sprintf("%.0f%% of %s", 100*s.Budget.Ratio(), roughly(s.Budget.Window))
+	if s.Source == WindowUnknown {
+		line = roughly(s.Budget.Used) + " tokens"
+	}
+	line += fmt.Sprintf(" · %s · trigger %s · target %s", s.Policy.Mode, cmp.Or(s.Policy.Trigger.String(), "default"), target)
 	if s.Saved > 0 {
 		line += " · last saved " + roughly(s.Saved)
+	}
+	if s.Source != "" && s.Source != WindowLearnt {
+		line += " · window " + string(s.Source)
 	}
 	if limits := s.Learnt.String(); limits != "" {
 		line += " · " + limits
@@ -67,7 +88,7 @@ func (l Limits) String() string {
 	for _, limit := range []struct {
 		n    int
 		unit string
-	}{{l.Window, "tokens"}, {l.Bytes, "bytes"}, {l.Images, "images"}} {
+	}{{cmp.Or(l.Input, l.Window), "tokens"}, {l.Bytes, "bytes"}, {l.Images, "images"}} {
 		if limit.n > 0 {
 			limits = append(limits, fmt.Sprint(limit.n, " ", limit.unit))
 		}

@@ -27,11 +27,16 @@ type Prompt struct {
 	Tools []Tool
 	// Extra is any other text that the provider counts, such as a response schema.
 	Extra string
-	// Reserve is the number of tokens to leave free for the reply.
+	// Reserve is the number of tokens to leave free for the reply. If it is zero, a twentieth of the window
+	// is left, up to 4,096 tokens. More than three quarters of the window is taken for a ceiling that no
+	// reply will reach, and a quarter is left.
 	Reserve int
 	// Window is the window of this prompt's model, in tokens, for a conversation that moves between
 	// models. Zero means the window that the conversation was made with.
 	Window int
+	// Limits are the model's own, if the caller knows them. If it is nil, they are looked up by the model's
+	// name. They serve where no window has been set, and they make room for a long reply where a lower one has.
+	Limits *ModelLimits
 	// Provider and Model decide how tokens are estimated and what becomes of
 	// reasoning. If Provider is empty and Model names a Claude model, the provider
 	// is taken to be [Anthropic].
@@ -51,6 +56,15 @@ type Prompt struct {
 	// Cache holds the terms of the prompt cache, as far as this request and its model show
 	// them. A field that is set in Options.Cache takes precedence.
 	Cache Cache
+}
+
+// ModelLimits are what a model takes, in tokens. A field that is zero is unknown.
+type ModelLimits struct {
+	// Window bounds the prompt and the reply together, and Input bounds the prompt alone.
+	Window int `json:"window,omitempty"`
+	Input  int `json:"input,omitempty"`
+	// FromServer says that the server gave the limits, rather than a table.
+	FromServer bool `json:"from_server,omitempty"`
 }
 
 // Tool is the definition of a tool.

@@ -35,8 +35,9 @@ type Call struct {
 	// request is nil if the body goes out unchanged and a refusal of it cannot be mended.
 	request *sessions.Decoded
 	place   sessions.Place
-	// window is that of the request's model, or unbounded.
+	// window is the one that the user has set for the request's model, or 0. limits are the model's own.
 	window  int
+	limits  winnow.ModelLimits
 	retries int
 	// spare is memory for the first body that is encoded.
 	spare []byte

@@ -1,17 +1,17 @@
 package transport
 
 import (
-	"cmp"
 	"hash/maphash"
 	"strings"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
 var questionSeed = maphash.MakeSeed()
 
-// findWindow sets the call's window, and its question if the server is to be asked. The origin is nil if
+// findWindow sets the call's window and limits, and its question if the server is to be asked. The origin is nil if
 // the body did not come over HTTP.
 func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
 	t, body := c.transport, c.request.Body
@@ -26,17 +26,19 @@ func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
 	m, _ := provider.ModelAt(format, host, name)
 	if from != nil && c.window == 0 {
 		c.question = question{scope, maphash.String(questionSeed, from.req.URL.Host+" "+name), body.Window}
-		m = cmp.Or(t.answers.to(c.question), m)
+		if said := t.answers.to(c.question); said.Window > 0 {
+			m, c.limits.FromServer = said, true
+		}
 	}
 	if from != nil && m.Window == 200_000 && strings.Contains(name, "sonnet-4") && strings.Contains(strings.Join(from.req.Header.Values("Anthropic-Beta"), ","), "context-1m") {
 		m.Window, m.Input = 1_000_000, 1_000_000
 	}
-	if m.Window > 0 {
-		c.window = cmp.Or(c.window, min(m.Window, m.Input+body.Prompt.Reserve))
-	}
-	c.window = cmp.Or(c.window, unbounded)
+	c.limits.Window, c.limits.Input = m.Window, m.Input
 	if body.Window > 0 {
-		c.window = min(c.window, body.Window)
+		// The request itself tells the server what window to use, so no larger one can be set.
+		if c.window = min(c.window, body.Window); !c.limits.FromServer || body.Window < m.Window {
+			c.limits = winnow.ModelLimits{Window: body.Window, FromServer: true}
+		}
 	}
 	return nil
 }

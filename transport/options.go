@@ -73,7 +73,7 @@ func (o *Options) validate() error {
 	// Settings that no window can make right should fail now, not at each request.
 	trial := o.Conversation
 	trial.ID = "trial"
-	_, err := winnow.New(cmp.Or(o.Window, unbounded), o.Strategy, &trial)
+	_, err := winnow.New(o.Window, o.Strategy, &trial)
 	return err
 }
 
@@ -88,9 +88,6 @@ func (o *Options) setDefaults() {
 	o.MaxBytes = cmp.Or(o.MaxBytes, 512<<20)
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, time.Hour)
 }
-
-// unbounded is the window of a conversation whose real one has yet to be learnt.
-const unbounded = 1 << 30
 
 // window returns a model's window, or 0 if it has none.
 func (o *Options) window(model string) (int, error) {

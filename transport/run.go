@@ -7,9 +7,7 @@ import (
 	"slices"
 
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine"
-	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/transport/internal/sessions"
@@ -23,12 +21,6 @@ type fittingKey struct{}
 // error other than a [*winnow.TooLargeError].
 func (c *Call) run(ctx context.Context, order engine.Order) error {
 	res, err := c.inSession(ctx, order)
-	if state.IsOutage(ctx, err) && c.place.Named() {
-		// The state has never been read. Without it the request lacks its pins, but it can still be made to fit.
-		c.warnings = append(c.warnings, fmt.Errorf("%w; any pinned notes and settings in it are missing from this request", err))
-		c.place = c.place.Aside()
-		res, err = c.inSession(ctx, order)
-	}
 	if c.place.Warning != nil && len(res.Report.Warnings)+len(c.warnings) == 0 {
 		c.warnings = append(c.warnings, c.place.Warning) // A store that is down has been reported already.
 	}
@@ -80,31 +72,12 @@ func (c *Call) alone(ctx context.Context, order engine.Order) (engine.Result, er
 	return c.fitIn(ctx, c.standIn.Conversation, order)
 }
 
-// conflictTries is how often a call is made when another writer keeps saving first.
-const conflictTries = 3
-
 // fitIn gives the request to a conversation.
 func (c *Call) fitIn(ctx context.Context, conversation *engine.Conversation, order engine.Order) (res engine.Result, err error) {
 	ctx = context.WithValue(ctx, fittingKey{}, true)
-	needsWindow := c.window == unbounded && order.Origin != winnow.FromRecovery
-	if needsWindow {
-		// If the store is down, it is left to Fit to go by the state as it was last known.
-		switch s, err := conversation.State(archive.Hurry(ctx)); {
-		case err != nil || s.Policy.Window > 0:
-		case s.Calibration.For(c.Event.Model, unbounded, state.Now()).Limits.Size == history.Size{}:
-			return res, c.noWindow()
-		default:
-			needsWindow = false
-		}
-	}
 	prompt := c.prompt(c.place.Named())
 	order.Label = c.place.Label
-	for range conflictTries {
-		if res, err = conversation.Fit(ctx, prompt, order); !errors.Is(err, winnow.ErrConflict) {
-			break
-		}
-	}
-	if needsWindow && res.Report.Window+prompt.Reserve == unbounded {
+	if res, err = conversation.Fit(ctx, prompt, order); err == nil && res.Report.Window == 0 && history.Same(res.Messages, prompt.Messages) {
 		return res, c.noWindow()
 	}
 	return res, err
@@ -121,7 +94,7 @@ func (c *Call) noWindow() error {
 // description, where it still counts as tokens. The body's own list of tools is not affected.
 func (c *Call) prompt(named bool) winnow.Prompt {
 	p := c.request.Body.Prompt
-	p.Window, p.ServerCompacts = c.window, p.ServerCompacts || c.compacts
+	p.Window, p.Limits, p.ServerCompacts = c.window, &c.limits, p.ServerCompacts || c.compacts
 	if at := slices.IndexFunc(p.Tools, func(t winnow.Tool) bool { return t.Name == recall.Name }); at >= 0 && !named {
 		p.Tools = slices.Clone(p.Tools)
 		p.Tools[at].Name, p.Tools[at].Description = "", recall.Name+" "+p.Tools[at].Description

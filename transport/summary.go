@@ -38,7 +38,7 @@ func (c *Call) summarizers(from *origin) *winnow.Summarizers {
 		Window: c.request.Body.Window,
 	}
 	if client.Model != SameModel && client.Model != c.Event.Model {
-		models.Window, models.Cheap = cmp.Or(models.Window, min(t.summaryWindow, c.window)), client
+		models.Window, models.Cheap = cmp.Or(models.Window, min(t.summaryWindow, cmp.Or(c.window, c.limits.Window, t.summaryWindow))), client
 		return &models
 	}
 	endpoint := *from.req.URL

@@ -64,7 +64,7 @@ func (t *Transport) newConversation(id string, store winnow.Store) (*engine.Conv
 	if opts.ID, opts.Store = id, store; t.opts.SummaryModel != "" {
 		opts.Summarizers.Cheap = winnow.SummarizerFunc(noEndpoint)
 	}
-	c, err := winnow.New(cmp.Or(t.opts.Window, unbounded), t.opts.Strategy, &opts)
+	c, err := winnow.New(t.opts.Window, t.opts.Strategy, &opts)
 	if err != nil {
 		return nil, err
 	}

@@ -128,7 +128,6 @@ func TestWhatCannotBeFittedGoesUnchangedWithAnEvent(t *testing.T) {
 		"no window":        {chatPath, unknown.body(), nil},
 		"holds the":        {"/v1/responses", []byte(`{"model":"gpt-4o","previous_response_id":"r","input":"Go on"}`), nil},
 		"server holds the": {"/v1beta/models/gpt-4o:generateContent", []byte(`{"cachedContent":"c","contents":[]}`), nil},
-		"leaves no room":   {chatPath, []byte(`{"model":"gpt-4o","max_tokens":9000,"messages":[]}`), nil},
 	} {
 		r := newRig(t, transport.Options{WindowFor: func(model string) int { return map[string]int{"gpt-4o": window}[model] }}, nil)
 		r.do(r.request(t.Context(), c.path, c.body, c.header...))

@@ -212,7 +212,9 @@ func (c *config) check() error {
 		return fmt.Errorf("%s takes one FILE, not %d", name, len(c.paths))
 	case len(c.strategies) > 1 && !c.compares():
 		return fmt.Errorf("%s takes one strategy, not %d", name, len(c.strategies))
-	case s.Window > 0 && s.Reserve != nil && *s.Reserve >= s.Window:
+	case s.Window == 0:
+		return errors.New("--window must be above zero")
+	case s.Reserve != nil && *s.Reserve >= s.Window:
 		return fmt.Errorf("--reserve %d leaves no room in a window of %d", *s.Reserve, s.Window)
 	}
 	if _, err := winnow.New(s.Window, c.strategies[0].Compactor, &s.Options); err != nil || c.verb != "serve" {

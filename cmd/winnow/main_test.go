@@ -62,7 +62,7 @@ func TestBadUsageIsExplained(t *testing.T) {
 		"replay --emit a b":                     "takes one FILE, not 2",
 		"count - --frob":                        "not defined: -frob",
 		"count - --window":                      "needs an argument",
-		"count - --window 0":                    "window is 0 tokens",
+		"count - --window 0":                    "--window must be above zero",
 		"count - --window -5":                   "want a number of tokens",
 		"count - --window 64.000":               "want a number of tokens",
 		"count - --window NaN":                  "want a number of tokens",
@@ -166,7 +166,7 @@ func TestFailureLeavesNoPartialResult(t *testing.T) {
 		want        string
 	}{
 		{body, "compact - --window 5k --strategy none", exitTooLarge, "over its limit of 4000"},
-		{body, "compact - --window 1010", exitTooLarge, "over its limit of 10"},
+		{body, "compact - --window 10 --reserve 0", exitTooLarge, "over its limit of 10"},
 		{body, "compact - --window 1000", exitFailed, "set --reserve or --window"},
 		{body, "compact - --format gemini", exitFailed, "contents"},
 		{body[:len(body)/2], "compact -", exitFailed, "standard input: message "},

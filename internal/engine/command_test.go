@@ -33,7 +33,7 @@ func TestCommandSettings(t *testing.T) {
 		for _, args := range c.commands {
 			reply = conv.say(args)
 		}
-		assert.Equal(t, "0% of 100k · "+c.want, reply, c.commands)
+		assert.Equal(t, "0% of 100k · "+c.want+" · window as set", reply, c.commands)
 		assert.Equal(t, reply, conv.status().String())
 	}
 

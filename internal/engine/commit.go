@@ -38,7 +38,7 @@ const usageSteps = 20
 // commit makes a position's state the conversation's, and saves it if that matters.
 func (c *Conversation) commit(ctx context.Context, at position) (warnings []error, err error) {
 	s := at.state
-	s.Used, s.Reserve = at.size.Tokens, at.prompt.Reserve
+	s.Used = at.size.Tokens
 	s.Label = cmp.Or(at.order.Label, s.Label)
 	if s.Page = at.page(); at.view.Match.Gone {
 		s.Page = ""
@@ -52,7 +52,7 @@ func (c *Conversation) commit(ctx context.Context, at position) (warnings []erro
 		// A short history is soon outgrown, and its ending would then no longer recognise the conversation.
 		outgrown := len(committed.Endings) == 0 || len(committed.Endings[0]) < len(s.Endings[0])
 		switch {
-		case !outgrown && committed.Used/step == s.Used/step && committed.Reserve == s.Reserve && committed.Window == s.Window && committed.LastRequest.Equal(s.LastRequest):
+		case !outgrown && committed.Used/step == s.Used/step && committed.Reserve == s.Reserve && committed.Window == s.Window && committed.Model == s.Model && committed.LastRequest.Equal(s.LastRequest):
 			c.keeper.Remember(s)
 		case s.Calibration.Tokens > 0:
 			c.keeper.Hold(s) // This conversation is told its usage, and one write then serves for both.

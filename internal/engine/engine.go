@@ -75,6 +75,8 @@ type Conversation struct {
 	gate   *semaphore.Weighted
 	viewer *view.Viewer
 	keeper *state.Keeper
+	// listed is the model that was last looked up.
+	listed listedModel
 	// unstored is the conversation in memory that made the last request, if that could not be stored.
 	unstored atomic.Pointer[Conversation]
 

@@ -104,7 +104,7 @@ func (c *Conversation) attempt(ctx context.Context, k *call, work step) (Result,
 		return Result{}, err
 	}
 	c.lastCommits = to.state.Commits
-	r := join(compaction.Report{Before: from.size.Tokens, After: to.size.Tokens, Window: to.limit.Tokens, Repairs: from.view.Repairs, Warnings: warnings}, done)
+	r := join(compaction.Report{Before: from.size.Tokens, After: to.size.Tokens, Window: to.room.Known(), Repairs: from.view.Repairs, Warnings: warnings}, done)
 	r = warned(r, append(unsaved, c.faults.Take()...)...)
 	c.logReport(ctx, r)
 	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt(), Given: c.given(to)}, outcome

@@ -22,7 +22,7 @@ type Receipt struct {
 
 func (at *position) receipt() Receipt {
 	request := state.Sent{Model: at.prompt.Model, Len: len(at.view.Messages), Hash: at.view.Chain.Whole(), Estimate: at.view.Size.Tokens}
-	accepted := state.Accepted{Sent: request, Reasoning: at.view.Reasoning, Window: at.policy.Window, Reserve: at.prompt.Reserve}
+	accepted := state.Accepted{Sent: request, Reasoning: at.view.Reasoning, Window: at.policy.Window}
 	return Receipt{request: accepted, commits: at.state.Commits, remote: at.prompt.Remote}
 }
 
@@ -78,6 +78,7 @@ func (c *Conversation) recover(ctx context.Context, at position) (_ position, r 
 	// A compaction that has since been prepared in the background is no part of the request that was rejected.
 	sent := c.look(at, at.state.Sent())
 	refused := state.Refused{Sent: sent.receipt().request.Sent, Size: sent.size, Window: at.policy.Window, Reserve: at.prompt.Reserve}
+	refused.Room = func(learnt state.Limits) state.Room { return sent.state.Room(c.config.Policy.Window, learnt) }
 	if at.state.Calibration, err = at.state.Calibration.Rejected(refused, at.order.Rejection, at.now); err != nil {
 		return at, r, err
 	}

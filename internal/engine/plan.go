@@ -59,11 +59,14 @@ func (c *Conversation) busy(at position) bool { return at.state.Running() || c.b
 // It calls no model, and writes nothing.
 func (c *Conversation) choose(ctx context.Context, at position) (_ position, _ *plan, r compaction.Report) {
 	s := c.situation(at)
+	if at.room.Known() == 0 && s.Origin() == compaction.FromManual {
+		s.Window = at.size.Tokens // With no window to go by, the target is a share of what there is.
+	}
 	v := at.yieldToServer(s, policy.Consider(s))
 	if !v.Refused() {
 		departed := c.noteDeparture(at)
 		p := c.newPlan(departed, s)
-		if p.window = at.window; s.Origin() == compaction.FromManual {
+		if p.window = at.forcingWindow(); s.Origin() == compaction.FromManual {
 			p.window = 0
 		}
 		switch v = c.rehearse(ctx, at, p, v.UseModel); {
@@ -136,7 +139,7 @@ func (c *Conversation) rehearse(ctx context.Context, at position, p *plan, mayUs
 		if models = c.config.Models; at.order.Models != nil {
 			models = compact.Contained(*at.order.Models)
 		}
-		models.Window = cmp.Or(models.Window, at.limit.Tokens+at.prompt.Reserve)
+		models.Window = cmp.Or(models.Window, at.room.Window)
 		models.Instructions = strings.TrimSpace(models.Instructions + "\n" + cmp.Or(at.order.Instructions, at.state.Instructions))
 	}
 	if models.Own != nil {
@@ -166,7 +169,7 @@ func (p *plan) figures(out compact.Outcome) policy.Trial {
 // preview returns the report of what the plan would do.
 func (p *plan) preview(ctx context.Context, at position) compaction.Report {
 	r := p.pass.Preview(ctx, p.trial)
-	r.Decision, r.Reason, r.Before, r.Window, r.Repairs = compaction.WouldCompact, p.reason, at.size.Tokens, at.limit.Tokens, at.view.Repairs
+	r.Decision, r.Reason, r.Before, r.Window, r.Repairs = compaction.WouldCompact, p.reason, at.size.Tokens, at.room.Known(), at.view.Repairs
 	return r
 }
 

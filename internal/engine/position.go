@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/winnow/winnow/compaction"
@@ -39,8 +41,7 @@ type position struct {
 	// view is the request, and size is its size with calibrated tokens.
 	view        view.View
 	size, limit history.Size
-	// window is the limit on tokens before the reserve is taken off.
-	window int
+	room        state.Room
 	// resumed says that the view has a compaction block, and block is the newest one.
 	resumed bool
 	block   history.Block
@@ -77,9 +78,8 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 	var lost []error
 	at.state, lost = c.reclaim(at.state, p.Messages)
 	at.state.Window, at.state.Endings = p.Window, state.Endings{history.EndingOf(p.Messages, c.viewer.Given())}
-	if at.policy = at.state.PolicyOver(c.config.Policy); p.Reserve >= at.policy.Window {
-		return at, nil, fmt.Errorf("winnow: a reserve of %d tokens leaves no room in a window of %d", p.Reserve, at.policy.Window)
-	}
+	at.state.Reserve, at.state.Model = p.Reserve, c.limitsOf(p)
+	at.policy = at.state.PolicyOver(c.config.Policy)
 	return c.look(at, at.state.Checkpoints), append(warnings, lost...), nil
 }
 
@@ -91,8 +91,8 @@ func validate(p *llm.Prompt) (provider.Rules, error) {
 		return rules, fmt.Errorf("winnow: %d messages; the limit is %d", len(p.Messages), history.MaxMessages)
 	case p.Reserve < 0:
 		return rules, fmt.Errorf("winnow: reserve is %d tokens; it must not be negative", p.Reserve)
-	case p.Window < 0:
-		return rules, fmt.Errorf("winnow: Prompt.Window is %d tokens; it must not be negative", p.Window)
+	case p.Window < 0 || p.Limits != nil && min(p.Limits.Window, p.Limits.Input) < 0:
+		return rules, errors.New("winnow: Prompt.Window or a field of Prompt.Limits is negative")
 	case !p.Cache.Valid():
 		return rules, errors.New("winnow: Prompt.Cache has a value that is negative or not a number")
 	case !known:
@@ -106,23 +106,55 @@ func validate(p *llm.Prompt) (provider.Rules, error) {
 	return rules, nil
 }
 
+// limitsOf returns the limits of a prompt's model.
+func (c *Conversation) limitsOf(p *llm.Prompt) llm.ModelLimits {
+	if p.Limits != nil {
+		return *p.Limits
+	}
+	if c.listed.provider != p.Provider || c.listed.name != p.Model {
+		m, _ := provider.ModelAt(p.Provider, "", p.Model)
+		c.listed = listedModel{p.Provider, strings.Clone(p.Model), llm.ModelLimits{Window: m.Window, Input: m.Input}}
+	}
+	return c.listed.limits
+}
+
+// listedModel is what the table says of a model.
+type listedModel struct {
+	provider llm.Provider
+	name     string
+	limits   llm.ModelLimits
+}
+
+// forcingWindow returns the window that a checkpoint records. It does not follow the output limit, so that
+// no compaction is undone when only that changes.
+func (at *position) forcingWindow() int {
+	return min(at.room.Window, cmp.Or(at.calibration().Limits.Input, math.MaxInt))
+}
+
 // look matches the prompt with some checkpoints, repairs the result and measures it.
 func (c *Conversation) look(at position, checkpoints []*view.Checkpoint) position {
-	at.limit = at.calibration().Limits.Within(history.Size{
-		Tokens: at.policy.Window, Bytes: cmp.Or(c.config.MaxBytes, at.rules.MaxBytes), Images: cmp.Or(c.config.MaxImages, at.rules.MaxImages),
-	})
-	at.window, at.limit.Tokens = at.limit.Tokens, max(at.limit.Tokens-at.prompt.Reserve, 0)
+	learnt := at.calibration().Limits
+	lower := func(set, usual, learnt int) int {
+		return min(cmp.Or(set, usual, math.MaxInt), cmp.Or(learnt, math.MaxInt))
+	}
+	at.room = at.state.Room(c.config.Policy.Window, learnt)
+	at.state.Ceiling, at.limit = at.room.Ceiling, history.Size{
+		Tokens: at.room.Tokens, Bytes: lower(c.config.MaxBytes, at.rules.MaxBytes, learnt.Bytes), Images: lower(c.config.MaxImages, at.rules.MaxImages, learnt.Images),
+	}
 	through := func(checkpoints []*view.Checkpoint) position {
 		at.view = c.viewer.Look(&at.prompt, at.rules, checkpoints, at.state.Attachments)
 		at.size = at.view.Size
 		at.size.Tokens = at.calibration().Used(at.view.Chain, at.size.Tokens)
 		return at.withoutDead(c.viewer.Meter())
 	}
-	// A compaction that a smaller window forced is passed over while the history fits without it.
-	if wide := c.viewer.Unforced(&at.prompt, checkpoints, at.window); len(wide) < len(checkpoints) {
+	// A compaction that a smaller window forced is passed over while the history fits without it. If that
+	// window was much smaller, it is passed over in any case, and made again for this one.
+	window := at.forcingWindow()
+	if wide := c.viewer.Unforced(&at.prompt, checkpoints, window); len(wide) < len(checkpoints) {
 		if unforced := through(wide); !unforced.over() {
 			return unforced
 		}
+		return through(c.viewer.Unforced(&at.prompt, checkpoints, window/5*4))
 	}
 	return through(checkpoints)
 }
@@ -133,7 +165,7 @@ func (at *position) calibration() state.Calibration {
 
 // learntLimits returns the words to add to a complaint about size, if the provider has lowered the limits.
 func (at *position) learntLimits() string {
-	if limits := at.calibration().Limits.Public().String(); limits != "" {
+	if limits := at.calibration().Limits.Public(at.prompt.Reserve).String(); limits != "" {
 		return ", under the " + limits
 	}
 	return ""
@@ -145,7 +177,7 @@ func (at *position) learntLimits() string {
 func (at *position) headroom(meter *history.Meter) int {
 	const longAnswer, shareOfRest = 4096, 10
 	top := policy.PercentOf(at.limit.Tokens, compaction.AutoCompact.Percent())
-	if at.prompt.Reserve > 0 {
+	if at.prompt.Reserve > 0 || at.room.Tokens < at.room.Window {
 		return 0
 	}
 	fixed := meter.Request(at.view.Messages[:history.OpeningOf(at.view.Messages).Opening])

@@ -84,7 +84,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		_, err := winnow.New(window, &folding{}, &opts)
 		require.ErrorContains(t, err, want)
 	}
-	_, err := winnow.New(0, &folding{}, nil)
+	_, err := winnow.New(-1, &folding{}, nil)
 	require.ErrorContains(t, err, "window")
 	_, err = winnow.New(window, nil, nil)
 	require.ErrorContains(t, err, "strategy")
@@ -94,7 +94,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 func TestBadPromptIsNamed(t *testing.T) {
 	for want, p := range map[string]winnow.Prompt{
 		"must not be negative":  {Reserve: -1},
-		"leaves no room":        {Reserve: window},
+		"Prompt.Window":         {Window: -1},
 		`provider "bedrock"`:    {Provider: "bedrock"},
 		"message 2 has no role": {Messages: append(historyOf(0), winnow.Message{})},
 	} {
@@ -247,8 +247,10 @@ func TestSwitchToAMuchSmallerWindowFitsAtOnce(t *testing.T) {
 		assert.Less(t, quarterCounter.Count(asked.System+asked.User)+asked.MaxTokens, 20_000)
 	}
 
+	c.set(func(p *winnow.Policy) { p.Window = 24_000 })
+	assert.Equal(t, textOf(small.Messages), textOf(c.expect(winnow.Wait, promptOf(300)).Messages), "a little more room is not worth a compaction")
 	c.set(func(p *winnow.Policy) { p.Window = 200_000 })
-	assert.Equal(t, textOf(small.Messages), textOf(c.expect(winnow.Wait, promptOf(300)).Messages), "the history does not fit this window either")
+	assert.Greater(t, c.expect(winnow.Compacted, promptOf(300)).Report.After, 20_000)
 }
 
 func TestModesThatStartNothing(t *testing.T) {

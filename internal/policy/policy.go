@@ -62,8 +62,8 @@ func Validate(p compaction.Policy) error {
 // ValidateEach checks each setting without regard to the others.
 func ValidateEach(p compaction.Policy) error {
 	switch {
-	case p.Window <= 0:
-		return fmt.Errorf("winnow: window is %d tokens; it must be above zero", p.Window)
+	case p.Window < 0:
+		return fmt.Errorf("winnow: window is %d tokens; it must not be negative", p.Window)
 	case p.Mode != compaction.ModeAuto && p.Mode != compaction.ModeObserve && p.Mode != compaction.ModeOff:
 		return fmt.Errorf("winnow: mode %q is not auto, observe or off", p.Mode)
 	case p.Target < 0 || p.Target > MostTarget:

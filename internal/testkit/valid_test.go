@@ -214,7 +214,7 @@ func TestBadPromptsNameTheCause(t *testing.T) {
 	require.NoError(t, err)
 	for want, p := range map[string]winnow.Prompt{
 		"message 1 has no role":    {Messages: afterTask(msgs{{}})},
-		"reserve":                  {Reserve: smallWindow},
+		"reserve":                  {Reserve: -1},
 		`unknown provider "other"`: {Provider: "other"},
 		"the limit is 200000":      {Messages: make(msgs, history.MaxMessages+1)},
 	} {

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/llm"
 )
 
 // The types in this file are the stored format, with the JSON forms of the public types that they hold.
@@ -59,6 +60,8 @@ type storedState struct {
 	Reserve      int                `json:"reserve,omitempty"`
 	Window       int                `json:"window,omitempty"`
 	Label        string             `json:"label,omitempty"`
+	Model        llm.ModelLimits    `json:"model,omitzero"`
+	Ceiling      bool               `json:"ceiling,omitempty"`
 	Endings      Endings            `json:"endings,omitempty"`
 	Deleted      Endings            `json:"deleted,omitempty"`
 	Page         *string            `json:"page"`
@@ -75,6 +78,7 @@ type storedLearnt struct {
 	Scale    float64      `json:"scale,omitempty"`
 	Window   int          `json:"window,omitempty"`
 	Bytes    int          `json:"bytes,omitempty"`
+	Input    int          `json:"input,omitempty"`
 	Images   int          `json:"images,omitempty"`
 	Under    int          `json:"under,omitempty"`
 	Until    time.Time    `json:"until,omitzero"`
@@ -99,11 +103,11 @@ func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, e
 		Learnt: storedLearnt{
 			Model: c.Counted.Model, Len: c.Counted.Len, Hash: c.Counted.Hash, Estimate: c.Counted.Estimate,
 			Tokens: c.Tokens, Scale: c.Ratio, Window: c.Limits.Tokens, Bytes: c.Limits.Bytes, Images: c.Limits.Images,
-			Under: c.Limits.Under, Until: c.Limits.Until, Plateau: c.Plateau,
+			Input: c.Limits.Input, Under: c.Limits.Under, Until: c.Limits.Until, Plateau: c.Plateau,
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
-		Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
+		Model: s.Model, Ceiling: s.Ceiling, Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
 	})
 	if err != nil {
 		return nil, err
@@ -177,7 +181,7 @@ func salvage(data []byte) (s State) {
 // decode also checks the figures that indexing and arithmetic rely on.
 func (s *storedState) decode() (State, error) {
 	l := s.Learnt
-	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, s.Window, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens}
+	counts := []int{s.Commits, s.FirstLen, s.Skipped, s.Used, s.Reserve, s.Window, l.Len, l.Estimate, l.Tokens, l.Window, l.Bytes, l.Images, l.Under, l.Plateau.Tokens, l.Input, s.Model.Window, s.Model.Input}
 	if slices.Min(counts) < 0 || l.Scale < 0 || l.Scale > MostRejectedScale {
 		return State{}, errors.New("a figure is out of range")
 	}
@@ -192,11 +196,11 @@ func (s *storedState) decode() (State, error) {
 		Calibration: Calibration{
 			Counted: Sent{Model: l.Model, Len: l.Len, Hash: l.Hash, Estimate: l.Estimate},
 			Tokens:  l.Tokens, Ratio: l.Scale, Plateau: l.Plateau,
-			Limits: Limits{Size: history.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Under: l.Under, Until: l.Until},
+			Limits: Limits{Size: history.Size{Tokens: l.Window, Bytes: l.Bytes, Images: l.Images}, Input: l.Input, Under: l.Under, Until: l.Until},
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
-		Endings: s.Endings, Deleted: s.Deleted, Stale: !s.Swept,
+		Model: s.Model, Ceiling: s.Ceiling, Endings: s.Endings, Deleted: s.Deleted, Stale: !s.Swept,
 	}
 	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
 }

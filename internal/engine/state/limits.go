@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"math"
 	"time"
 
 	"github.com/winnow/winnow/compaction"
@@ -13,6 +12,8 @@ import (
 type Limits struct {
 	// Size holds the limits. Its Tokens is a whole window, with the reserve for output.
 	history.Size
+	// Input bounds the tokens of the prompt alone.
+	Input int
 	// Under is the window that was configured when they were learnt, or 0 if that is not known.
 	Under int
 	// Until is when they expire. It is zero if the provider itself named them all.
@@ -31,23 +32,19 @@ func (l Limits) at(window int, now time.Time) Limits {
 	if !l.Until.IsZero() && now.After(l.Until) {
 		return Limits{}
 	}
-	if l.Under != 0 && l.Under != window {
-		l.Tokens = 0
+	if l.Under != 0 && l.Under != cmp.Or(window, NoWindow) {
+		l.Tokens, l.Input = 0, 0
 	}
-	if l.Size == (history.Size{}) {
+	if l.Size == (history.Size{}) && l.Input == 0 {
 		return Limits{}
 	}
 	return l
 }
 
-// Within returns the limits that are configured, lowered to those that were learnt. In both, Tokens is
-// a whole window. A zero limit that is configured means none.
-func (l Limits) Within(configured history.Size) history.Size {
-	lower := func(a, b int) int { return min(cmp.Or(a, math.MaxInt), cmp.Or(b, math.MaxInt)) }
-	return history.Size{Tokens: lower(configured.Tokens, l.Tokens), Bytes: lower(configured.Bytes, l.Bytes), Images: lower(configured.Images, l.Images)}
-}
-
-// Public returns the limits as a conversation's status shows them.
-func (l Limits) Public() compaction.Limits {
-	return compaction.Limits{Window: l.Tokens, Bytes: l.Bytes, Images: l.Images, Until: l.Until}
+// Public returns the limits as a conversation's status shows them, given the last request's reserve.
+func (l Limits) Public(reserve int) compaction.Limits {
+	if l.Tokens == 0 && l.Input > 0 {
+		l.Tokens = l.Input + reserve
+	}
+	return compaction.Limits{Window: l.Tokens, Input: l.Input, Bytes: l.Bytes, Images: l.Images, Until: l.Until}
 }

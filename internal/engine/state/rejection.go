@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,8 +17,10 @@ type Refused struct {
 	Sent
 	// Size is the request's size as it was believed to be, with calibrated tokens.
 	Size history.Size
-	// Window is the configured window, and Reserve is the part of it that was left for the reply.
+	// Window is the configured window, and Reserve is the output that was asked for.
 	Window, Reserve int
+	// Room returns the room that the request has under some learnt limits.
+	Room func(Limits) Room
 }
 
 // When a provider names no limit, it is guessed as a percentage of what was refused.
@@ -27,7 +30,7 @@ const guessedTokens, guessedBulk = 90, 75
 // request no longer fits.
 func (c Calibration) Rejected(sent Refused, r llm.Rejection, now time.Time) (Calibration, error) {
 	c = c.For(sent.Model, sent.Window, now)
-	c.Limits.Under = sent.Window
+	c.Limits.Under = cmp.Or(sent.Window, NoWindow)
 	guess := func(size, percent int) int {
 		c.Limits.Until = now.Add(GuessLifetime)
 		return max(policy.PercentOf(size, percent), 1)
@@ -49,16 +52,26 @@ func (c Calibration) Rejected(sent Refused, r llm.Rejection, now time.Time) (Cal
 		}
 		c.Limits.Images = below(sent.Size.Images)
 	case llm.TooManyTokens, "":
-		used, window := sent.Size.Tokens, c.Limits.Within(history.Size{Tokens: sent.Window}).Tokens
+		used := sent.Size.Tokens
 		if r.Size > used {
 			used = min(r.Size, math.MaxInt32)
 			c = c.counted(sent.Sent, used, MostRejectedScale)
 		}
-		if r.Limit > 0 && r.Limit < window {
-			c.Limits.Tokens, window = r.Limit, r.Limit
+		named := c.Limits
+		if r.InputOnly {
+			named.Input = r.Limit
+		} else {
+			named.Tokens = r.Limit
 		}
-		if used <= window-sent.Reserve {
-			c.Limits.Tokens = guess(used, guessedTokens) + sent.Reserve
+		if r.Limit > 0 && sent.Room(named).Tokens < sent.Room(c.Limits).Tokens {
+			c.Limits = named
+		}
+		if room := sent.Room(c.Limits); used <= room.Tokens {
+			c.Limits.Input = guess(used, guessedTokens)
+			// This provider does count an output limit that was taken for a ceiling.
+			if left := r.Limit - sent.Reserve; room.Ceiling && !r.InputOnly && left > r.Limit/20 {
+				c.Limits.Input = min(c.Limits.Input, left)
+			}
 		}
 	default:
 		return c, fmt.Errorf("winnow: unknown cause of rejection %q", r.Cause)

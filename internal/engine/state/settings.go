@@ -17,7 +17,7 @@ func (s *State) Configure(own, defaults compaction.Policy) error {
 		return err
 	}
 	if is.Window != was.Window {
-		s.Calibration.Limits.Tokens = 0
+		s.Calibration.Limits.Tokens, s.Calibration.Limits.Input = 0, 0
 	}
 	if is.Trigger != was.Trigger || is.Mode != was.Mode {
 		s.Arm(is.Trigger)

@@ -44,6 +44,9 @@ type State struct {
 	LastRequest, LastSummary time.Time
 	// Used, Reserve and Window are those of the last request. Window is 0 if its prompt named none.
 	Used, Reserve, Window int
+	// Model holds the limits of that request's model, and Ceiling is that of its [Room].
+	Model   llm.ModelLimits
+	Ceiling bool
 	// Endings are those of the last request. Deleted are those of conversations that were deleted under this id.
 	Endings, Deleted Endings
 	// Page is the catalog page of what was removed from that request. It is "" if its history has since lost some of that.
@@ -58,13 +61,13 @@ type State struct {
 // It ignores what only describes the last request.
 func (s *State) DecidesLike(was *State) bool {
 	return s.Policy == was.Policy && s.Due == was.Due && s.Commits == was.Commits && s.SkippedAt == was.SkippedAt && s.Shortfall == was.Shortfall &&
-		s.Calibration == was.Calibration && s.Stale == was.Stale && s.Page == was.Page && s.LastSummary.Equal(was.LastSummary) &&
+		s.Calibration == was.Calibration && s.Stale == was.Stale && s.Ceiling == was.Ceiling && s.Page == was.Page && s.LastSummary.Equal(was.LastSummary) &&
 		slices.Equal(s.Attachments, was.Attachments) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
 }
 
 // PolicyOver returns the policy in force, given its defaults.
 func (s *State) PolicyOver(defaults compaction.Policy) compaction.Policy {
-	defaults.Window = cmp.Or(s.Window, defaults.Window)
+	defaults.Window = cmp.Or(s.Window, defaults.Window, s.Model.Window)
 	return policy.Over(s.Policy, defaults)
 }
 
@@ -84,10 +87,17 @@ func (s *State) Push(c, base *view.Checkpoint) {
 	}
 	all := append(s.Sent(), c)
 	for len(all) > keptCheckpoints {
-		oldest := 0
-		if all[0].Hash == base.Hash && all[0].ViewHash == base.ViewHash {
-			oldest++
+		// The newest checkpoint for the widest window is what a conversation comes back to from a smaller model.
+		widest := all[0]
+		for _, old := range all {
+			if old.Window >= widest.Window {
+				widest = old
+			}
 		}
+		oldest := slices.IndexFunc(all, func(old *view.Checkpoint) bool {
+			return old != widest && (old.Hash != base.Hash || old.ViewHash != base.ViewHash)
+		})
+		oldest = max(oldest, 0) % (len(all) - 1)
 		all = slices.Delete(all, oldest, oldest+1)
 	}
 	s.Checkpoints = all
@@ -125,8 +135,8 @@ func (s *State) MayHoldStaleReasoning(m view.Match, attaches bool) bool {
 func (s *State) Status(defaults compaction.Policy) compaction.Status {
 	st := compaction.Status{Policy: s.PolicyOver(defaults), Running: s.Running()}
 	learnt := s.Calibration.For(s.Calibration.Counted.Model, st.Policy.Window, Now()).Limits
-	st.Learnt = learnt.Public()
-	st.Budget = compaction.Budget{Used: s.Used, Window: max(learnt.Within(history.Size{Tokens: st.Policy.Window}).Tokens-s.Reserve, 0)}
+	room := s.Room(defaults.Window, learnt)
+	st.Learnt, st.Budget, st.Source = learnt.Public(s.Reserve), compaction.Budget{Used: s.Used, Window: room.Known()}, room.Source
 	for _, e := range slices.Backward(s.Ledger) {
 		if e.Status == compaction.Completed && e.Reason != compaction.FromSettings {
 			st.Saved = max(e.Before-e.After, 0)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -12,8 +13,8 @@ type Accepted struct {
 	Sent
 	// Reasoning is the part of the estimate that is reasoning, which a provider may leave out.
 	Reasoning int
-	// Window is the configured window, and Reserve is the part of it that was left for the reply.
-	Window, Reserve int
+	// Window is the configured window, or 0 if there is none.
+	Window int
 }
 
 // Plateau follows the highest count so far, to notice a server that cuts long prompts without saying
@@ -64,7 +65,7 @@ func (c Calibration) Observed(sent Accepted, tokens int, now time.Time) (Calibra
 	switch {
 	case c.Plateau.Flat >= flatRequests:
 		limit := c.Plateau.Tokens
-		c.Limits.Tokens, c.Limits.Under, c.Limits.Until = limit+sent.Reserve, sent.Window, now.Add(cutLifetime)
+		c.Limits.Input, c.Limits.Under, c.Limits.Until = limit, cmp.Or(sent.Window, NoWindow), now.Add(cutLifetime)
 		c.Plateau, c.Tokens = Plateau{}, 0
 		return c, fmt.Errorf("winnow: usage has stayed near %d tokens while requests grew, so the server is cutting them; later requests are held to that limit", limit)
 	case got <= 0 || got > estimate*mostScale+unseenTokens || got < estimate*leastScale && estimate >= scaleTokens:
