@@ -56,6 +56,36 @@ func (w *writer) draft(it *item) draft {
 	return d
 }
 
+// rewrite is the entry that was written for a user's message that has only texts.
+type rewrite struct {
+	draft
+	raw string
+}
+
+// write adds the entries for a draft. A digest is long and goes out at every call, so the entry for a user's
+// texts, which depends on nothing else in the body, is kept with their item.
+func (w *writer) write(d draft) {
+	keep := w.body.opts.ReadOnly && d.base.IsObject() && d.role == winnow.RoleUser &&
+		!slices.ContainsFunc(d.parts, func(p piece) bool { return !isPlainText(p) })
+	if keep {
+		same := func(p, q piece) bool {
+			return p.Text == q.Text && p.base == q.base && p.mark == q.mark && p.remarked == q.remarked
+		}
+		if last := d.item.rewritten.Load(); last != nil && last.name == d.name && slices.EqualFunc(last.parts, d.parts, same) {
+			w.add(d.item, last.raw)
+			return
+		}
+	}
+	joined, at := d, len(w.entries)
+	joined.parts = w.joinTexts(d)
+	if w.body.format.write(w, joined); keep && w.err == nil && len(w.entries) == at+1 && w.entries[at].item == d.item {
+		for i := range d.parts {
+			d.parts[i].Part = new(*d.parts[i].Part) // The caller's may be in a large slice, or be edited.
+		}
+		d.item.rewritten.Store(&rewrite{d, w.entries[at].raw})
+	}
+}
+
 func (w *writer) pieces() []piece {
 	parts := w.messages[w.at].Parts
 	pieces := make([]piece, 0, len(parts))

@@ -103,8 +103,7 @@ func (w *writer) writeAll() error {
 			continue
 		}
 		if d := w.draft(it); len(d.parts) > 0 && w.err == nil {
-			d.parts = w.joinTexts(d)
-			f.write(w, d)
+			w.write(d)
 		}
 		if w.err != nil {
 			return w.err

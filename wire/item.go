@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/winnow/winnow"
@@ -29,6 +30,8 @@ type item struct {
 	lifetime time.Duration
 	// breakpoint says that it has one of OpenAI's cache marks.
 	breakpoint bool
+	// rewritten is how it was last written with other texts.
+	rewritten atomic.Pointer[rewrite]
 	// remote says that the item refers to something that the server holds.
 	remote bool
 	// calls says that it has a call or a result.

@@ -190,3 +190,23 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAReadOnlyBodyIsEncodedAsAnyOther(t *testing.T) {
+	for _, format := range formats {
+		plain := decode(t, format, fixture(t, format))
+		shared, err := wire.Decode([]byte(fixture(t, format)), &wire.Options{Format: format, ReadOnly: true})
+		require.NoError(t, err)
+		at := slices.IndexFunc(plain.Prompt.Messages, func(m winnow.Message) bool { return m.Role == winnow.RoleUser })
+		added := func(b *wire.Body, text string, end int) []winnow.Message {
+			messages := slices.Clone(b.Prompt.Messages[:end])
+			messages[at].Parts = append(slices.Clip(messages[at].Parts), winnow.Part{Kind: winnow.KindText, Text: text})
+			return messages
+		}
+		for i, text := range []string{"One.", "One.", "One.", "Two.", "One."} {
+			end := []int{len(plain.Prompt.Messages), at + 1}[i/2%2]
+			got, err := shared.EncodeInto(make([]byte, i*40_000), added(shared, text, end))
+			require.NoError(t, err)
+			require.Equal(t, encode(t, plain, added(plain, text, end)), string(got), format)
+		}
+	}
+}
