@@ -21,9 +21,10 @@
 //
 // # Callers
 //
-// Different callers share nothing. By default, a caller is a host together with the credentials
-// that are sent to it. A service that has many users behind one key, or whose credentials rotate,
-// should name its callers with [Options.Caller].
+// By default, a caller is a host together with the credentials that are sent to it. A service that has
+// many users behind one key should name its callers with [Options.Caller]. Different callers share
+// nothing, with one exception: new credentials that bring a conversation's id and its history, as a
+// refreshed token does, go on with that conversation.
 //
 // # Conversations
 //
@@ -35,5 +36,5 @@
 //
 // [WithID] names a conversation instead. It can then be kept in a [winnow.Store].
 // [Transport.Open] reaches it for its status, pins, the slash command and the recall tool, and
-// [Transport.Delete] ends it.
+// [Transport.Delete] ends it. [Transport.List] and [Transport.DeleteAll] reach all of a caller's.
 package transport

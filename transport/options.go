@@ -42,7 +42,7 @@ type Options struct {
 	// request's body.
 	//
 	// If Caller is nil or returns "", callers are told apart by their host and their credentials. A
-	// refreshed OAuth token is then a new caller, whose conversations start afresh.
+	// conversation that has an id still follows a refreshed token, by its history.
 	Caller func(*http.Request) string
 	// OnEvent is told what becomes of each model request. The request waits until it returns.
 	OnEvent func(Event)
@@ -55,7 +55,8 @@ type Options struct {
 	// and an eighth for the archives of the others.
 	MaxConversations, MaxBytes int
 	// IdleTimeout is how long a conversation is kept after its last use. Zero means an hour. One that
-	// comes back later starts afresh, unless it is in a Store.
+	// comes back later is compacted again, unless it is in a Store. Pinned notes and settings are never
+	// forgotten: with no Store they stay in memory, outside the bounds, until their conversation is deleted.
 	IdleTimeout time.Duration
 }
 

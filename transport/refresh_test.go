@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -94,9 +95,8 @@ func TestTheSameIDUnderAnotherKeyWithAnotherHistoryIsAnotherConversation(t *test
 		"a longer history":      {newChat(), newChat().turns("bravo", 3)},
 		"other turns":           {long, newChat().turns("bravo", 21)},
 		"another first message": {long, long.rewrite(0, strings.ToUpper).turn("alpha")},
-		"another early message": {long, long.rewrite(2, strings.ToUpper).turn("alpha")},
 		"another last message":  {long, long.rewrite(-1, strings.ToUpper)},
-		"an earlier fork":       {long, newChat().turns("alpha", 18).turns("bravo", 3)},
+		"the same first half":   {long, newChat().turns("alpha", 10).turns("bravo", 11)},
 	} {
 		r := newRig(t, transport.Options{}, nil)
 		r.begin("ann", c.ann)
@@ -104,6 +104,36 @@ func TestTheSameIDUnderAnotherKeyWithAnotherHistoryIsAnotherConversation(t *test
 		assert.False(t, r.under("bob", c.bob.turn("bravo")), name)
 		assert.False(t, r.under("bob's next", c.bob.turns("bravo", 2)), name)
 		assert.True(t, r.under("ann's next", c.ann.turn("charlie")), name)
+	}
+}
+
+func TestCannedTurnsAreNoProofOfAConversation(t *testing.T) {
+	r, canned := newRig(t, transport.Options{}, nil), newChat().turns("canned", 10).with(message("assistant", "Go on."))
+	r.begin("ann", canned.say("I am Ann."))
+	r.under("ann", canned.say("I am Ann.").turn("alpha"))
+	assert.False(t, r.under("bob", canned.say("I am Bob.")))
+	assert.False(t, r.under("bob's next", canned.say("I am Bob.").turn("bravo")))
+}
+
+func TestARefreshMayComeWithAnEdit(t *testing.T) {
+	c := newChat().turns("alpha", 30)
+	without := func(from, to int) chat {
+		edited := c
+		edited.messages = slices.Concat(c.messages[:from], c.messages[to:])
+		return edited
+	}
+	for name, next := range map[string]chat{
+		"an exchange is deleted":    without(5, 7).turn("alpha"),
+		"the oldest are dropped":    without(0, 10).turn("alpha"),
+		"an old message is changed": c.rewrite(2, strings.ToUpper).turn("alpha"),
+		"a turn is rewound":         without(len(c.messages)-3, len(c.messages)).say("Something else."),
+	} {
+		saved := new(watched)
+		r := newRig(t, transport.Options{Conversation: winnow.Options{Store: saved}}, nil)
+		r.begin("first", c)
+		assert.True(t, r.under("second", next), name)
+		require.NoError(t, r.Delete(t.Context(), r.lastCaller(), "one"))
+		assert.Empty(t, saved.withTexts(), name)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
-	"github.com/winnow/winnow/llm"
 )
 
 // cacheTerms returns the terms of the prompt cache, as far as the body and its model show them.
@@ -19,7 +18,7 @@ func (b *Body) cacheTerms() winnow.Cache {
 		inMessages = max(inMessages, it.lifetime)
 	}
 	lifetime := cmp.Or(inMessages, lifetimeOf(b.headMarks()...), b.header.Cache.Lifetime)
-	return winnow.Cache(provider.Cache(llm.Provider(b.format.name), b.header.Model, lifetime))
+	return winnow.Cache(provider.Cache(b.format.name, b.header.Model, lifetime))
 }
 
 // lifetimeOf returns the longest lifetime among cache marks, or 0 if none is present.

@@ -7,7 +7,6 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
-	"github.com/winnow/winnow/llm"
 )
 
 // Encode returns the body with the given messages in place of its own. The messages may be the
@@ -41,7 +40,7 @@ func (b *Body) EncodeInto(spare []byte, messages []winnow.Message) ([]byte, erro
 	case same == len(messages) && same > 0:
 		return slices.Concat(b.input[:b.entries[same-1].end()], b.input[b.to:]), nil
 	}
-	rules, _ := provider.RulesOfFormat(llm.Provider(b.format.name)) // Every format is known there.
+	rules, _ := provider.RulesOfFormat(b.format.name) // Every format is known there.
 	w := writer{body: b, rules: rules, messages: messages, entries: make([]written, 0, len(messages))}
 	if err := w.writeAll(); err != nil {
 		return nil, err

@@ -194,7 +194,7 @@ func FuzzDecode(f *testing.F) {
 func TestAReadOnlyBodyIsEncodedAsAnyOther(t *testing.T) {
 	for _, format := range formats {
 		plain := decode(t, format, fixture(t, format))
-		shared, err := wire.Decode([]byte(fixture(t, format)), &wire.Options{Format: format, ReadOnly: true})
+		shared, err := wire.Decode(fixture(t, format), &wire.Options{Format: format, ReadOnly: true})
 		require.NoError(t, err)
 		at := slices.IndexFunc(plain.Prompt.Messages, func(m winnow.Message) bool { return m.Role == winnow.RoleUser })
 		added := func(b *wire.Body, text string, end int) []winnow.Message {

@@ -189,11 +189,19 @@ func (n *named) likeness(ctx context.Context, h *hashedHistory) likeness {
 	if s, _ := n.engine.State(ctx); json.Unmarshal([]byte(s.Label), &m) != nil || m.Len == 0 {
 		return unlike
 	}
-	like, now := h.likeness(&m, h.stepOf(&m), false)
-	if m.Replies == 0 && h.replies() > 1 || m.Replies < 2 && !now.Grows {
+	const enoughReplies = 4
+	at := h.stepOf(&m)
+	switch like, now := h.likeness(&m, at, false); {
+	case m.Replies == 0 && h.replies() > 1, m.Replies < 2 && !now.Grows:
 		return unlike
+	case like > unlike:
+		return like
+	case m.Replies < enoughReplies, h.step(h.replies()).Stem == m.Began, h.first() != m.First && at == m.Replies:
+		return unlike // It may be another user's, with the same canned turns or the same answers.
+	case m.Ending.CarriedOnBy(h.chain):
+		return shifted // The user has edited or rewound it.
 	}
-	return like
+	return unlike
 }
 
 // absorb ends a conversation that new credentials began, as with a side call, before they showed that they

@@ -88,6 +88,8 @@ type mark struct {
 	Whole  uint64        `json:"whole,omitempty"`
 	First  uint64        `json:"first,omitempty"`
 	Ending history.Trace `json:"ending,omitempty"`
+	// Began is the Stem of the first request under an id, whose replies may be canned ones.
+	Began uint64 `json:"began,omitempty"`
 	habits
 }
 

@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"cmp"
 	"hash/fnv"
 	"slices"
 	"time"
@@ -136,7 +137,8 @@ func (f *sideFilter) admit(h *hashedHistory, turn uint64, now time.Time) bool {
 		f.sides = append(f.sides[max(len(f.sides)-mostSideLines+1, 0):], side)
 		return false
 	}
-	if f.main != nil {
+	if m.Began = m.Stem; f.main != nil {
+		m.Began = cmp.Or(f.main.Began, m.Stem)
 		_, m.habits = h.likeness(f.main, h.stepOf(f.main), true)
 	}
 	f.main, f.mainAt, f.turn = m, now, turn
