@@ -132,7 +132,7 @@ func (r Request) Keep(p Part) string { return r.pass.Archive.KeepPart(p) }
 
 // asStrategy returns a compactor in the form in which the engine calls it.
 func asStrategy(strategy Compactor) compact.Strategy {
-	return func(ctx context.Context, r compact.Request) ([]Message, Report, error) {
+	return func(ctx context.Context, r compact.Input) ([]Message, Report, error) {
 		res, err := strategy.Compact(ctx, Request{
 			Messages: r.Messages, Budget: Budget{Used: r.Tokens, Window: r.Window}, Target: r.Target, Force: r.Force, MinBatch: r.MinBatch,
 			Hint: r.Hint, Summarizers: r.Models, Meter: &Meter{r.Meter}, Files: r.Files, RecallTool: r.RecallTool, pass: r.Job,

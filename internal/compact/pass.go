@@ -19,10 +19,10 @@ import (
 // run in the background.
 
 // Strategy is the caller's compactor, as the engine calls it.
-type Strategy func(context.Context, Request) (messages []llm.Message, r compaction.Report, err error)
+type Strategy func(context.Context, Input) (messages []llm.Message, r compaction.Report, err error)
 
-// Request is what a strategy works on. Package winnow documents its fields.
-type Request struct {
+// Input is what a strategy works on. Package winnow documents its fields.
+type Input struct {
 	Job
 	// Tokens is the usage of the whole request.
 	Tokens   int
@@ -37,7 +37,7 @@ type Request struct {
 type Pass struct {
 	Strategy Strategy
 	// Request lacks its models and its archive, which each run supplies.
-	Request Request
+	Request Input
 	Rules   provider.Rules
 	// Limit is the most that may be sent. HeadBytes is the bytes outside the messages.
 	Limit     history.Size
@@ -150,7 +150,7 @@ func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) O
 
 // askStrategy returns the strategy's result if that keeps the promise. Otherwise it
 // returns the messages as they were, with a warning.
-func (p *Pass) askStrategy(ctx context.Context, r Request) (messages []llm.Message, done compaction.Report) {
+func (p *Pass) askStrategy(ctx context.Context, r Input) (messages []llm.Message, done compaction.Report) {
 	given := r.Messages
 	r.Messages = history.Clone(given)
 	err := contain.Call("strategy", func() (err error) {
