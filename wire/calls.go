@@ -8,8 +8,6 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
-// This file has what the formats share in writing calls and their results.
-
 // writeResults adds a message for each result in a draft, for a format in which results have
 // messages of their own. Those must directly follow their calls, so it returns the rest of the
 // draft to be written after them.

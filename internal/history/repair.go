@@ -9,12 +9,6 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
-// This file mends a history that a provider would refuse: a call without a
-// result, a result without a call, a doubled result, or empty content.
-//
-// It leaves alone what is merely odd. A repair depends on the messages alone, so
-// each request is mended in the same way as the one before it.
-
 // orphanBytes bounds a result without a call in the opening, where it stays for good.
 const orphanBytes = 2000
 
@@ -42,7 +36,9 @@ func (n RepairNote) String() string {
 	return n.Fault + "; " + n.Remedy
 }
 
-// Repair returns messages, repaired to follow the rules.
+// Repair returns messages, repaired to follow the rules. It mends what a provider would refuse: a call
+// without a result, a result without a call, a doubled result, or empty content. It leaves alone what is
+// merely odd. A repair depends on the messages alone, so each request is mended as the one before it was.
 func Repair(messages []llm.Message, rules provider.Rules) Repaired {
 	r := Repaired{Messages: messages}
 	if !rules.EmptyMessages {

@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -182,6 +184,27 @@ func TestTheTemplatesAreStrictOnARealServer(t *testing.T) {
 			status, reply := postJSON(t, testkit.Transport(), server.URL+d.path, d.body(history, false))
 			assert.NotEqual(t, http.StatusOK, status)
 			assert.Contains(t, reply, want)
+		}
+	})
+}
+
+func TestRealServersSayTheirWindows(t *testing.T) {
+	eachServer(t, testkit.Brief, func(t *testing.T, server testkit.Server, _ bool) {
+		for _, format := range server.Formats {
+			var window atomic.Int64
+			compactor, err := transport.New(transport.Options{Base: testkit.Transport(), OnEvent: func(e transport.Event) {
+				if e.Kind == transport.Fitted {
+					window.Store(int64(e.Report.Window))
+				}
+			}})
+			require.NoError(t, err)
+			d := dialects[format]
+			for began := time.Now(); window.Load() == 0 && time.Since(began) < time.Minute; {
+				status, reply := postJSON(t, compactor, server.URL+d.path, d.body(d.opening, false))
+				require.Equal(t, http.StatusOK, status, reply)
+			}
+			assert.InDelta(t, testkit.Window, window.Load(), testkit.Window/8, "%s: the window less the reserve", format)
+			require.NoError(t, compactor.Close())
 		}
 	})
 }

@@ -13,16 +13,12 @@ import (
 	"sync"
 )
 
-// This file is a stand-in for a model provider, for tests on loopback. It speaks
-// Anthropic Messages, OpenAI Chat Completions and Responses, Gemini generateContent, Ollama's
-// chat API, and Bedrock's Converse and invoke routes. It can stream each of them, and it
-// refuses what they are known to refuse.
+// Provider stands in for a model provider on loopback, and plays one conversation of a [Script]. It is an
+// [http.Handler] that speaks every format that Winnow reads, streamed or not, and refuses what the
+// providers are known to refuse.
 //
-// It is written from the providers' documentation and error reports. It shares
-// no code with Winnow and counts tokens by a rule of its own, so that a mistake
-// in one does not excuse the same mistake in the other.
-
-// Provider plays one conversation of a [Script]. It is an [http.Handler].
+// It is written from their documentation and error reports. It shares no code with Winnow and counts
+// tokens by a rule of its own, so that a mistake in one does not excuse the same mistake in the other.
 type Provider struct {
 	script Script
 

@@ -9,13 +9,9 @@ import (
 	"github.com/winnow/winnow/tokens"
 )
 
-// This file holds what differs between families of models: how they count a request, what they
-// require of reasoning, and what their prompt caches cost.
-//
-// The figures come from the providers' documentation where that gives them. The others were fitted
-// to the usage that providers reported for recorded requests. See docs/figures.md.
-
-// Family says how a provider counts a request. All sizes are in tokens.
+// Family says how a provider counts a request. All sizes are in tokens. They come from the providers'
+// documentation where that gives them, and the others were fitted to the usage that providers reported
+// for recorded requests. See docs/figures.md.
 type Family struct {
 	TextPrice
 	MediaPrice

@@ -12,9 +12,6 @@ import (
 	"golang.org/x/image/webp"
 )
 
-// This file reads from base64 content the few facts that its price depends
-// on: an image's size, a PDF's pages, a recording's length.
-
 // ImageSize returns the pixels of a PNG, JPEG, GIF or WebP image, or zeros. It decodes
 // only the header. The format is told by the content, since harnesses mislabel
 // it, and never by package image's registry, which any import can change.
