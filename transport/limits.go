@@ -30,7 +30,9 @@ func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
 			m, c.limits.FromServer = said, true
 		}
 	}
-	if from != nil && m.Window == 200_000 && strings.Contains(name, "sonnet-4") && strings.Contains(strings.Join(from.req.Header.Values("Anthropic-Beta"), ","), "context-1m") {
+	// These models have a longer window for a request that asks for it.
+	if from != nil && m.Window == 200_000 && strings.Contains(name, "sonnet-4") &&
+		strings.Contains(strings.Join(from.req.Header.Values("Anthropic-Beta"), ","), "context-1m") {
 		m.Window, m.Input = 1_000_000, 1_000_000
 	}
 	c.limits.Window, c.limits.Input = m.Window, m.Input

@@ -7,8 +7,10 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/rawjson"
 	"github.com/winnow/winnow/summarize"
 )
@@ -25,7 +27,8 @@ type origin struct {
 func (c *Call) summarizers(from *origin) *winnow.Summarizers {
 	t := c.transport
 	models := t.opts.Conversation.Summarizers
-	if from == nil || t.opts.SummaryModel == "" {
+	// The routes of a server's own compaction and of Gemini's sign-in take no plain request for a summary.
+	if from == nil || t.opts.SummaryModel == "" || c.compacts || strings.Contains(from.req.URL.Path, "/v1internal:") {
 		return &models
 	}
 	client := summarize.Client{
@@ -38,7 +41,9 @@ func (c *Call) summarizers(from *origin) *winnow.Summarizers {
 		Window: c.request.Body.Window,
 	}
 	if client.Model != SameModel && client.Model != c.Event.Model {
-		models.Window, models.Cheap = cmp.Or(models.Window, min(t.summaryWindow, cmp.Or(c.window, c.limits.Window, t.summaryWindow))), client
+		listed, _ := provider.ModelAt(client.Provider, from.req.URL.Hostname(), client.Model)
+		window := cmp.Or(t.summaryWindow, listed.Input)
+		models.Window, models.Cheap = cmp.Or(models.Window, min(window, cmp.Or(c.window, c.limits.Window, window))), client
 		return &models
 	}
 	endpoint := *from.req.URL

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -60,11 +61,17 @@ func (c *command) compact(ctx context.Context) error {
 }
 
 func (c *command) fitOnce(ctx context.Context, body *wire.Body) (winnow.Result, error) {
-	conv, err := winnow.New(c.settingsFor(body).Window, c.strategies[0].Compactor, &c.settings.Options)
+	conv, err := winnow.New(c.settings.Window, c.strategies[0].Compactor, &c.settings.Options)
 	if err != nil {
 		return winnow.Result{}, err
 	}
-	return conv.Fit(ctx, c.settings.Prompt(body))
+	res, err := conv.Fit(ctx, c.settings.Prompt(body))
+	// To measure against an assumed window does no harm, but to cut for one does.
+	cut := res.Report.Decision == winnow.Compacted || res.Report.Decision == winnow.Blocked
+	if cut && c.settings.Assumes(body) && c.settings.Options.Policy.Trigger.Tokens == 0 {
+		return res, errors.New("the model's window is not known; give --window")
+	}
+	return res, err
 }
 
 // appendLine appends a body with the given messages, on one line.

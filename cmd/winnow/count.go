@@ -26,7 +26,8 @@ func (c *command) count(context.Context) error {
 	notes, err := c.eachFile(func(in input) error {
 		alone = in.alone && len(in.Conversations) == 1
 		for i, conv := range in.Conversations {
-			one := replay.Count(c.settings.Prompt(conv.Body), c.settingsFor(conv.Body).Window, c.settings.Options.Counter)
+			p := c.settings.Prompt(conv.Body)
+			one := replay.Count(p, c.settings.Room(p), c.settings.Options.Counter)
 			plaintext.Secrets{}.HideFields(&one)
 			all, usages = append(all, counted{in.name(i), one}), append(usages, one.Contents)
 		}

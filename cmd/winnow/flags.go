@@ -16,7 +16,6 @@ import (
 	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/strategies"
 	"github.com/winnow/winnow/tokens"
-	"github.com/winnow/winnow/wire"
 )
 
 // config is what the arguments ask for.
@@ -30,8 +29,6 @@ type config struct {
 	// settings.Options is the one [winnow.Options] that compact, replay and serve all
 	// use. The method optionFlags defines the flags that fill it in.
 	settings replay.Settings
-	// windowGiven says that settings.Window is the user's, and not the default.
-	windowGiven bool
 	// tokenizer is the name of the options' counter, or "".
 	tokenizer string
 	summaries summaryFlags
@@ -85,7 +82,9 @@ func (c *config) parse(args []string, getenv func(string) string) (err error) {
 		return err
 	}
 	set.Visit(func(f *flag.Flag) {
-		c.windowGiven = c.windowGiven || f.Name == "window"
+		if f.Name == "window" && c.settings.Window == 0 {
+			err = errors.New("--window must be above zero")
+		}
 		if takers, ok := flagVerbs[f.Name]; ok && !slices.Contains(takers, c.verb) {
 			err = fmt.Errorf("--%s is for %s", f.Name, plaintext.List(takers, "and"))
 		}
@@ -122,16 +121,6 @@ func parseMixed(set *flag.FlagSet, args []string) (others []string, err error) {
 	return others, nil
 }
 
-// settingsFor returns the settings for one body. Unless the user gave a window, any that the body
-// asks for is used.
-func (c *config) settingsFor(body *wire.Body) replay.Settings {
-	s := c.settings
-	if !c.windowGiven && body.Window > 0 {
-		s.Window = body.Window
-	}
-	return s
-}
-
 // compares reports whether the command takes several strategies.
 func (c *config) compares() bool { return c.verb == "replay" && !c.emit }
 
@@ -139,7 +128,7 @@ func (c *config) compares() bool { return c.verb == "replay" && !c.emit }
 func (c *config) flags() *flag.FlagSet {
 	set := flag.NewFlagSet(c.verb, flag.ContinueOnError)
 	set.SetOutput(io.Discard)
-	c.settings.Window, c.listen = 200_000, "127.0.0.1:8787"
+	c.listen = "127.0.0.1:8787"
 	define(set, "window", &c.settings.Window, parseTokens)
 	define(set, "reserve", &c.settings.Reserve, func(text string) (*int, error) {
 		n, err := parseTokens(text)
@@ -212,9 +201,7 @@ func (c *config) check() error {
 		return fmt.Errorf("%s takes one FILE, not %d", name, len(c.paths))
 	case len(c.strategies) > 1 && !c.compares():
 		return fmt.Errorf("%s takes one strategy, not %d", name, len(c.strategies))
-	case s.Window == 0:
-		return errors.New("--window must be above zero")
-	case s.Reserve != nil && *s.Reserve >= s.Window:
+	case s.Window > 0 && s.Reserve != nil && *s.Reserve >= s.Window:
 		return fmt.Errorf("--reserve %d leaves no room in a window of %d", *s.Reserve, s.Window)
 	}
 	if _, err := winnow.New(s.Window, c.strategies[0].Compactor, &s.Options); err != nil || c.verb != "serve" {

@@ -43,7 +43,7 @@ func TestOllamasWindowIsTheDefault(t *testing.T) {
 	assert.EqualValues(t, 4096, gjson.Get(succeed(t, body, "compact", "--json", "-").stderr, "window").Int())
 	assert.EqualValues(t, 9000, gjson.Get(succeed(t, body, "count", "--json", "--window", "9k", "-").stdout, "window").Int())
 	assert.Contains(t, succeed(t, body, "replay", "--emit", "-").stdout, "<context-digest>")
-	assert.Contains(t, succeed(t, body, "replay", "-").stdout, "window by the request's num_ctx")
+	assert.Contains(t, succeed(t, body, "replay", "-").stdout, "window by the model;")
 }
 
 func TestNoDefaultOverridesTheCacheTermsOfARequest(t *testing.T) {
@@ -56,4 +56,20 @@ func TestNoDefaultOverridesTheCacheTermsOfARequest(t *testing.T) {
 		require.NoError(t, c.parse(strings.Fields(args), func(string) string { return "" }))
 		assert.Equal(t, want, c.settings.Options.Cache, args)
 	}
+}
+
+func TestTheWindowIsTheModelsAndNothingIsCutForAGuess(t *testing.T) {
+	body := func(model string, words int) string {
+		return `{"model":"` + model + `","max_tokens":64000,"messages":[{"role":"user","content":"` + strings.Repeat("pears ", words) + `"}]}`
+	}
+	for model, room := range map[string]int{"gpt-4o": 64_000, "gpt-5-2025-08-07": 272_000, "unlisted": 136_000} {
+		counted := succeed(t, body(model, 1), "count", "--json", "-")
+		assert.EqualValues(t, room, gjson.Get(counted.stdout, "window").Int(), model)
+		assert.Equal(t, model == "unlisted", strings.Contains(counted.stderr, "window is not known"), model)
+		assert.EqualValues(t, room, gjson.Get(succeed(t, body(model, 1), "replay", "--json", "-").stdout, "transcripts.0.window").Int(), model)
+	}
+	long := body("gpt-4.1", 150_000)
+	assert.True(t, strings.TrimSpace(succeed(t, long, "compact", "-").stdout) == long, "it fits the model")
+	refused := runWith(t, command{}, body("unlisted", 150_000), "compact", "-")
+	assert.Equal(t, outcome{exitFailed, "", "winnow: standard input: the model's window is not known; give --window\n"}, refused)
 }

@@ -8,7 +8,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/winnow/winnow/cmd/winnow/internal/replay"
 	"github.com/winnow/winnow/cmd/winnow/internal/transcript"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 // source is a file that the arguments name, or one that is in a folder that they name.
@@ -46,6 +48,7 @@ func (c *command) eachFile(visit func(input) error) (notes []string, err error) 
 		return nil, err
 	}
 	origins, logs := map[string]transcript.Origin{}, map[string]int{}
+	assumed := false
 	for i, s := range sources {
 		file, err := c.read(s)
 		if err != nil && s.inFolder {
@@ -58,6 +61,7 @@ func (c *command) eachFile(visit func(input) error) (notes []string, err error) 
 		if err := visit(input{file, s.path, i, len(sources), len(sources) == 1 && !s.inFolder}); err != nil {
 			return nil, err
 		}
+		assumed = assumed || slices.ContainsFunc(file.Conversations, func(conv transcript.Conversation) bool { return c.settings.Assumes(conv.Body) })
 		kind := file.Origin.Kind
 		sum := origins[kind]
 		sum.Add(file.Origin)
@@ -69,6 +73,10 @@ func (c *command) eachFile(visit func(input) error) (notes []string, err error) 
 	}
 	for _, kind := range slices.Sorted(maps.Keys(logs)) {
 		notes = append(notes, origins[kind].Notes(logs[kind])...)
+	}
+	// A replay names its window among its settings, and compact does not cut for one that is assumed.
+	if assumed && (c.verb == "count" || c.emit) {
+		notes = append(notes, fmt.Sprintf("a model's window is not known, and is taken for %s tokens; give --window", plaintext.Grouped(replay.AssumedWindow)))
 	}
 	return notes, nil
 }
@@ -94,7 +102,7 @@ func (c *command) sources() (sources []source, err error) {
 	return sources, nil
 }
 
-// read reads a file, and checks that the window has room for its conversations.
+// read reads a file.
 func (c *command) read(s source) (file *transcript.File, err error) {
 	switch {
 	case s.inFolder:
@@ -104,15 +112,7 @@ func (c *command) read(s source) (file *transcript.File, err error) {
 	default:
 		file, err = transcript.Open(s.path, c.format)
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, conv := range file.Conversations {
-		if reserve, window := c.settings.Prompt(conv.Body).Reserve, c.settingsFor(conv.Body).Window; reserve >= window {
-			return nil, fmt.Errorf("its output limit of %d tokens leaves no room in a window of %d; set --reserve or --window", reserve, window)
-		}
-	}
-	return file, nil
+	return file, err
 }
 
 // inFile puts a file's name before an error. If the error names the file already,

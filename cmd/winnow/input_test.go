@@ -37,8 +37,8 @@ func TestASessionLogIsReadAsTheRequestThatCompactMakesOfIt(t *testing.T) {
 
 		// A request in Gemini's format cannot name its model.
 		assert.Equal(t,
-			strings.Replace(succeed(t, log, "count", "--tokenizer", "estimate", "-").stdout, "gemini-2.5-pro, ", "", 1),
-			succeed(t, request.stdout, "count", "--tokenizer", "estimate", "-").stdout)
+			strings.Replace(succeed(t, log, "count", "--window", "9k", "--tokenizer", "estimate", "-").stdout, "gemini-2.5-pro, ", "", 1),
+			succeed(t, request.stdout, "count", "--window", "9k", "--tokenizer", "estimate", "-").stdout)
 		assert.Equal(t, succeed(t, request.stdout, "replay", "--emit", "-").stdout, succeed(t, log, "replay", "--emit", "-").stdout)
 
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(log, "\n", "\r\n"))

@@ -116,10 +116,10 @@ func TestFlagsGoBeforeOrAfterTheFile(t *testing.T) {
 func TestCountAgreesWithFit(t *testing.T) {
 	for _, format := range formats {
 		census := gjson.Parse(succeed(t, fixture(t, format), "count", "--json", "--window", "3k", "-").stdout)
-		report := gjson.Parse(succeed(t, fixture(t, format), "compact", "--json", "-").stderr)
+		report := gjson.Parse(succeed(t, fixture(t, format), "compact", "--json", "--window", "3k", "--reserve", "1000", "-").stderr)
 		assert.Equal(t, format, census.Get("format").Str)
 		assert.Equal(t, report.Get("before").Int(), census.Get("tokens").Int(), format)
-		assert.EqualValues(t, 2000, census.Get("window").Int(), "the body's output limit is the reserve")
+		assert.Equal(t, report.Get("window").Int(), census.Get("window").Int(), "the body's output limit is the reserve")
 		assert.Len(t, census.Get("stages").Array(), 5)
 	}
 }
@@ -167,7 +167,7 @@ func TestFailureLeavesNoPartialResult(t *testing.T) {
 	}{
 		{body, "compact - --window 5k --strategy none", exitTooLarge, "over its limit of 4000"},
 		{body, "compact - --window 10 --reserve 0", exitTooLarge, "over its limit of 10"},
-		{body, "compact - --window 1000", exitFailed, "set --reserve or --window"},
+		{body, "compact - --window 1000", exitTooLarge, "over its limit of 750"},
 		{body, "compact - --format gemini", exitFailed, "contents"},
 		{body[:len(body)/2], "compact -", exitFailed, "standard input: message "},
 		{body[:len(body)/2], "replay --emit -", exitFailed, "malformed JSON at line "},

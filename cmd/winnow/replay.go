@@ -26,7 +26,10 @@ func (c *command) replay(ctx context.Context) error {
 	}
 	cache := c.settings.Options.Cache
 	report := replay.Report{ReadPrice: cache.ReadPrice, WritePrice: cache.WritePrice}
-	window := plaintext.Grouped(c.settings.Window)
+	window := "by the model"
+	if c.settings.Window > 0 {
+		window = plaintext.Grouped(c.settings.Window)
+	}
 	notes, err := c.eachFile(func(in input) error {
 		for i := range in.Conversations {
 			comparison, err := c.compare(ctx, in, i)
@@ -34,8 +37,8 @@ func (c *command) replay(ctx context.Context) error {
 				return fmt.Errorf("%s: %w", in.name(i), err)
 			}
 			report.Add(comparison)
-			if comparison.Window+comparison.Reserve != c.settings.Window {
-				window = "by the request's num_ctx, or else " + plaintext.Grouped(c.settings.Window)
+			if c.settings.Assumes(in.Conversations[i].Body) {
+				window = "by the model, or else " + plaintext.Grouped(replay.AssumedWindow)
 			}
 		}
 		return nil
@@ -72,7 +75,7 @@ func (c *command) compare(ctx context.Context, in input, i int) (*replay.Compari
 	if c.stderrIsTerminal {
 		watch.Progress = c.progress(in, i)
 	}
-	comparison, err := replay.Compare(ctx, in.Conversations[i].Body, c.strategies, c.settingsFor(in.Conversations[i].Body), watch)
+	comparison, err := replay.Compare(ctx, in.Conversations[i].Body, c.strategies, c.settings, watch)
 	if c.stderrIsTerminal {
 		fmt.Fprint(c.stderr, eraseLine)
 	}
@@ -125,7 +128,7 @@ func (c *command) emitRequests(ctx context.Context) error {
 	if c.sayAll(notes); conversations > 1 {
 		c.say("of %d conversations, these are the requests of the longest, %s", conversations, name)
 	}
-	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settingsFor(longest), func(call int, request []byte, warnings []error) error {
+	err = replay.Emit(ctx, longest, c.strategies[0].Compactor, c.settings, func(call int, request []byte, warnings []error) error {
 		for _, w := range warnings {
 			c.say("warning: call %d: %s", call, w)
 		}

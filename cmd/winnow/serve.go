@@ -67,9 +67,9 @@ func (c *command) serve(ctx context.Context) error {
 
 // transportOptions returns what the flags ask of a proxy's transport.
 func (c *config) transportOptions() (transport.Options, error) {
-	opts := transport.Options{Strategy: c.strategies[0].Compactor, Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel()}
-	if c.windowGiven {
-		opts.Window = c.settings.Window
+	opts := transport.Options{
+		Window: c.settings.Window, Strategy: c.strategies[0].Compactor,
+		Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel(),
 	}
 	if c.store != "" {
 		folder, err := store.NewFolder(c.store)

@@ -24,7 +24,7 @@ or a folder of such files; - is standard input. Flags go before or after it. For
 
 Flags:
   --window N        the model's context window in tokens, such as 64000 or 1m
-                    (default: an Ollama request's num_ctx, or else 200k)
+                    (default: the model's own)
   --reserve N       tokens to leave for the reply (default: the body's own output limit)
   --strategy NAME   none, sliding, tiered or staged (default staged);
                     replay takes several, with commas, and compares all four by default

@@ -15,7 +15,7 @@ type Census struct {
 	Model    string          `json:"model,omitempty"`
 	Messages int             `json:"messages"`
 	Tokens   int             `json:"tokens"`
-	// Window is the model's window less Reserve, the tokens left for the reply.
+	// Window is the room for the prompt, and Reserve is the reply's limit.
 	Window  int `json:"window"`
 	Reserve int `json:"reserve"`
 	Contents
@@ -41,9 +41,9 @@ type ToolUse struct {
 
 // Count measures a prompt as it stands, for a model whose window has that many
 // tokens. A nil counter means the estimate for the model's family.
-func Count(p winnow.Prompt, window int, counter tokens.Counter) Census {
+func Count(p winnow.Prompt, room int, counter tokens.Counter) Census {
 	meter, outline := winnow.NewMeter(p, counter), winnow.OutlineOf(p.Messages)
-	c := Census{Format: p.Provider, Model: p.Model, Messages: len(p.Messages), Window: window - p.Reserve, Reserve: p.Reserve}
+	c := Census{Format: p.Provider, Model: p.Model, Messages: len(p.Messages), Window: room, Reserve: p.Reserve}
 	c.Kinds = tallyHead(p, meter, counter)
 	var uses []ToolUse
 	tools := outputTools(outline)

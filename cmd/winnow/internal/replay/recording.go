@@ -26,7 +26,7 @@ type recording struct {
 	// idle is the decision of a conversation that cannot compact this recording.
 	idle winnow.Decision
 
-	// window is the model's window less the reserve, in tokens.
+	// window is the room for the prompt, in tokens.
 	window  int
 	meter   *winnow.Meter
 	needs   *needs
@@ -45,7 +45,7 @@ func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording,
 	}
 	p.Messages = whole.Messages
 	r := &recording{
-		prompt: p, points: callPoints(p.Messages), idle: whole.Report.Decision, window: s.Window - p.Reserve,
+		prompt: p, points: callPoints(p.Messages), idle: whole.Report.Decision, window: s.Room(p),
 		meter: winnow.NewMeter(p, s.Options.Counter), needs: needsOf(p), cache: s.Options.Cache, secrets: SecretsOf(p),
 	}
 	digest := winnow.OutlineOf(p.Messages).Digest

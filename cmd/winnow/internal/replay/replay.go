@@ -7,6 +7,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/wire"
 )
 
@@ -25,20 +28,38 @@ type Strategy struct {
 
 // Settings are what every strategy in a replay is given.
 type Settings struct {
-	// Window is the model's context window, in tokens.
+	// Window is the context window that the user has set, in tokens, or 0 for the model's own.
 	Window int
 	// Reserve, if it is not nil, replaces the body's own output limit.
 	Reserve *int
 	Options winnow.Options
 }
 
-// Prompt returns a body's prompt with the reserve that the settings choose.
+// AssumedWindow stands in where a window is neither set nor known, in tokens.
+const AssumedWindow = 200_000
+
+// Prompt returns a body's prompt with the reserve that the settings choose, and its model's limits.
 func (s Settings) Prompt(body *wire.Body) winnow.Prompt {
 	p := body.Prompt
 	if s.Reserve != nil {
 		p.Reserve = *s.Reserve
 	}
+	m, _ := provider.ModelAt(p.Provider, "", p.Model)
+	if p.Limits = (&winnow.ModelLimits{Window: cmp.Or(body.Window, m.Window), Input: m.Input}); s.Assumes(body) {
+		p.Limits.Window = AssumedWindow
+	}
 	return p
+}
+
+// Assumes reports whether a body is measured against [AssumedWindow].
+func (s Settings) Assumes(body *wire.Body) bool {
+	_, known := provider.ModelAt(body.Prompt.Provider, "", body.Prompt.Model)
+	return !known && s.Window == 0 && body.Window == 0
+}
+
+// Room returns the tokens that a conversation allows a prompt from [Settings.Prompt].
+func (s Settings) Room(p winnow.Prompt) int {
+	return (&state.State{Model: *p.Limits, Reserve: p.Reserve}).Room(s.Window, state.Limits{}).Tokens
 }
 
 // conversation returns a conversation on which the clock has no effect. A recording

@@ -108,12 +108,12 @@ func TestFiguresAreThoseOfTheEmittedRequests(t *testing.T) {
 		for _, strategy := range []winnow.Compactor{strategies.NoCompact{}, strategies.Tiered{}, strategies.Staged{}} {
 			_, run := compare(t, body, strategy, 5000)
 			require.Equal(t, strategy != strategies.NoCompact{}, run.Rewrites > 0, name)
-			needs := needsOf(body.Prompt)
+			needs, settings := needsOf(body.Prompt), Settings{Window: 5000}
 			requests := emit(t, body, strategy, 5000)
 			require.Len(t, run.Requests, len(requests))
 			for i, raw := range requests {
 				call, sent := run.Requests[i], decode(t, []byte(raw)).Prompt
-				fresh := Count(sent, 5000, nil)
+				fresh := Count(sent, settings.Room(settings.Prompt(body)), nil)
 				assert.Equal(t, fresh.Kinds, call.Kinds, "%s call %d", name, i+1)
 				assert.Equal(t, fresh.Tokens, call.Tokens)
 				assert.Equal(t, fresh.Tokens > fresh.Window, call.Over)

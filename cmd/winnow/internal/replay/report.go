@@ -36,7 +36,7 @@ type Comparison struct {
 	Notes  []string        `json:"notes,omitempty"`
 	Format winnow.Provider `json:"format"`
 	Model  string          `json:"model,omitempty"`
-	// Window is the model's window less Reserve, the tokens left for the reply.
+	// Window is the room for the prompt, and Reserve is the reply's limit.
 	Window  int `json:"window"`
 	Reserve int `json:"reserve"`
 	// Tokens is the size of the whole recording, which is the largest request if
