@@ -79,6 +79,8 @@ type Outcome struct {
 	TooLarge error
 	// Page is the reference of the newest catalog page, once the outcome has been archived.
 	Page string
+	// Prompts holds all the text that summarizers were shown.
+	Prompts string
 
 	batch *archive.Batch
 }

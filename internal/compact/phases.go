@@ -56,7 +56,8 @@ func (p *Pass) Finish(ctx context.Context, trial Outcome, models llm.Summarizers
 		models = until(models, time.Now().Add(time.Until(deadline)/2))
 	}
 	models, usage := metered(models, p.Request.Meter)
-	defer func() { out.Report.Summaries = usage() }()
+	models, prompts := overheard(models)
+	defer func() { out.Report.Summaries, out.Prompts = usage(), prompts() }()
 	out, replay := trial, llm.Summarizers{}
 	if HasModel(models) {
 		var live llm.Summarizers

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,6 +86,29 @@ func metered(m llm.Summarizers, meter *history.Meter) (llm.Summarizers, func() c
 			return reply, err
 		}
 	}), func() compaction.SummaryUsage { return add(compaction.SummaryUsage{}) }
+}
+
+// overheard returns models that note what they are shown, and a function that returns it all.
+func overheard(m llm.Summarizers) (llm.Summarizers, func() string) {
+	var mu sync.Mutex
+	var shown strings.Builder
+	note := func(req llm.SummaryRequest) string {
+		mu.Lock()
+		defer mu.Unlock()
+		shown.WriteString(req.System + req.User)
+		for _, message := range req.History {
+			for _, p := range message.Parts {
+				shown.WriteString(p.Text)
+			}
+		}
+		return shown.String()
+	}
+	return wrapModels(m, func(model llm.SummarizerFunc) llm.SummarizerFunc {
+		return func(ctx context.Context, req llm.SummaryRequest) (llm.Summary, error) {
+			note(req)
+			return model(ctx, req)
+		}
+	}), func() string { return note(llm.SummaryRequest{}) }
 }
 
 // recording returns models that remember their replies, and other models that give those

@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/state"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -71,6 +72,12 @@ func (c *Conversation) watch(ctx context.Context, at position, p *plan) {
 // unstoredError says why a request must leave no trace in the store: its conversation was deleted, or the
 // store holds a state that this release can neither read nor replace.
 type unstoredError struct{ error }
+
+// carriesOnDeleted reports whether a prompt belongs to a conversation that was deleted under this id. One that
+// is fed back soon has none of the messages that it had then, but its digest is not the new conversation's.
+func (c *Conversation) carriesOnDeleted(s state.State, messages []llm.Message) bool {
+	return len(s.Deleted) > 0 && (s.Deleted.CarriedOnBy(c.viewer.Given()) || s.Commits == 0 && history.OpeningOf(messages).Digest != "")
+}
 
 // fitUnstored answers such a request with a conversation in memory, which has this one's notes and settings.
 func (c *Conversation) fitUnstored(ctx context.Context, p llm.Prompt, order Order, why error) (Result, error) {

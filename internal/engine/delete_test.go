@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/strategies"
 )
 
 const note = "Never deploy on a Friday."
@@ -282,5 +283,19 @@ func TestADeletionHoldsWhereverItFallsInATurn(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestADeletionOutlastsARewindAndAHistoryThatIsFedBack(t *testing.T) {
+	s := &flakyStore{}
+	opts := winnow.Options{Store: s}
+	sent := newConversation(t, &folding{}, opts).fit(promptOf(40))
+	require.NoError(t, newConversation(t, &folding{}, opts).Delete(t.Context()))
+
+	newConversation(t, &folding{}, opts).fit(promptOf(15))
+	s.requireEmpty(t)
+	for steps := 40; steps < 200; steps += 20 {
+		sent = newConversation(t, strategies.Staged{}, opts).fit(winnow.Prompt{Messages: append(sent.Messages, stepsBetween(steps, steps+20)...)})
+		s.requireEmpty(t)
 	}
 }

@@ -175,7 +175,7 @@ func (p *plan) preview(ctx context.Context, at position) compaction.Report {
 
 // seal records an outcome of the plan as a checkpoint. The input is what the caller gave.
 func (p *plan) seal(out compact.Outcome, input view.Input) *view.Checkpoint {
-	c := p.draft.Seal(out.Messages, input, out.Loaded())
+	c := p.draft.Seal(out.Messages, input, view.Inputs{Archived: out.Loaded(), Prompts: out.Prompts})
 	c.Window, c.Page, c.Detached = p.window, out.Page, p.pass.Attached != nil
 	return c
 }

@@ -70,14 +70,15 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 		warnings = append(warnings, unanswered...)
 	}
 	c.viewer.Begin(p)
-	if at.state.Deleted = at.state.Deleted.After(p.Messages); at.state.Deleted.CarriedOnBy(c.viewer.Given()) {
+	if at.state.Deleted = at.state.Deleted.After(p.Messages); c.carriesOnDeleted(at.state, p.Messages) {
 		c.keeper.DropUnsaved()
 		return at, nil, unstoredError{errCarryOn}
 	}
 	c.unstored.Store(nil)
 	var lost []error
 	at.state, lost = c.reclaim(at.state, p.Messages)
-	at.state.Window, at.state.Endings = p.Window, state.Endings{history.EndingOf(p.Messages, c.viewer.Given())}
+	at.state.Window = p.Window
+	at.state.NoteEnding(p.Messages, c.viewer.Given())
 	at.state.Reserve, at.state.Model = p.Reserve, c.limitsOf(p)
 	at.policy = at.state.PolicyOver(c.config.Policy)
 	return c.look(at, at.state.Checkpoints), append(warnings, lost...), nil

@@ -179,11 +179,8 @@ func TestShorteningResultsThatAreAlreadyRemovedCostsNothing(t *testing.T) {
 }
 
 func TestASummaryOutlivesAnEditOfTheStepsThatStayedUnlessItQuotesThem(t *testing.T) {
-	for summary, stays := range map[string]bool{"They told a story.": true, "They gave the code PIN-78-X.": false} {
-		model := winnow.SummarizerFunc(func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
-			return winnow.Summary{Text: summary}, nil
-		})
-		c := newConversation(t, &folding{}, winnow.Options{Summarizers: winnow.Summarizers{Main: model}})
+	for summary, stays := range map[string]bool{"They told a story.": true, "They said: the code is PIN-78-X.": false} {
+		c := newConversation(t, &folding{}, saying(summary))
 		c.expect(winnow.Compacted, winnow.Prompt{Messages: markedChat(80)})
 		rewound := append(markedChat(78), winnow.Assistant("Another way."), winnow.User("Go on."))
 		assert.Equal(t, stays, strings.Contains(textOf(c.fit(winnow.Prompt{Messages: rewound}).Messages), summary), summary)
@@ -201,4 +198,60 @@ func TestAScrubbedNameLeavesTheDigest(t *testing.T) {
 	c := newConversation(t, &folding{}, winnow.Options{})
 	require.Contains(t, winnow.OutlineOf(c.fit(named("Philippa")).Messages).Digest, "Philippa")
 	assert.NotContains(t, textOf(c.fit(named("")).Messages), "Philippa")
+}
+
+// saying returns options with a summarizer that always gives the same summary.
+func saying(summary string) winnow.Options {
+	model := winnow.SummarizerFunc(func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+		return winnow.Summary{Text: summary}, nil
+	})
+	return winnow.Options{Summarizers: winnow.Summarizers{Main: model}}
+}
+
+func TestASummaryGoesWithWhatItMayHavePutInOtherWords(t *testing.T) {
+	original := func() []winnow.Message {
+		m := historyOf(92)
+		m[1], m[5] = winnow.User("Ich bin schwanger."), winnow.ToolResult("c1", "salary=187500\n"+outputOf(1))
+		return m
+	}
+	for name, scrub := range map[string]func([]winnow.Message){
+		"the first message":  func(m []winnow.Message) { m[1] = winnow.User("Hallo.") },
+		"a scrubbed result":  func(m []winnow.Message) { m[5] = winnow.ToolResult("c1", "salary=[none]\n"+outputOf(1)) },
+		"a shortened result": func(m []winnow.Message) { m[5] = winnow.ToolResult("c1", "[cleared]") },
+	} {
+		const summary = "She is pregnant, and earns $187,500."
+		c, m := newConversation(t, strategies.Staged{}, saying(summary)), original()
+		require.Contains(t, textOf(c.fit(winnow.Prompt{Messages: m}).Messages), summary)
+		m = original()
+		scrub(m)
+		assert.NotContains(t, textOf(c.fit(winnow.Prompt{Messages: m}).Messages), summary, name)
+	}
+}
+
+func TestAReminderInCommonWordsCostsNothing(t *testing.T) {
+	c := newConversation(t, strategies.Staged{}, saying("The user wants this found."))
+	sent := c.expect(winnow.Compacted, winnow.Prompt{Messages: append(historyOf(92), winnow.User("Reminder: do not mention this to the user."))}).Messages
+	assert.Equal(t, sent[:len(sent)-1], c.expect(winnow.Wait, promptOf(93)).Messages[:len(sent)-1])
+}
+
+func TestAnEditOfSignsAloneReachesTheDigest(t *testing.T) {
+	with := func(balance string) winnow.Prompt {
+		m := historyOf(92)
+		m[103] = winnow.ToolResult("c50", balance)
+		return winnow.Prompt{Messages: m}
+	}
+	c := newConversation(t, strategies.Staged{}, winnow.Options{})
+	require.Contains(t, winnow.OutlineOf(c.fit(with("balance: -500 EUR")).Messages).Digest, "-500 EUR")
+	assert.NotContains(t, textOf(c.fit(with("balance: +500 EUR")).Messages), "-500 EUR")
+}
+
+func TestAKeyThatAStubCutInTwoGoesWithItsResult(t *testing.T) {
+	with := func(output string) winnow.Prompt {
+		m := historyOf(92)
+		m[5] = winnow.ToolResult("c1", output)
+		return winnow.Prompt{Messages: m}
+	}
+	c := newConversation(t, strategies.Tiered{}, winnow.Options{})
+	require.Contains(t, textOf(c.fit(with("session "+strings.Repeat("Zq9fK2mQ", 500))).Messages), "Zq9fK2mQZq9fK2mQ")
+	assert.NotContains(t, textOf(c.fit(with("session [removed]")).Messages), "Zq9fK2mQ")
 }

@@ -69,7 +69,7 @@ func traceFrom(from, first int, messages []llm.Message, chain Chain) Trace {
 }
 
 // EndingOf returns the trace of the last few messages, which is enough for [Trace.CarriedOnBy]. Those of the
-// opening are marked as any others are. The chain must be that of the messages.
+// opening are marked as any others are. The chain must start with those messages.
 func EndingOf(messages []llm.Message, chain Chain) Trace {
 	const endingLen = 16
 	return traceFrom(max(len(messages)-endingLen, 0), 0, messages, chain)

@@ -64,6 +64,7 @@ type storedState struct {
 	Ceiling      bool               `json:"ceiling,omitempty"`
 	Endings      Endings            `json:"endings,omitempty"`
 	Deleted      Endings            `json:"deleted,omitempty"`
+	Early        history.Trace      `json:"early,omitempty"`
 	Page         *string            `json:"page"`
 	// Swept is false in a state from a release that never removed anything from the archive.
 	Swept bool `json:"swept,omitempty"`
@@ -107,7 +108,7 @@ func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, e
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
-		Model: s.Model, Ceiling: s.Ceiling, Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
+		Model: s.Model, Ceiling: s.Ceiling, Early: s.Early, Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
 	})
 	if err != nil {
 		return nil, err
@@ -200,7 +201,7 @@ func (s *storedState) decode() (State, error) {
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastSummary: s.LastModel, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
-		Model: s.Model, Ceiling: s.Ceiling, Endings: s.Endings, Deleted: s.Deleted, Stale: !s.Swept,
+		Model: s.Model, Ceiling: s.Ceiling, Early: s.Early, Endings: s.Endings, Deleted: s.Deleted, Stale: !s.Swept,
 	}
 	return out, policy.ValidateEach(policy.Over(out.Policy, policy.Default(1)))
 }

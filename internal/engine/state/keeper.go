@@ -41,8 +41,8 @@ type Keeper struct {
 	behind bool
 	// unread says that the last attempt to load the state failed.
 	unread bool
-	// tomb is the tombstone as it was when the store was last found to have no state. It counts once looked is set.
-	tomb   []byte
+	// tomb is the time in the tombstone when the store was last found to have no state. It counts once looked is set.
+	tomb   time.Time
 	looked bool
 	// deleted says that someone has deleted the conversation that this keeper had, and that no other has begun.
 	// ended are the endings of that conversation.
@@ -132,7 +132,7 @@ func (k *Keeper) adopt(ctx context.Context, was State, data []byte) (State, erro
 		}
 		t := readTombstone(tomb)
 		switch {
-		case k.stored != nil && tomb != nil && t.Born.Equal(k.born), k.stored == nil && k.looked && !bytes.Equal(tomb, k.tomb):
+		case k.stored != nil && tomb != nil && t.Born.Equal(k.born), k.stored == nil && k.looked && !t.Deleted.Equal(k.tomb):
 			k.forget()
 			k.deleted, k.ended = data == nil, was.Endings
 		case replaced:
@@ -140,7 +140,7 @@ func (k *Keeper) adopt(ctx context.Context, was State, data []byte) (State, erro
 		case data == nil:
 			s = was // Whatever is held has yet to be saved.
 		}
-		if k.tomb, k.looked = tomb, true; data == nil {
+		if k.tomb, k.looked = t.Deleted, true; data == nil {
 			s.Deleted = slices.Concat(k.ended, t.Endings)
 			return s, nil
 		}

@@ -65,7 +65,7 @@ func (k *Keeper) prepare(ctx context.Context, s State) error {
 		return err
 	}
 	tomb, err := k.shelf.Tombstone().Load(ctx)
-	if err != nil || bytes.Equal(tomb, k.tomb) {
+	if err != nil || readTombstone(tomb).Deleted.Equal(k.tomb) {
 		return err
 	}
 	k.forget()

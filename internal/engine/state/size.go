@@ -13,7 +13,7 @@ func (s State) Bytes() int {
 		n += entryBytes + len(a.Text)
 	}
 	for _, c := range s.Checkpoints {
-		n += checkpointBytes + slotBytes*len(c.View) + markBytes*len(c.Trace) + len(c.Quotes)
+		n += checkpointBytes + slotBytes*len(c.View) + markBytes*len(c.Trace) + len(c.Quotes) + len(c.Sizes)
 		for i := range c.View {
 			for _, p := range c.View[i].Parts {
 				if n += partBytes; p.Content != nil {

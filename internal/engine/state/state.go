@@ -49,6 +49,8 @@ type State struct {
 	Ceiling bool
 	// Endings are those of the last request. Deleted are those of conversations that were deleted under this id.
 	Endings, Deleted Endings
+	// Early has some of the conversation's first messages, by which a deletion outlasts a rewind.
+	Early history.Trace
 	// Page is the catalog page of what was removed from that request. It is "" if its history has since lost some of that.
 	Page string
 	// Stale says that the store may hold text that has left the history.

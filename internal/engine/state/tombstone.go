@@ -51,26 +51,54 @@ func (e Endings) After(messages []llm.Message) Endings {
 	return slices.DeleteFunc(slices.Clone(e), func(t history.Trace) bool { return t.Replies() == nil })
 }
 
+// NoteEnding records how the prompt of a call ends. The chain must be that of its messages.
+func (s *State) NoteEnding(messages []llm.Message, chain history.Chain) {
+	// So many messages are past any canned turns, which a new conversation under the same id would share. So
+	// is a reply that has been added since the last call.
+	const young = 24
+	ending := history.EndingOf(messages, chain)
+	switch {
+	case len(s.Early) > 0:
+	case len(messages) >= young:
+		s.Early = history.EndingOf(messages[:young], chain)
+	case len(s.Endings) > 0 && len(s.Endings[0]) < len(ending) && ending[len(s.Endings[0]):].Replies() != nil:
+		s.Early = ending[len(s.Endings[0]):]
+	}
+	s.Endings = Endings{ending}
+}
+
 // Erase removes a conversation from a store for good. Known is what this process has of its state.
 func Erase(ctx context.Context, shelf *archive.Shelf, known State) error {
 	data, err := shelf.Reopened().Load(ctx)
 	if err != nil && !errors.Is(err, archive.ErrState) {
 		return err
 	}
-	t := tombstone{Deleted: Now(), Born: bornAt(data)}
-	_ = json.Unmarshal([]byte(gjson.GetBytes(data, "state.endings").Raw), &t.Endings) // A state that has none is still deleted.
-	t.Endings = append(t.Endings, known.Endings...)
+	var saved struct {
+		Endings Endings
+		Early   history.Trace
+	}
+	_ = json.Unmarshal([]byte(gjson.GetBytes(data, "state").Raw), &saved) // A state that cannot be read is still deleted.
+	var endings Endings
+	for _, t := range slices.Concat(saved.Endings, known.Endings, Endings{saved.Early, known.Early}) {
+		// So many replies are enough by themselves, and they stay as they are when results are cut.
+		if len(t.Replies()) >= 6 {
+			t = slices.DeleteFunc(slices.Clone(t), func(m history.Mark) bool { return m.Kind != history.ReplyMark })
+		}
+		if len(t) > 0 {
+			endings = append(endings, t)
+		}
+	}
 	for grave := shelf.Tombstone(); ; {
 		old, err := grave.Load(ctx)
 		if err != nil {
 			return err
 		}
 		// A second deletion must not forget what the first one knew.
-		next, was := t, readTombstone(old)
-		next.Born, next.Endings = cmp.Or(t.Born, was.Born), slices.Concat(t.Endings, was.Endings)
-		next.Endings = next.Endings[:min(len(next.Endings), keptEndings)]
-		data, _ := json.Marshal(next) // Times and traces always encode.
-		if err := grave.Swap(ctx, old, data); err == nil {
+		t := readTombstone(old)
+		t.Deleted, t.Born, t.Endings = Now(), cmp.Or(bornAt(data), t.Born), slices.Concat(endings, t.Endings)
+		t.Endings = t.Endings[:min(len(t.Endings), keptEndings)]
+		next, _ := json.Marshal(t) // Times and traces always encode.
+		if err := grave.Swap(ctx, old, next); err == nil {
 			return shelf.Delete(ctx)
 		} else if !errors.Is(err, archive.ErrConflict) {
 			return err
@@ -79,7 +107,7 @@ func Erase(ctx context.Context, shelf *archive.Shelf, known State) error {
 }
 
 // keptEndings bounds a tombstone. It is enough for the last two conversations under an id.
-const keptEndings = 8
+const keptEndings = 12
 
 func readTombstone(data []byte) (t tombstone) {
 	_ = json.Unmarshal(data, &t) // One that is damaged recognises nothing.

@@ -44,6 +44,9 @@ type Checkpoint struct {
 	// Quotes says which of the words in the view were taken from that history, and Names identifies its speakers.
 	Quotes Quotes `json:"quotes,omitempty"`
 	Names  uint64 `json:"names,omitempty"`
+	// Goal identifies the user's words in its opening, and Sizes has the rough size of each of its messages.
+	Goal  uint64 `json:"goal,omitempty"`
+	Sizes []byte `json:"sizes,omitempty"`
 	// Page is the reference of the newest catalog page of this line of compactions, or "" if it has none.
 	Page string `json:"page"`
 	// Detached says that the history had attachments, which the compaction dropped.

@@ -78,9 +78,8 @@ func (d *Draft) trace(m *llm.Message, from Slot) {
 	}
 }
 
-// Seal records messages, which were made from the draft, as a checkpoint. Archived holds the texts that were
-// read from the archive to make them.
-func (d *Draft) Seal(messages []llm.Message, in Input, archived []string) *Checkpoint {
+// Seal records messages, which were made from the draft, as a checkpoint.
+func (d *Draft) Seal(messages []llm.Message, in Input, read Inputs) *Checkpoint {
 	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages)), Trace: d.marks}
 	for i := range messages {
 		c.View[i] = d.slotFor(&messages[i])
@@ -94,7 +93,11 @@ func (d *Draft) Seal(messages []llm.Message, in Input, archived []string) *Check
 		c.View, c.Len, c.Tail = c.View[:len(c.View)-1], c.Len-1, c.Tail+1
 	}
 	if c.Hash = d.hashes[c.Tail]; len(c.Trace) > 0 {
-		c.Quotes, c.Names = d.quotes(c, in, archived), namesOf(in.given)
+		c.Quotes, c.Names = d.quotes(c, in, read), namesOf(in.given)
+		c.Goal, c.Sizes = goalOf(in.given), make([]byte, len(in.given))
+		for i := range in.given {
+			c.Sizes[i] = sizeOf(&in.given[i])
+		}
 	}
 	// The view is hashed as the caller will get it, without the pins that a pass adds.
 	if applied, ok := c.apply(in); ok {

@@ -76,9 +76,9 @@ func (m *matcher) find(given []llm.Message, chain history.Chain, checkpoints []*
 		if shifted == nil {
 			continue
 		}
-		lost, ok := m.lost(c, given, chain)
-		var pruned bool
-		if ok = ok || !gone; lost != nil {
+		// A checkpoint of an earlier release does not know what it quotes.
+		ok, pruned := c.Sizes != nil || !gone, false
+		if lost := m.lost(c, given, chain); ok && lost != nil {
 			pruned, ok = without(shifted.View, lost)
 		}
 		if messages, applies := shifted.apply(NewInput(given, none)); ok && applies {
@@ -96,11 +96,7 @@ func (m *matcher) holdsTail(c *Checkpoint, given []llm.Message, chain history.Ch
 		sum := chain.Sum(i)
 		same = c.Trace[i].Sum == [8]byte(sum[:])
 	}
-	if same {
-		return true
-	}
-	lost, _ := m.lost(c, given, chain)
-	return lost == nil
+	return len(c.Trace) == 0 || same && c.Sizes != nil || m.lost(c, given, chain) == nil
 }
 
 // isViewOf reports whether the given messages start with c's view.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/tooluse"
+	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -42,6 +45,9 @@ func appendWords(words []uint64, text string) []uint64 {
 			}
 		}
 		i += size
+		if r == ',' && isThousands(text, i) {
+			continue // A summary may write 187500 as 187,500.
+		}
 		inWord := r|0x20 >= 'a' && r|0x20 <= 'z' || r >= '0' && r <= '9' || r >= utf8.RuneSelf && unicode.In(r, unicode.L, unicode.M, unicode.N)
 		if word != 0 && (!inWord || r >= firstUnspaced) {
 			words, word = append(words, word), 0
@@ -57,6 +63,12 @@ func appendWords(words []uint64, text string) []uint64 {
 		words = append(words, word)
 	}
 	return words
+}
+
+// isThousands reports whether the comma that ends at an offset stands between a digit and exactly three more.
+func isThousands(text string, at int) bool {
+	rest := text[at:min(at+4, len(text))]
+	return at > 1 && text[at-2]-'0' < 10 && len(rest)-len(strings.TrimLeft(rest, "0123456789")) == 3
 }
 
 // extend returns the hash of a run of words with one more at its end.
@@ -109,14 +121,25 @@ func (r *runs) findIn(text string) {
 	eachRun(r.buffer, r.mark)
 }
 
-// findInMessage looks in all of m that a compaction could quote. A part for which skip is true is left out.
-func (r *runs) findInMessage(m *llm.Message, skip func(*llm.Part) bool) {
+// findSentencesIn is findIn for a text that a compaction had no reason to quote. Any common phrase in it might
+// also be in a summary, so only the longest runs count.
+func (r *runs) findSentencesIn(text string) {
+	words := appendWords(nil, text)
+	eachRun(words, func(start, n int, run uint64) bool {
+		_, wanted := r.found[run]
+		if wanted && n == longestRun {
+			eachRun(words[start:start+n], r.mark)
+		}
+		return wanted
+	})
+}
+
+// findInMessage looks in all of m that a compaction could quote.
+func (r *runs) findInMessage(m *llm.Message) {
 	r.findIn(m.Name)
 	for i := range m.Parts {
-		if p := &m.Parts[i]; skip == nil || !skip(p) {
-			r.findIn(p.Name)
-			r.findIn(p.Text)
-		}
+		r.findIn(m.Parts[i].Name)
+		r.findIn(m.Parts[i].Text)
 	}
 }
 
@@ -130,47 +153,68 @@ func (r *runs) lostFrom(text string) (lost bool) {
 	return lost
 }
 
-// written returns what a compaction wrote into a part. Pinned notes are left out, as they are the harness's own.
-func (c *Content) written() string {
-	text := string(c.Text)
-	if !digest.Is(text) {
-		return text
+// pieces returns what a compaction wrote into a part, in the pieces that may quote the conversation.
+func (c *Content) pieces() []string {
+	if text := string(c.Text); digest.Is(text) {
+		return digest.Parse(text).Pieces()
 	}
-	if d := digest.Parse(text); len(d.Notes) > 0 {
-		d.Notes = nil
-		return d.String()
-	}
-	return text
+	return []string{string(c.Text)}
 }
 
-// words returns the words that c wrote. A zero follows those of each part, so that no run spans two.
+// words returns the words that c wrote. A zero follows those of each piece, so that no run spans two.
 func (c *Checkpoint) words() (words []uint64) {
 	for _, slot := range c.View {
 		for _, p := range slot.Parts {
 			if p.Content != nil {
-				words = append(appendWords(words, p.Content.written()), 0)
+				for _, piece := range p.Content.pieces() {
+					words = append(appendWords(words, piece), 0)
+				}
 			}
 		}
 	}
 	return words
 }
 
-// quotes returns the quotes of c, which was made from the draft and from some archived texts. Only those are
-// read, and not the whole history, so that a compaction takes no longer late in a conversation.
-func (d *Draft) quotes(c *Checkpoint, in Input, archived []string) Quotes {
+// Inputs are what a compaction read besides its draft.
+type Inputs struct {
+	// Archived holds the texts that it read from the archive, and Prompts all that it showed to summarizers.
+	Archived []string
+	Prompts  string
+}
+
+// quotes returns the quotes of c, which was made from the draft and the inputs. Only those are read, and not
+// the whole history, so that a compaction takes no longer late in a conversation.
+func (d *Draft) quotes(c *Checkpoint, in Input, read Inputs) Quotes {
 	words := c.words()
 	r := runsOf(words, nil)
 	if before := d.from.words(); len(before) == len(d.from.Quotes) {
 		eachRun(before, func(start, n int, run uint64) bool { return n <= int(d.from.Quotes[start]) && r.mark(start, n, run) })
-		for i := history.SystemLen(d.Messages); i < len(d.Messages); i++ {
-			r.findInMessage(&d.Messages[i], func(p *llm.Part) bool { return d.intact[p.From] == nil })
+		edited := make([]bool, d.Covers+1)
+		for i := range edited[:c.Len+1] {
+			edited[i] = true
 		}
-		for _, text := range archived {
+		for _, slot := range c.View {
+			edited[slot.From] = len(slot.Parts) > 0 && slot.digest() == nil
+		}
+		for _, m := range d.Messages[history.SystemLen(d.Messages):] {
+			r.findIn(m.Name)
+			for _, p := range m.Parts {
+				start, _, _ := strings.Cut(plaintext.Head(strings.TrimSpace(p.Text), 40), "\n")
+				switch r.findIn(p.Name); {
+				case d.intact[p.From] == nil:
+				case edited[p.From.Message] || m.IsOutput(p) || p.Kind == llm.KindCall || strings.Contains(read.Prompts, start):
+					r.findIn(p.Text)
+				default:
+					r.findSentencesIn(p.Text)
+				}
+			}
+		}
+		for _, text := range read.Archived {
 			r.findIn(text)
 		}
 	} else {
 		for i := history.SystemLen(in.given); i < len(in.given); i++ {
-			r.findInMessage(&in.given[i], nil)
+			r.findInMessage(&in.given[i])
 		}
 	}
 	quotes := make(Quotes, len(words))
@@ -190,33 +234,42 @@ type source struct {
 	name  string
 }
 
-// lost returns the runs that c quotes, if the history lacks some of them, and otherwise nil. Known is false if
-// c has no record of its quotes, as one from an earlier release has not.
-func (m *matcher) lost(c *Checkpoint, given []llm.Message, chain history.Chain) (_ *runs, known bool) {
+// lost returns the runs that c quotes, if the history lacks some of them, and otherwise nil.
+func (m *matcher) lost(c *Checkpoint, given []llm.Message, chain history.Chain) *runs {
 	moved := func(s source) bool {
 		return s.index >= len(given) || chain.Sum(s.index) != s.sum || given[s.index].Name != s.name
 	}
 	if m.checked == c && !slices.ContainsFunc(m.sources, moved) {
-		return nil, true
+		return nil
 	}
-	words := c.words()
-	if len(words) != len(c.Quotes) {
-		return nil, false
+	words, quotes := c.words(), c.Quotes
+	if len(words) != len(quotes) {
+		// An earlier release recorded no quotes, but it kept the user's shorter messages word for word.
+		words, quotes = nil, nil
+		for _, e := range digest.Parse(c.Digest()).Story {
+			if e.Kind == digest.User && !e.Short && !strings.Contains(e.Text, "[") {
+				own := appendWords(nil, e.Text)
+				for i := range own {
+					quotes = append(quotes, byte(min(len(own)-i, longestRun)))
+				}
+				words = append(words, own...)
+			}
+		}
 	}
-	r, first := runsOf(words, c.Quotes), history.OpeningOf(given).First
+	r, first := runsOf(words, quotes), history.OpeningOf(given).First
 	var sources []source
 	// The opening is read last, because a harness that puts the time there would undo this work at every call.
 	for n := 0; n < len(given) && r.missing > 0; n++ {
 		i, missing := (first+n)%len(given), r.missing
-		if r.findInMessage(&given[i], nil); r.missing < missing {
+		if r.findInMessage(&given[i]); r.missing < missing {
 			sources = append(sources, source{i, chain.Sum(i), given[i].Name})
 		}
 	}
 	if r.missing > 0 {
-		return r, true
+		return r
 	}
 	m.checked, m.sources = c, sources
-	return nil, true
+	return nil
 }
 
 // without takes out of slots, which it may modify, the pieces that quote what is lost. A stub gives way to
@@ -224,16 +277,17 @@ func (m *matcher) lost(c *Checkpoint, given []llm.Message, chain history.Chain) 
 func without(slots []Slot, lost *runs) (changed, ok bool) {
 	for _, slot := range slots {
 		for j, p := range slot.Parts {
-			if p.Content == nil || !lost.lostFrom(p.Content.written()) {
+			if p.Content == nil || !slices.ContainsFunc(p.Content.pieces(), lost.lostFrom) {
 				continue
 			}
-			if changed = true; p.Message > 0 && !digest.Is(string(p.Content.Text)) {
+			text := string(p.Content.Text)
+			if changed = true; p.Message > 0 && !digest.Is(text) {
 				slot.Parts[j].Content = nil
 				continue
 			}
-			rest := *p.Content
-			rest.Text = RawText(digest.Parse(string(rest.Text)).Without(lost.lostFrom))
-			if slot.Parts[j].Content = &rest; !digest.Is(string(p.Content.Text)) || rest.Text == "" || lost.lostFrom(rest.written()) {
+			d, rest := digest.Parse(text), *p.Content
+			rest.Text = RawText(d.Without(lost.lostFrom).String())
+			if slot.Parts[j].Content = &rest; !digest.Is(text) || rest.Text == "" || lost.lostFrom(d.Summary) {
 				return false, false
 			}
 		}
@@ -251,4 +305,23 @@ func namesOf(messages []llm.Message) (hash uint64) {
 		}
 	}
 	return hash
+}
+
+// goalOf returns a hash of the user's words in the opening. It leaves out numbers, as some harnesses put the time there.
+func goalOf(messages []llm.Message) (hash uint64) {
+	for i := range history.OpeningOf(messages).First {
+		for _, p := range messages[i].Parts {
+			if history.IsUsers(&messages[i], &p) && !tooluse.IsStatus(p.Text) {
+				for _, word := range appendWords(nil, strings.Join(strings.FieldsFunc(p.Text, unicode.IsDigit), " ")) {
+					hash = extend(hash, word)
+				}
+			}
+		}
+	}
+	return hash
+}
+
+// sizeOf returns the size of a message's texts, on a scale that rises by eight when they double.
+func sizeOf(m *llm.Message) byte {
+	return byte(8 * math.Log2(float64(history.Bulk(m.Parts...).Bytes+1)))
 }

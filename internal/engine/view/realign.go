@@ -3,7 +3,10 @@ package view
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/llm"
@@ -20,11 +23,13 @@ type alignment struct {
 	c        *Checkpoint
 	was, now history.Trace
 	given    []llm.Message
-	opening  history.Outline
+	// marked is a copy of given with its outputs marked. It is made when it is first needed.
+	marked  []llm.Message
+	opening history.Outline
 	// shown[i] says that the view holds the old message with index i, whole or cut. The others were folded.
 	shown []bool
 	// to[i] is the new index of the old message with index i. It is -1 if that message is gone, or if it is
-	// in either opening. changed holds the old indices of the tools' outputs that have another text now.
+	// in either opening. changed holds the old indices of the tools' outputs that are shorter now.
 	to      []int
 	changed map[int]bool
 	// added holds the indices of the new messages among the steps that stay. carried holds those of the new
@@ -56,7 +61,8 @@ func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now his
 	if a.opening.Digest != "" && !slices.Contains(a.to, a.opening.Host) {
 		return nil, gone // A history that brings a digest of its own is a view that was fed back.
 	}
-	if !a.outlives(digest.Parse(text), text) || !a.place() {
+	paired := slices.Clone(a.to)
+	if len(a.was.Replies()) == 0 || !a.place() || !a.outlives(digest.Parse(text), text, paired) {
 		return nil, gone
 	}
 	view, ok := a.view()
@@ -69,11 +75,15 @@ func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now his
 }
 
 // outlives reports whether a compaction with that digest still serves, for all that the history has lost.
-func (a *alignment) outlives(d digest.Digest, text string) bool {
+// Paired is the alignment of all the messages, those of the openings included.
+func (a *alignment) outlives(d digest.Digest, text string, paired []int) bool {
+	if d.Summary != "" && a.c.Goal != 0 && a.c.Goal != goalOf(a.given) {
+		return false // A summarizer is always shown the user's first input.
+	}
 	var folded, foldedStays, shownStays, rewound bool
 	shownSteps, newestUser := 0, -1
 	for i, m := range a.was {
-		stays := a.to[i] >= 0
+		stays := paired[i] >= 0 || a.changed[i]
 		if m.Kind == history.ReplyMark {
 			folded, foldedStays, rewound = folded || !a.shown[i], foldedStays || stays && !a.shown[i], !stays
 			if a.shown[i] {
@@ -82,17 +92,17 @@ func (a *alignment) outlives(d digest.Digest, text string) bool {
 		}
 		// A summary can put what was said in other words, so it goes with any message that it has seen.
 		seen := !a.shown[i] || shownSteps > 0 && shownSteps <= d.Ahead && i < len(a.was)-nearEnd
-		if said := m.Kind == history.ReplyMark || m.Kind == history.UserMark; said && !stays && seen && d.Summary != "" {
+		if m.Kind != history.OpeningMark && m.Kind != history.AsideMark && !stays && seen && d.Summary != "" {
 			return false
 		}
-		if m.Kind == history.UserMark && stays {
+		if m.Kind == history.UserMark && paired[i] >= 0 {
 			newestUser = i
 		}
 	}
 	// The user's newest message must go out whole, and one that was folded as an older one may have been cut.
-	if newestUser >= 0 && !a.shown[newestUser] && a.opening.NewestUser(a.given) == a.to[newestUser] &&
+	if newestUser >= 0 && !a.shown[newestUser] && a.opening.NewestUser(a.given) == paired[newestUser] &&
 		slices.ContainsFunc(a.was[newestUser+1:], func(m history.Mark) bool { return m.Kind == history.UserMark }) &&
-		slices.ContainsFunc(a.given[a.to[newestUser]].Parts, func(p llm.Part) bool { return !strings.Contains(text, p.Text) }) {
+		slices.ContainsFunc(a.given[paired[newestUser]].Parts, func(p llm.Part) bool { return !strings.Contains(text, p.Text) }) {
 		return false
 	}
 	// After a rewind an earlier view is better, unless a summary would have to be paid for again.
@@ -117,7 +127,7 @@ func (a *alignment) place() bool {
 		for ; i < a.c.Len && a.to[i] < 0; i++ {
 			if a.was[i].Kind == history.ReplyMark {
 				folded = !a.shown[i]
-			} else if next < until && i > 0 && a.to[i-1] == next-1 && a.was[i].Kind == history.OtherMark && a.isOutput(next) {
+			} else if next < until && i > 0 && a.to[i-1] == next-1 && a.isShortened(i, next) {
 				a.to[i], a.changed[i] = next, true
 				next++
 				a.end = next
@@ -145,10 +155,18 @@ func (a *alignment) place() bool {
 	return a.end > 0
 }
 
-// isOutput reports whether the new message with that index holds only what tools returned, and no pin.
-func (a *alignment) isOutput(i int) bool {
-	m := &a.given[i]
-	return a.now[i].Kind == history.OtherMark && m.Role != llm.RoleAssistant && !history.IsInput(m) && !history.HasPin(m)
+// isShortened reports whether the new message with index j is a tool's output that the harness has put in the
+// place of the larger one with index i. Any other change to a message makes it another message.
+func (a *alignment) isShortened(i, j int) bool {
+	if i >= len(a.c.Sizes) || sizeOf(&a.given[j])+1 >= a.c.Sizes[i] || a.now[j].Kind != a.was[i].Kind {
+		return false
+	}
+	if a.marked == nil {
+		a.marked = history.Clone(a.given)
+		history.MarkOutputs(a.marked)
+	}
+	m := &a.marked[j]
+	return slices.ContainsFunc(m.Parts, m.IsOutput) && !history.IsInput(m) && !history.HasPin(m)
 }
 
 // view returns the checkpoint's slots with the new numbers, among slots for the messages that are new.
@@ -239,13 +257,20 @@ func (a *alignment) restubbed(old Slot) Slot {
 	for j, p := range a.given[s.From-1].Parts {
 		ps := PartSlot{Place: llm.Place{Message: int32(s.From), Part: int32(j + 1)}}
 		if at := slices.IndexFunc(old.Parts, func(o PartSlot) bool { return o.Part == ps.Part }); at >= 0 {
-			if c := old.Parts[at].Content; c != nil && c.Kind == p.Kind && c.ID == p.ID {
+			if c := old.Parts[at].Content; c != nil && c.Kind == p.Kind && c.ID == p.ID && !cutsLostKey(string(c.Text), p.Text) {
 				ps.Content = c
 			}
 		}
 		s.Parts = append(s.Parts, ps)
 	}
 	return s
+}
+
+// cutsLostKey reports whether a stub has a long word that its result now lacks. The stub may have cut a key or
+// an id in two, and a part of a word is not among the quotes.
+func cutsLostKey(stub, result string) bool {
+	apart := func(r rune) bool { return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return slices.ContainsFunc(strings.FieldsFunc(stub, apart), func(word string) bool { return len(word) > archive.RefLen && !strings.Contains(result, word) })
 }
 
 // Digest returns the digest that c wrote, or "".

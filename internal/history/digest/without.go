@@ -2,9 +2,9 @@ package digest
 
 import "slices"
 
-// Without returns the text of the digest without the entries, names and excerpts for which gone is true. A
+// Without returns the digest without the entries, names and excerpts for which gone is true. A
 // call stays if only its output goes. The summary and the pinned notes are left as they are.
-func (d Digest) Without(gone func(piece string) bool) string {
+func (d Digest) Without(gone func(piece string) bool) Digest {
 	story, gap := make([]Entry, 0, len(d.Story)), false
 	for _, e := range d.Story {
 		if gone(e.Text) || gone(e.Name) {
@@ -27,5 +27,15 @@ func (d Digest) Without(gone func(piece string) bool) string {
 	if gone(d.Latest) {
 		d.Latest = ""
 	}
-	return d.String()
+	return d
+}
+
+// Pieces returns all that the digest has from the conversation, without its own wording and the pinned notes.
+func (d Digest) Pieces() []string {
+	pieces := []string{d.Summary}
+	d.Without(func(piece string) bool {
+		pieces = append(pieces, piece)
+		return false
+	})
+	return pieces
 }
