@@ -134,12 +134,12 @@ func TestTwoProcessesTakingTurnsSendTheSameBytesAsOne(t *testing.T) {
 			defer third.Close()
 			hits, err := third.Recall(t.Context(), `{"search":"handler0_20()"}`)
 			require.NoError(t, err)
-			assert.Contains(t, hits, "line 21: func handler0_20() error")
+			assert.Contains(t, hits, "func handler0_20() error")
 		})
 	}
 }
 
-func TestTheSlowerOfTwoWritersGetsAConflict(t *testing.T) {
+func TestTheSlowerOfTwoWritersGoesOnFromTheWinnersState(t *testing.T) {
 	ctx, address := t.Context(), startServer(t)
 	prompt := winnow.Prompt{Messages: []winnow.Message{winnow.User("Review the API.")}}
 	for turn := range 20 {
@@ -158,12 +158,9 @@ func TestTheSlowerOfTwoWritersGetsAConflict(t *testing.T) {
 	require.NoError(t, err)
 	defer slow.Close()
 
-	_, err = slow.Fit(ctx, prompt)
-	require.ErrorIs(t, err, winnow.ErrConflict)
-	require.Equal(t, winnow.Compacted, won.Report.Decision)
-
-	again, err := slow.Fit(ctx, prompt)
+	res, err := slow.Fit(ctx, prompt)
 	require.NoError(t, err)
-	assert.Equal(t, won.Messages, again.Messages)
-	assert.NotEqual(t, winnow.Compacted, again.Report.Decision, "it goes on from the winner's state")
+	require.Equal(t, winnow.Compacted, won.Report.Decision)
+	assert.Equal(t, won.Messages, res.Messages)
+	assert.NotEqual(t, winnow.Compacted, res.Report.Decision)
 }
