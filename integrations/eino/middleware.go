@@ -21,9 +21,9 @@ import (
 	"github.com/winnow/winnow/strategies"
 )
 
-// Options configure a [Middleware]. Only Window is required.
+// Options configure a [Middleware]. Give at least Window or Model.
 type Options struct {
-	// Window is the model's context window, in tokens.
+	// Window is the model's context window, in tokens. Zero means that of Model, as for [winnow.New].
 	Window int
 	// Reserve is the number of tokens to leave free for the reply. A call's
 	// [model.WithMaxTokens] overrides it.
@@ -64,7 +64,7 @@ func New(opts Options) (*Middleware, error) {
 	if opts.Conversation.ID != "" {
 		return nil, errors.New("winnow/eino: Conversation.ID would be shared by every run: use WithID")
 	}
-	if opts.Reserve < 0 || opts.Reserve > 0 && opts.Reserve >= opts.Window {
+	if opts.Reserve < 0 || opts.Window > 0 && opts.Reserve >= opts.Window {
 		return nil, fmt.Errorf("winnow/eino: Reserve is %d, and must be from 0 to less than the window of %d", opts.Reserve, opts.Window)
 	}
 	if opts.Strategy == nil {

@@ -188,6 +188,13 @@ func TestSubAgentHasItsOwnConversation(t *testing.T) {
 	saved := &store.Memory{}
 	m := middleware(t, eino.Options{Recall: true, Conversation: winnow.Options{Store: saved}})
 	child := searching(&reader{folder: "child", steps: 50, limit: window, scale: 1}, "/1.go")
+	// The child's answer becomes part of the parent's history, so it must not quote what the child found.
+	found := child.then
+	child.then = func(input []*schema.Message) *schema.Message {
+		reply := found(input)
+		reply.Content = strings.ReplaceAll(reply.Content, "// child/", "")
+		return reply
+	}
 	parent := &reader{folder: "parent", steps: 50, limit: window, scale: 1}
 	search := searching(&reader{}, "/1.go").then
 	parent.then = func(input []*schema.Message) *schema.Message {
@@ -299,9 +306,22 @@ func TestRepairsACallThatWasNeverAnswered(t *testing.T) {
 	}
 }
 
+func TestTheWindowMayBeLeftToTheModel(t *testing.T) {
+	var windows []int
+	m, err := eino.New(eino.Options{Model: "gpt-4", Reserve: 500, Conversation: winnow.Options{
+		AfterCompact: func(_ context.Context, report winnow.Report) { windows = append(windows, report.Window) },
+	}})
+	require.NoError(t, err)
+	r := &reader{folder: "a", steps: 100, limit: 8192, scale: 1}
+	_, err = run(t.Context(), agent(t, "a", r.reply, using(m)), false, task())
+	require.NoError(t, err)
+	assert.Zero(t, r.refusals)
+	assert.Equal(t, []int{8192 - 500}, slices.Compact(windows))
+}
+
 func TestRefusesBadSettings(t *testing.T) {
 	for want, opts := range map[string]eino.Options{
-		"(?i)window": {},
+		"(?i)window": {Window: -1},
 		"Reserve":    {Window: 1000, Reserve: 1000},
 		"WithID":     {Window: 1000, Conversation: winnow.Options{ID: "all"}},
 	} {
