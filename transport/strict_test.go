@@ -19,7 +19,7 @@ var script = testkit.Script{Window: 8000, Steps: 80, System: "You survey code.",
 
 // playAnthropic runs the script as a harness that thinks, and moves its cache mark
 // at every call.
-func playAnthropic(r *rig, beforeStep func(int)) {
+func playAnthropic(r *rig, beforeStep func(int), edits ...object) {
 	type message struct {
 		Role    string `json:"role"`
 		Content []any  `json:"content"`
@@ -34,8 +34,9 @@ func playAnthropic(r *rig, beforeStep func(int)) {
 		last["cache_control"], marked[len(marked)-1] = object{"type": "ephemeral"}, last
 		status, reply := r.do(r.request(r.t.Context(), "/v1/messages", encode(object{
 			"model": "claude-opus-5-5", "max_tokens": 1000, "system": script.System, "thinking": object{"type": "adaptive"},
-			"tools":    []object{{"name": testkit.Tool, "input_schema": object{"type": "object"}}},
-			"messages": append(slices.Clip(history), message{"user", marked}),
+			"context_management": object{"edits": edits},
+			"tools":              []object{{"name": testkit.Tool, "input_schema": object{"type": "object"}}},
+			"messages":           append(slices.Clip(history), message{"user", marked}),
 		})))
 		require.Equal(r.t, http.StatusOK, status, "step %d: %s", step, reply)
 
@@ -72,6 +73,30 @@ func TestALoopSurvivesAWrongWindowAndTheLossOfItsState(t *testing.T) {
 	assert.Len(t, r.eventsOf(transport.Recovered), len(log.Rejections))
 	assert.GreaterOrEqual(t, len(log.Rejections), 2)
 	assert.LessOrEqual(t, len(log.Rejections), 3, "each transport learns the window once, and one may find its thinking stale")
+}
+
+func TestWhatTheServerClearsDoesNotMakeItsUsageImplausible(t *testing.T) {
+	provider := testkit.NewProvider(testkit.Script{Window: 100_000, Steps: 80, System: script.System, Task: script.Task})
+	r := newRig(t, transport.Options{Window: 100_000}, provider.ServeHTTP)
+	playAnthropic(r, func(int) {}, object{"type": "clear_tool_uses_20250919"})
+	observed := r.eventsOf(transport.Observed)
+	for _, e := range observed {
+		require.NoError(t, e.Err)
+	}
+	last := observed[len(observed)-1].Usage
+	assert.Greater(t, last.Cleared, last.Input)
+}
+
+func TestAnInputLimitIsLearntAsOneFromACompressedRequest(t *testing.T) {
+	const limit = 6000
+	provider := testkit.NewProvider(testkit.Script{Window: 100_000, Input: limit})
+	r, c := newRig(t, transport.Options{Window: 100_000}, provider.ServeHTTP), newChat().steps("alpha", 30)
+	c.extra = `"max_tokens":4000,`
+	status, reply := r.do(r.request(t.Context(), chatPath, packed(t, "gzip", c.body()), "Content-Encoding", "gzip"))
+	require.Equal(t, http.StatusOK, status, reply)
+	recovered := r.eventsOf(transport.Recovered)
+	require.Len(t, recovered, 1)
+	assert.Equal(t, limit, recovered[0].Report.Window)
 }
 
 func TestThinkingBoundToALostCompactionIsStripped(t *testing.T) {
