@@ -43,10 +43,11 @@ type Options struct {
 	// Reducers shorten the output of the tools that they are listed under, in place of the usual cut.
 	Reducers map[string]Reducer
 
-	// AutoRecall, if it is set, attaches to each new message of the user's the removed passages that best
-	// match it. &AutoRecall{} turns it on with its defaults.
+	// AutoRecall attaches to a new message of the user's the removed passages that it needs. If it is nil,
+	// that is on with Staged and off with other strategies. &AutoRecall{} turns it on for any strategy, and
+	// &AutoRecall{Off: true} turns it off.
 	AutoRecall *AutoRecall
-	// Ranker orders passages for AutoRecall and for [RecallTool]. If it is nil, they are ranked by the words
+	// Ranker orders passages for AutoRecall and for [Conversation.Recall]. If it is nil, they are ranked by the words
 	// that they share with the query.
 	Ranker Ranker
 
@@ -109,7 +110,7 @@ func (o *Options) config(window int, strategy Compactor) engine.Config {
 		ID: o.ID, Store: o.Store, Policy: policy.Over(o.Policy, policy.Default(window)), UsualSpan: o.Policy.MinSpan == 0,
 		Strategy: asStrategy(strategy), Threshold: func() float64 { return 0 },
 		Counter: o.Counter, Models: o.Summarizers, PinnedTools: slices.Clone(o.PinnedTools), Files: o.Files,
-		Ranker: o.Ranker, Cache: o.Cache, MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
+		AutoRecall: o.AutoRecall.with(strategy), Ranker: o.Ranker, Cache: o.Cache, MaxBytes: o.MaxBytes, MaxImages: o.MaxImages,
 		BeforeCompact: o.BeforeCompact, AfterCompact: o.AfterCompact, Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		Reduce: func(call Part, output string, n int) string {
 			if reducer := reducers[call.Name]; reducer != nil {
@@ -123,9 +124,6 @@ func (o *Options) config(window int, strategy Compactor) engine.Config {
 	}
 	if o.Files == nil {
 		c.Files = usualFiles
-	}
-	if o.AutoRecall != nil {
-		c.AutoRecall = new(engine.AutoRecall(*o.AutoRecall))
 	}
 	if o.MinGain != nil {
 		c.MinGain = new(*o.MinGain)

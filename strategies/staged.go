@@ -34,6 +34,9 @@ type Staged struct {
 // stage starts.
 func (Staged) Threshold() float64 { return float64(winnow.BudgetReduce.Percent()) / 100 }
 
+// AutoRecall returns the settings that apply if [winnow.Options.AutoRecall] is nil: it is on.
+func (Staged) AutoRecall() *winnow.AutoRecall { return &winnow.AutoRecall{} }
+
 // Compact implements [winnow.Compactor].
 func (s Staged) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
 	req = req.WithDefaults()

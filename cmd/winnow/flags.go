@@ -165,9 +165,7 @@ func (c *config) optionFlags(set *flag.FlagSet, opts *winnow.Options) {
 	define(set, "cache-write", &opts.Cache.WritePrice, parsePrice)
 	set.BoolFunc("auto-recall", "", func(text string) error {
 		on, err := strconv.ParseBool(text)
-		if opts.AutoRecall = nil; on {
-			opts.AutoRecall = &winnow.AutoRecall{}
-		}
+		opts.AutoRecall = &winnow.AutoRecall{Off: !on}
 		return err
 	})
 	c.summaries.define(set)

@@ -48,7 +48,8 @@ For serve:
 Policy:
   --trigger N       compact from this usage, such as 70% or 120k (default: the strategy's own)
   --target N        percent of the window to come back to (default: follows from the opening's size)
-  --auto-recall     attach to each new user message the removed passages that best match it
+  --auto-recall     attach to a user's message the removed passages that it needs
+                    (default: on with staged; --auto-recall=false turns it off)
   --cache-read X    price of a cached token, as a multiple of the input price
   --cache-write X   price of any other token (default: by the model; for replay, 0.1 and 1.25)
 

@@ -15,7 +15,7 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
-// AutoRecall has the fields of winnow.AutoRecall, which documents them.
+// AutoRecall has the settings of winnow.AutoRecall, which documents them.
 type AutoRecall struct {
 	Tokens         int
 	SkipToolOutput bool
