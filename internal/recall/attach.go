@@ -63,23 +63,25 @@ func (s *Searcher) Attach(ctx context.Context, q Question) (Attachment, error) {
 	}
 	r, shown := c.rank(query), s.shownIn(q.Request, c)
 	best := r.best()
-	needed, warnings := r.needed(c, query, best, shown, q.Spent > q.Budget), []error(nil)
-	if s.ranker != nil && (needed || query.asks) {
+	budget, warnings := r.need(c, query, best, shown, q.Budget, q.Spent), []error(nil)
+	// A ranker may see a need where the words show none.
+	if s.ranker != nil && (budget > 0 || query.asking > 0) {
 		if order, err := s.ranker.rerank(ctx, c, query, best); err != nil {
 			warnings = append(warnings, err)
-		} else {
-			best, needed = order, r.adopt(order) && !shown.has(c, c.passage(order[0])) || needed
+		} else if best = order; r.adopt(order) && !shown.has(c, c.passage(order[0])) {
+			budget = q.Budget
 		}
 	}
+	if q.Budget = budget; budget == 0 {
+		return Attachment{Warnings: warnings}, cmp.Or(c.err, ctx.Err())
+	}
 	out, misses := newRecord(q, c, shown), 0
-	if needed {
-		for _, o := range r.offers(c, best) {
-			if p := o.pieces[0]; shown.whole[c.texts[p.text].sum] {
-				shown.add(c.readable(p)) // Other texts may repeat it.
-			} else if !out.add(o.pieces...) {
-				if misses++; misses == maxMisses {
-					break
-				}
+	for _, o := range r.offers(c, best) {
+		if p := o.pieces[0]; shown.whole[c.texts[p.text].sum] {
+			shown.add(c.readable(p)) // Other texts may repeat it.
+		} else if !out.add(o.pieces...) {
+			if misses++; misses == maxMisses {
+				break
 			}
 		}
 	}

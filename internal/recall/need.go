@@ -2,27 +2,33 @@ package recall
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/plaintext"
 )
 
-// bar is what the best removed passage must reach for anything to be attached.
-type bar struct {
-	// lead is its score as a multiple of the best among the steps that the request still has.
-	lead float32
-	// cover is the weight of the message's terms in it, and share is that as a part of them all.
-	cover, share float32
-}
-
 // Most messages are about what has just been said, and nearly all share some words with a long history.
-// So a question gets the benefit of the doubt, until the request has had its fill of attachments. Any
-// other message must point clearly at something that is gone.
-var questionBar, otherBar = bar{0.8, 0.5, 0.12}, bar{1.6, 0.75, 0.25}
+// So the size of an attachment follows the evidence that it is needed. It is measured in turns of the
+// conversation, since what is a trifle beside a turn of forty tool calls would swamp a chat.
+const (
+	// mostLead bounds how far a removed passage counts as beating those that the request still has.
+	mostLead = 3
+	// The evidence counts questionFactor times for a message that is all question. For one that asks
+	// nothing it counts statementFactor times the lead, so that only a clear lead is enough.
+	questionFactor, statementFactor = 2, 0.2
+	// filledFactor applies once the request has a whole budget of attachments.
+	filledFactor = 0.6
+	// oneTurn is the evidence that earns as many tokens as a turn has, or as the budget if that is less. The
+	// tokens go with its cube.
+	oneTurn = 0.33
+	// Less than leastBudget of the budget is not worth a frame.
+	leastBudget = 0.15
+)
 
-// needed reports whether a message needs something that its request lacks, given the best passages.
-func (r *ranking) needed(c *corpus, q query, best []int, s *shown, filled bool) bool {
+// need returns the part of a budget, in tokens, that a message deserves, given the best passages.
+func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent int) int {
 	var kept, gone, cover float32
 	for _, n := range best {
 		switch t := &c.texts[c.owner[n]]; {
@@ -32,11 +38,28 @@ func (r *ranking) needed(c *corpus, q query, best []int, s *shown, filled bool) 
 			kept = r.scores[n] // An earlier question in the same words is no answer.
 		}
 	}
-	least := otherBar
-	if q.asks && !filled {
-		least = questionBar
+	if cover == 0 {
+		return 0
 	}
-	return gone > least.lead*kept && cover >= min(least.cover, 0.7*r.weight) && cover >= least.share*r.weight
+	// The evidence is how far the best removed passage leads, how much of the message it covers, and whether
+	// that comes to as much as one rare word.
+	lead, asking := min(float64(gone/kept), mostLead), q.asking*math.Sqrt(q.asking)
+	evidence := lead * float64(cover/r.weight*min(cover, 1)) * (asking*questionFactor + (1-asking)*statementFactor*lead)
+	if spent > budget {
+		evidence *= filledFactor
+	}
+	const bytesPerToken = 4
+	size, turns := 0, 1
+	for i := range c.texts {
+		if size += c.texts[i].size(); c.texts[i].Source == archive.User {
+			turns++
+		}
+	}
+	turn, earned := float64(min(size/bytesPerToken/turns, budget)), evidence/oneTurn
+	if tokens := min(turn*earned*earned*earned, float64(budget)); tokens >= leastBudget*float64(budget) {
+		return int(tokens)
+	}
+	return 0
 }
 
 // adopt makes the scores follow an order of passages, and reports whether that has any.

@@ -21,8 +21,8 @@ type query struct {
 	own   int
 	// lean is how much the query depends on that exchange, up to 1.
 	lean float32
-	// asks says that the query has a question mark.
-	asks bool
+	// asking is the part of a message that its questions make up, from 0 to 1.
+	asking float64
 }
 
 const (
@@ -52,14 +52,15 @@ func queryFor(text string) query {
 // message, such as "and the other one?", is read with them.
 func followUp(message string, exchange ...string) query {
 	questions := question.FindAllString(plaintext.Around(message, maxRankedBytes), -1)
+	asking := float64(len(strings.Join(questions, ""))) / float64(min(len(message), maxRankedBytes)+1)
 	if len(questions) > 0 && plaintext.Words(plaintext.Head(message, maxRankedBytes)) > longWords {
 		q := queryFor(strings.Join(questions[max(len(questions)-maxQuestions, 0):], ""))
-		q.text, q.lean, q.asks = plaintext.Around(message, maxRankedBytes), 1, true
+		q.text, q.lean, q.asking = plaintext.Around(message, maxRankedBytes), 1, asking
 		q.add(q.text, maxTerms/3)
 		return q
 	}
 	q := queryFor(message)
-	q.asks = len(questions) > 0
+	q.asking = asking
 	q.lean = 1 - float32(plaintext.Words(q.text))/shortWords
 	if message == "" || q.lean <= 0 {
 		return q
