@@ -39,8 +39,7 @@ func (c *Conversation) attach(ctx context.Context, at position) (_ position, r c
 	if history.HasAttachment(&at.view.Messages[asked]) {
 		return at, r, nil
 	}
-	messages := history.Clone(at.view.Messages)
-	history.MarkOutputs(messages)
+	messages := history.Marked(at.view.Messages)
 	if asked = history.Unanswered(messages); asked < history.OpeningOf(messages).First {
 		return at, r, nil // A tool wrote the message, or it is where the digest stands.
 	}
@@ -71,7 +70,7 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	setting, scale := c.config.AutoRecall, at.calibration().Scale()
-	before := recallable(at.prompt.Messages, at.view.Match.Base, at.state.Checkpoints)
+	before := at.recallable()
 	before.Messages = before.Messages[:max(history.Unanswered(before.Messages), 0)]
 	found, err := c.searcher.Attach(ctx, recall.Question{
 		History: before, Request: messages, At: asked, SkipOutputs: setting.SkipToolOutput, RecallTool: at.recallTool(), Spent: at.view.Recalled,

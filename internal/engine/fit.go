@@ -131,7 +131,7 @@ func (c *Conversation) fit(ctx context.Context, at position) (position, compacti
 		return at, join(amended, compacted), err
 	}
 	if compacted.Decision != compaction.Compacted {
-		c.prepare(at)
+		c.prepare(ctx, at)
 	}
 	at, attached, err := c.attach(ctx, at)
 	if now := state.Now(); now.Sub(at.state.LastRequest) >= c.cache(at).Grain() {

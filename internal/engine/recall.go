@@ -70,8 +70,12 @@ func (c *Conversation) answer(ctx context.Context, p llm.Prompt, rules provider.
 const prepareFrom = 30
 
 // prepare indexes new texts ahead of any search.
-func (c *Conversation) prepare(at position) {
+func (c *Conversation) prepare(ctx context.Context, at position) {
 	if (c.config.AutoRecall != nil || at.recallTool() != "") && (at.page() != "" || 100*at.size.Tokens > prepareFrom*at.limit.Tokens) {
-		c.searcher.Prepare(at.prompt.Messages)
+		c.searcher.Prepare(ctx, at.prompt.Messages, at.recallable)
 	}
+}
+
+func (at *position) recallable() recall.History {
+	return recallable(at.prompt.Messages, at.view.Match.Base, at.state.Checkpoints)
 }

@@ -9,6 +9,18 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
+// Marked returns a copy of messages in which all that a tool or Winnow wrote is marked as such.
+func Marked(messages []llm.Message) []llm.Message {
+	messages = Clone(messages)
+	for i := range messages {
+		for j := range messages[i].Parts {
+			RestoreMarks(&messages[i], &messages[i].Parts[j])
+		}
+	}
+	MarkOutputs(messages)
+	return messages
+}
+
 // EachOrigin calls visit with the indices of each part, in order, and with who or what that part came from
 // and when. Steps are counted from the start of the conversation, and the opening is step 0.
 func EachOrigin(messages []llm.Message, visit func(message, part int, origin archive.CatalogEntry)) {

@@ -145,6 +145,8 @@ type indexes struct {
 	mu    sync.Mutex
 	bySum map[uint64]*index
 	byRef map[string]*index
+	// checked is how many there were when they were last trimmed, or found to have doubled.
+	checked int
 }
 
 func (c *indexes) sum(raw string) uint64 { return maphash.String(c.seed, raw) }
@@ -179,14 +181,27 @@ func (c *indexes) put(x *index) {
 	c.bySum[x.sum], c.byRef[x.ref] = x, x
 }
 
-// trim forgets all other texts than these, once the others are the greater part.
+// doubled reports whether the indexes have doubled in number since it last did so, or since they were trimmed.
+func (c *indexes) doubled() bool {
+	const few = 256
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.bySum) <= 2*c.checked+few {
+		return false
+	}
+	c.checked = len(c.bySum)
+	return true
+}
+
+// trim forgets all other texts than these, once the others are a good part.
 func (c *indexes) trim(texts []text) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.bySum) > 2*len(texts)+16 {
+	if len(c.bySum) > len(texts)+len(texts)/4+16 {
 		c.bySum, c.byRef = nil, nil
 		for _, t := range texts {
 			c.put(t.index)
 		}
 	}
+	c.checked = len(c.bySum)
 }

@@ -55,7 +55,7 @@ func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent i
 			turns++
 		}
 	}
-	turn, earned := float64(min(size/bytesPerToken/turns, budget)), evidence/oneTurn
+	turn, earned := float64(min(max(size/turns, len(q.text))/bytesPerToken, budget)), evidence/oneTurn
 	if tokens := min(turn*earned*earned*earned, float64(budget)); tokens >= leastBudget*float64(budget) {
 		return int(tokens)
 	}

@@ -3,7 +3,7 @@ package recall
 import (
 	"context"
 	"hash/maphash"
-	"sync"
+	"sync/atomic"
 
 	"github.com/winnow/winnow/llm"
 )
@@ -23,21 +23,22 @@ type Searcher struct {
 	// ranker is nil if the caller has none.
 	ranker  *rankGuard
 	indexes indexes
-	// pages holds the pages of the catalog by reference.
-	pages sync.Map
-	// prepared is the number of leading messages that have been indexed ahead of a search.
+	listing atomic.Pointer[listing]
+	// prepared is the number of leading messages that have been indexed ahead of a search, or -1 before any call.
 	prepared int
 	answers  answers
 }
 
 // New returns a Searcher, and does no I/O. The ranker may be nil.
 func New(a Archive, r Ranker) *Searcher {
-	return &Searcher{archive: a, ranker: newRankGuard(r), indexes: indexes{seed: maphash.MakeSeed()}}
+	s := &Searcher{archive: a, ranker: newRankGuard(r), indexes: indexes{seed: maphash.MakeSeed()}, prepared: -1}
+	s.listing.Store(&listing{})
+	return s
 }
 
 // Forget frees all that the searcher holds.
 func (s *Searcher) Forget() {
-	s.pages.Clear()
+	s.listing.Store(&listing{})
 	s.prepared, s.answers = 0, answers{}
 	s.indexes.mu.Lock()
 	defer s.indexes.mu.Unlock()
@@ -49,8 +50,20 @@ func (s *Searcher) Forget() {
 const prepareBytes = 256 << 10
 
 // Prepare indexes some of the messages that it has not met yet, so that no search has to wait for all of them.
-func (s *Searcher) Prepare(messages []llm.Message) {
-	s.prepared = min(s.prepared, len(messages))
+// It does nothing the first time, since a service may make a new Searcher for each request.
+//
+// Texts leave a history that is fed back, and may then leave the store too. So whenever the index has doubled,
+// it is cut down to what that history still stands for.
+func (s *Searcher) Prepare(ctx context.Context, messages []llm.Message, h func() History) {
+	if s.prepared = min(s.prepared, len(messages)); s.prepared < 0 {
+		s.prepared = 0
+		return
+	}
+	if s.indexes.doubled() {
+		if h := h(); h.Page != "" {
+			_, _ = s.corpusOf(ctx, h) // If the archive fails, a search will report it.
+		}
+	}
 	for size := 0; s.prepared < len(messages) && size < prepareBytes; s.prepared++ {
 		for _, p := range messages[s.prepared].Parts {
 			if p.Text != "" && messages[s.prepared].Role != llm.RoleSystem {

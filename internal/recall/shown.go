@@ -25,10 +25,6 @@ func (s *Searcher) shownIn(messages []llm.Message, c *corpus) *shown {
 	}
 	for _, m := range messages {
 		for _, p := range m.Parts {
-			// Providers hide old reasoning from the model.
-			if p.Kind == llm.KindReasoning {
-				continue
-			}
 			own, framed := digest.Split(p.Text)
 			sum := s.indexes.sum(own)
 			if _, ok := out.whole[sum]; ok {

@@ -43,8 +43,7 @@ func (t *text) spoken() bool { return t.Source == archive.User || t.Source == ar
 
 // textsIn lists the texts of messages. It leaves out the system prompt, and what Winnow wrote.
 func textsIn(messages []llm.Message) []text {
-	messages = history.Clone(messages)
-	history.MarkOutputs(messages)
+	messages = history.Marked(messages)
 	texts := make([]text, 0, len(messages))
 	history.EachOrigin(messages, func(i, j int, origin archive.CatalogEntry) {
 		p := &messages[i].Parts[j]
@@ -64,76 +63,6 @@ var placeholders = []string{history.StepsRemoved, history.NudgeRemoved, history.
 
 func madeByWinnow(text string) bool {
 	return digest.Is(text) || digest.Recalled.Holds(text) || slices.Contains(placeholders, text)
-}
-
-// archived lists the texts that the catalog has for a history, from the oldest page.
-func (s *Searcher) archived(ctx context.Context, h History) ([]text, error) {
-	var pages [][]archive.CatalogEntry
-	seen, ref := map[string]bool{}, h.Page
-	for ref != "" && ref != archive.Unknown && !seen[ref] {
-		page, err := s.page(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		pages, seen[ref], ref = append(pages, page.Entries), true, page.Parent
-	}
-	if ref == archive.Unknown {
-		others, err := s.unaccounted(ctx, h.Messages, seen)
-		if err != nil {
-			return nil, err
-		}
-		pages = append(pages, others)
-	}
-	var texts []text
-	for _, page := range slices.Backward(pages) {
-		for _, e := range page {
-			texts = append(texts, text{CatalogEntry: e})
-		}
-	}
-	return texts, nil
-}
-
-// unaccounted lists what a digest may stand for if no known page says so: the texts that no page lists,
-// and those on other pages that are no later than the digest.
-func (s *Searcher) unaccounted(ctx context.Context, messages []llm.Message, known map[string]bool) (entries []archive.CatalogEntry, _ error) {
-	refs, err := s.archive.Refs(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("winnow: recall: list the archive: %w", err)
-	}
-	listed, folded := map[string]bool{}, digest.Head(history.OpeningOf(messages).Digest).Steps
-	for _, ref := range refs {
-		if !archive.Catalog.Owns(ref) {
-			continue
-		}
-		page, err := s.page(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range page.Entries {
-			if listed[e.Ref] = true; !known[ref] && (e.Step <= folded || messages == nil) {
-				entries = append(entries, e)
-			}
-		}
-	}
-	for _, ref := range refs {
-		if archive.IsRef(ref) && !listed[ref] {
-			entries = append(entries, archive.CatalogEntry{Ref: ref})
-		}
-	}
-	return entries, nil
-}
-
-// page returns a page of the catalog. One that is missing or damaged is empty, and has no parent.
-func (s *Searcher) page(ctx context.Context, ref string) (archive.CatalogPage, error) {
-	if page, ok := s.pages.Load(ref); ok {
-		return page.(archive.CatalogPage), nil
-	}
-	text, err := s.get(ctx, ref)
-	page, damage := archive.DecodePage(text)
-	if damage == nil {
-		s.pages.Store(ref, page)
-	}
-	return page, err
 }
 
 // get returns a text of the archive, or "" if it is no longer there.

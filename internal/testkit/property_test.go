@@ -81,6 +81,15 @@ func (tr *trial) harness() *harness {
 	return h
 }
 
+// comparable prepares a trial whose requests are compared between a full history and one that is fed back.
+// Once a step has outlived later ones or has been repaired, the catalog no longer has the exact order of the
+// full history, and so a search may rank passages differently.
+func (tr *trial) comparable() {
+	if tr.Traits&(gen.Pins|gen.Broken) != 0 {
+		tr.opts.AutoRecall = &winnow.AutoRecall{Off: true}
+	}
+}
+
 func (tr *trial) bindsReasoning() bool { return tr.head.Model == "claude-opus-5-5" }
 
 // check holds a request to the parts of the promise that need no earlier request.
@@ -138,6 +147,7 @@ func TestRandomConversationsKeepThePromise(t *testing.T) {
 
 func TestFullHistoryAndLastResultGiveTheSameRequests(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr *trial) {
+		tr.comparable()
 		incremental := tr.harness()
 		var sent []winnow.Message
 		full, known := tr.harness(), 0
@@ -156,6 +166,7 @@ func TestFullHistoryAndLastResultGiveTheSameRequests(t *testing.T) {
 
 func TestRestartsNotesAndManualCompactionsKeepThePromise(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr *trial) {
+		tr.comparable()
 		steady := tr.harness()
 		tr.opts.ID, tr.opts.Store = "restarted", store.NewMemory(0)
 		var sent []winnow.Message
@@ -188,7 +199,7 @@ func TestRestartsNotesAndManualCompactionsKeepThePromise(t *testing.T) {
 func TestALastResultThatIsEditedInPlaceIsReadAgain(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr *trial) {
 		h, known := tr.harness(), 0
-		var messages []winnow.Message
+		var messages, removed []winnow.Message
 		for _, n := range gen.Requests(tr.history) {
 			messages, known = append(messages, copyOf(tr.history[known:n])...), n
 			if at := tr.rng.IntN(len(messages)); tr.rng.IntN(4) == 0 {
@@ -200,7 +211,16 @@ func TestALastResultThatIsEditedInPlaceIsReadAgain(t *testing.T) {
 				original, _ := h.recall(match[1])
 				x.given = append(slices.Clip(x.given), winnow.User(original))
 			}
-			require.NoError(t, errors.Join(nothingStale(x), wellFormed(x.sent, tr.Provider), keepsPins(x)), sketch(x.sent))
+			// An attachment may also quote what the digest stands for.
+			recalling := exchange{given: slices.Concat(x.given, removed), sent: x.sent}
+			require.NoError(t, errors.Join(nothingStale(recalling), wellFormed(x.sent, tr.Provider), keepsPins(x)), sketch(x.sent))
+			if len(x.report.Recalled) == 0 {
+				require.NoError(t, nothingStale(x), sketch(x.sent))
+			}
+			for _, r := range x.report.Removed {
+				original, _ := h.recall(r.Ref)
+				removed = append(removed, winnow.User(original))
+			}
 			if messages = x.sent; x.tooLarge == nil {
 				require.LessOrEqual(t, winnow.NewMeter(tr.head, nil).Messages(messages...), tr.Window)
 			}
