@@ -104,7 +104,8 @@ func (r Request) Drop(room int, drop func(step int) bool) (messages []Message, d
 }
 
 // Cut returns p as a stub, whose text is head, then the note in brackets, then tail. The
-// note should say what went. Cut archives the original, and adds how to get it back.
+// note should say what went. Cut archives the original, and adds how to get it back if the prompt
+// offers the recall tool.
 func (r Request) Cut(p Part, head, note, tail string) Part {
 	return compact.Job{Archive: r.pass.Archive, RecallTool: r.RecallTool}.Cut(p, head, note, tail)
 }

@@ -139,7 +139,7 @@ func TestATitleThatComesFirstDoesNotDisplaceALongConversation(t *testing.T) {
 	assert.True(t, pinned(ctx, t, tr, newChat().turns("alpha", 3)))
 }
 
-func TestOnlyAConversationThatCanAnswerNamesTheRecallTool(t *testing.T) {
+func TestAConversationNeedsNoIDToNameTheRecallTool(t *testing.T) {
 	tool := winnow.RecallTool()
 	offer := fmt.Sprintf(`"tools":[{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}}],`, tool.Name, tool.Description, tool.Schema)
 	parent, child := newChat().steps("alpha", 40), subagent.steps("bravo", 40)
@@ -147,11 +147,10 @@ func TestOnlyAConversationThatCanAnswerNamesTheRecallTool(t *testing.T) {
 	tr, ctx := newTransport(t, transport.Options{Window: window}), transport.WithID(t.Context(), "one")
 
 	named, unnamed, side := fitAs(ctx, t, tr, "ann", parent), fitAs(t.Context(), t, tr, "ann", parent), fitAs(ctx, t, tr, "ann", child)
-	assert.Greater(t, strings.Count(string(named.Body), tool.Name), strings.Count(offer, tool.Name))
-	for _, call := range []*transport.Call{unnamed, side} {
+	for _, call := range []*transport.Call{named, unnamed, side} {
 		assert.Equal(t, winnow.Compacted, call.Event.Report.Decision)
 		assert.Contains(t, string(call.Body), offer)
-		assert.Equal(t, strings.Count(offer, tool.Name), strings.Count(string(call.Body), tool.Name))
+		assert.Greater(t, strings.Count(string(call.Body), tool.Name), strings.Count(offer, tool.Name))
 	}
 	assert.InDelta(t, named.Event.Report.Before, unnamed.Event.Report.Before, 2)
 }

@@ -40,11 +40,11 @@ func (t *Transport) preview(ctx context.Context, at sessions.Address, r route, b
 	if err != nil {
 		return body
 	}
-	res, err := conversation.Preview(ctx, state, c.prompt(at.ID != ""))
+	res, err := conversation.Preview(ctx, state, c.prompt())
 	if err != nil && !isTooLarge(err) {
 		return body
 	}
-	if fitted, err := c.request.Body.Encode(res.Messages); err == nil {
+	if fitted, err := c.encode(nil, res.Messages, res.Removed); err == nil {
 		return fitted
 	}
 	return body

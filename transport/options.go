@@ -35,6 +35,10 @@ type Options struct {
 	// If it is [SameModel], or the model that the request names, the summary is asked for in one more message
 	// after the last request. The provider then reads the history from its cache.
 	SummaryModel string
+	// OfferRecall says whether [winnow.RecallTool] is added to a request from its conversation's first
+	// compaction on. The client need only give a call of it some result, such as an error, and carry on.
+	// If it is nil, the tool is added for the clients that are known to: pi, Codex, opencode and Gemini CLI.
+	OfferRecall *bool
 	// Classify marks messages, as [wire.Options.Classify] does.
 	Classify func(index int, m winnow.Message) wire.Marks
 	// Caller names who sends a request. A caller's conversations go on across a change of credentials

@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -19,7 +18,7 @@ func TestAutomaticRecallReadsItsOwnHistoryAndNoForks(t *testing.T) {
 		return c.with(message("assistant", filler+"The ferry will use berth "+berth+" all week. "+filler)).say("Go on.")
 	}
 	for _, ids := range [][2]string{{"", ""}, {"one", "two"}} {
-		r := newRig(t, transport.Options{Conversation: winnow.Options{AutoRecall: &winnow.AutoRecall{}}}, nil)
+		r := newRig(t, transport.Options{}, nil)
 		parent, _ := r.grow(transport.WithID(t.Context(), ids[0]), newChat(), "parent", 1)
 		berths, forks := []string{"quince", "medlar"}, make([]chat, 2)
 		for i, berth := range berths {

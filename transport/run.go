@@ -9,7 +9,6 @@ import (
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/engine"
 	"github.com/winnow/winnow/internal/history"
-	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/transport/internal/sessions"
 )
 
@@ -30,7 +29,7 @@ func (c *Call) run(ctx context.Context, order engine.Order) error {
 	if err != nil && !isTooLarge(err) {
 		return err
 	}
-	body, encodeErr := c.request.Body.EncodeInto(c.spare, res.Messages)
+	body, encodeErr := c.encode(c.spare, res.Messages, res.Removed)
 	if c.spare = nil; encodeErr != nil {
 		return encodeErr
 	}
@@ -75,7 +74,7 @@ func (c *Call) alone(ctx context.Context, order engine.Order) (engine.Result, er
 // fitIn gives the request to a conversation.
 func (c *Call) fitIn(ctx context.Context, conversation *engine.Conversation, order engine.Order) (res engine.Result, err error) {
 	ctx = context.WithValue(ctx, fittingKey{}, true)
-	prompt := c.prompt(c.place.Named())
+	prompt := c.prompt()
 	order.Label = c.place.Label
 	if res, err = conversation.Fit(ctx, prompt, order); err == nil && res.Report.Window == 0 && history.Same(res.Messages, prompt.Messages) {
 		return res, c.noWindow()
@@ -89,15 +88,13 @@ func (c *Call) noWindow() error {
 	return fmt.Errorf("%w for the model %.80q", errNoWindow, c.Event.Model)
 }
 
-// prompt returns the request as its conversation is to see it. A conversation with no id cannot be
-// reached to answer the recall tool, so its stubs must not name that. The tool's name moves into its
-// description, where it still counts as tokens. The body's own list of tools is not affected.
-func (c *Call) prompt(named bool) winnow.Prompt {
+// prompt returns the request as its conversation is to see it. A recall tool that is to be offered is
+// in it from the start, so that the first compaction allows for it and names it.
+func (c *Call) prompt() winnow.Prompt {
 	p := c.request.Body.Prompt
 	p.Window, p.Limits, p.ServerCompacts = c.window, &c.limits, p.ServerCompacts || c.compacts
-	if at := slices.IndexFunc(p.Tools, func(t winnow.Tool) bool { return t.Name == recall.Name }); at >= 0 && !named {
-		p.Tools = slices.Clone(p.Tools)
-		p.Tools[at].Name, p.Tools[at].Description = "", recall.Name+" "+p.Tools[at].Description
+	if c.offers {
+		p.Tools = append(slices.Clip(p.Tools), winnow.RecallTool())
 	}
 	return p
 }

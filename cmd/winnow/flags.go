@@ -42,6 +42,7 @@ type config struct {
 	upstreamText            string
 	upstream                *url.URL
 	expire                  time.Duration
+	offerRecall             *bool
 }
 
 var verbs = []string{"count", "compact", "replay", "run", "serve"}
@@ -51,6 +52,7 @@ var flagVerbs = map[string][]string{
 	"reserve": {"count", "compact", "replay"}, "format": {"count", "compact", "replay"},
 	"emit": {"replay"}, "html": {"replay"},
 	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"run", "serve"}, "expire": {"serve"},
+	"recall-tool": {"run", "serve"},
 }
 
 // allStrategies lists the strategies from the simplest up. The last is the default.
@@ -144,6 +146,11 @@ func (c *config) flags() *flag.FlagSet {
 	define(set, "id-header", &c.idHeader, parseHeaderName)
 	set.StringVar(&c.store, "store", "", "")
 	define(set, "expire", &c.expire, parseIdle)
+	set.BoolFunc("recall-tool", "", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		c.offerRecall = &on
+		return err
+	})
 	c.optionFlags(set, &c.settings.Options)
 	return set
 }

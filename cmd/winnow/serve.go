@@ -69,7 +69,7 @@ func (c *command) serve(ctx context.Context) error {
 func (c *config) transportOptions() (transport.Options, error) {
 	opts := transport.Options{
 		Window: c.settings.Window, Strategy: c.strategies[0].Compactor,
-		Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel(),
+		Conversation: c.settings.Options, SummaryModel: c.summaries.upstreamModel(), OfferRecall: c.offerRecall,
 	}
 	if c.store != "" {
 		folder, err := store.NewFolder(c.store)

@@ -44,6 +44,8 @@ For serve:
   --id-header NAME  the header that names a conversation (default ` + proxy.IDHeader + `)
   --store DIR       keep named conversations in this folder, across restarts (also for run)
   --expire TIME     delete those that have been idle this long, such as 30d
+  --recall-tool     add the recall tool for any client, or with =false for none (also for run;
+                    default: for pi, Codex, opencode and Gemini CLI)
 
 Policy:
   --trigger N       compact from this usage, such as 70% or 120k (default: the strategy's own)

@@ -1,8 +1,6 @@
 package compact
 
 import (
-	"strings"
-
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/plaintext"
@@ -50,11 +48,11 @@ func (j Job) Fixed() int {
 }
 
 // Cut returns p with only head, a note in brackets, and tail for its content. It
-// archives the original, and adds to the note how to get that back.
+// archives the original, and adds to the note how to get that back, if the model has the tool for it.
 func (j Job) Cut(p llm.Part, head, note, tail string) llm.Part {
 	ref := j.Archive.KeepPart(p)
-	if ref != "" {
-		note += "; " + strings.TrimSpace(j.RecallTool+" ref "+ref)
+	if ref != "" && j.RecallTool != "" {
+		note += "; " + j.RecallTool + " ref " + ref
 	}
 	p.Ref = archive.StubRef(p, ref)
 	p.Text, p.Media = head+"["+note+"]"+tail, nil

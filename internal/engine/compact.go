@@ -105,7 +105,7 @@ func (c *Conversation) finish(ctx context.Context, p *plan) (compact.Outcome, er
 // push returns the position with an outcome as its newest checkpoint.
 func (c *Conversation) push(at position, p *plan, out compact.Outcome) position {
 	base := at.view.Match.Base
-	if at.state.Attachments = nil; at.state.Stale {
+	if at.state.Attachments, at.state.Calls = nil, at.calls; at.state.Stale {
 		at.state.Checkpoints = slices.DeleteFunc(slices.Clone(at.state.Checkpoints), func(old *view.Checkpoint) bool { return !c.isCurrent(at, old) })
 	}
 	at.state.Push(p.seal(out, view.NewInput(at.prompt.Messages, base)), base)

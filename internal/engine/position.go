@@ -27,6 +27,8 @@ type call struct {
 	order  Order
 	rules  provider.Rules
 	now    time.Time
+	// calls are those of the state's that the prompt still holds.
+	calls []recall.Call
 	// last says that the call will not start again, and so must answer even if it cannot save.
 	last bool
 }
@@ -66,6 +68,7 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 	}
 	if !p.Remote {
 		var unanswered []error
+		p.Messages, at.calls = recall.Restore(p.Messages, at.state.Calls)
 		p.Messages, unanswered = c.answer(ctx, *p, at.rules, at.state.Checkpoints)
 		warnings = append(warnings, unanswered...)
 	}

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/winnow/winnow/internal/archive"
+	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/recall"
@@ -63,6 +65,14 @@ func (c *Conversation) answer(ctx context.Context, p llm.Prompt, rules provider.
 		warnings = append(warnings, fmt.Errorf("winnow: a call of the recall tool was not answered: %w", err))
 	}
 	return messages, warnings
+}
+
+// NoteCalls remembers calls of the recall tool whose arguments the harness will not keep.
+func (c *Conversation) NoteCalls(ctx context.Context, calls []recall.Call) error {
+	return c.active().update(ctx, func(s *state.State) error {
+		s.Calls = slices.Concat(s.Calls, calls)
+		return nil
+	})
 }
 
 // prepareFrom is the percentage of the window at which texts start to be indexed. A conversation that stays

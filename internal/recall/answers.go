@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/provider"
+	"github.com/winnow/winnow/internal/history/tooluse"
 	"github.com/winnow/winnow/internal/plaintext"
 	"github.com/winnow/winnow/llm"
 )
@@ -28,8 +29,12 @@ type callKey struct {
 // it, and a new process has to make them all again.
 const maxAnswers = 1000
 
-// answered matches a reply that has content, and the stub that a compaction leaves of one.
-var answered = regexp.MustCompile(`^(?:hits \d+-\d+|ref [0-9a-f]{12}, lines \d+)|^\[[^\n]*(?:ref|hash) [0-9a-f]{6,}\]`)
+var replyHeader = regexp.MustCompile(`^(?:hits \d+-\d+|ref [0-9a-f]{12}, lines \d+)`)
+
+// isAnswered reports whether a result is a reply of the tool's that has content, or the stub of one.
+func isAnswered(p *llm.Part) bool {
+	return p.Ref != "" || replyHeader.MatchString(plaintext.UnwrapJSON(p.Text)) || tooluse.EnvelopeOf(p.Text) == tooluse.Stub
+}
 
 // Answer returns messages in which each call of the tool has its true result, whatever the harness put
 // there. A result that is a reply of the tool's already is left as it is, and so is a pending call.
@@ -80,7 +85,7 @@ func (s *Searcher) Answer(ctx context.Context, messages []llm.Message, rules pro
 	return append(out, messages[copied:]...), failure
 }
 
-func isCall(p llm.Part) bool { return p.Name == Name && p.Kind == llm.KindCall }
+func isCall(p llm.Part) bool { return p.Name == Name && p.Kind == llm.KindCall || isRenamed(p) }
 
 // answerStep returns a copy of a step with the results of the tool's calls in place.
 func answerStep(step []llm.Message, rules provider.Rules, answer func(arguments string) string) []llm.Message {
@@ -96,8 +101,10 @@ func answerStep(step []llm.Message, rules provider.Rules, answer func(arguments 
 			if p.Kind != llm.KindResult {
 				continue
 			}
-			if at, _ := calls.Answer(p); at >= 0 && isCall(*calls.Parts[at]) && p.Ref == "" && !answered.MatchString(plaintext.UnwrapJSON(p.Text)) {
-				p.Text, p.Error, p.Media = answer(calls.Parts[at].Text), false, nil
+			if at, _ := calls.Answer(p); at >= 0 && isCall(*calls.Parts[at]) && !isAnswered(p) {
+				if p.Text, p.Error, p.Media = argumentsLost, false, nil; !isRenamed(*calls.Parts[at]) {
+					p.Text = answer(calls.Parts[at].Text)
+				}
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/history"
 )
 
 // These checks share nothing with the guard, so that a mistake there cannot hide.
@@ -100,7 +101,7 @@ func keepsPins(x exchange) error {
 	for _, m := range x.given {
 		for _, p := range m.Parts {
 			kept := slices.ContainsFunc(sent, func(q winnow.Part) bool { return alike(p, q) }) || p.Kind == winnow.KindText && strings.Contains(text, p.Text)
-			if (m.Pinned || p.Pinned || p.Pending && !answered[p.ID]) && !kept && !strings.HasPrefix(p.Text, "<context-digest>") {
+			if (m.Pinned || p.Pinned || p.Pending && !answered[p.ID]) && !kept && !strings.HasPrefix(p.Text, "<context-digest>") && !strings.HasPrefix(p.Text, "<recalled-context>") {
 				return fmt.Errorf("%s %.40q is pinned or pending, and is gone", p.Kind, p.Text)
 			}
 		}
@@ -135,7 +136,7 @@ func newestStep(messages []winnow.Message) []winnow.Message {
 func keepsNewestStep(x exchange) error {
 	kinds := []winnow.Kind{winnow.KindText, winnow.KindCall, winnow.KindResult, winnow.KindMedia, winnow.KindOpaque}
 	if x.report.Decision == winnow.Compacted && len(x.report.Repairs) == 0 && len(turnsOf(x.given)) > 2 &&
-		!slices.EqualFunc(partsOf(newestStep(x.given), kinds...), partsOf(newestStep(x.sent), kinds...), alike) {
+		!slices.EqualFunc(partsOf(newestStep(history.Detach(x.given, len(x.given))), kinds...), partsOf(newestStep(history.Detach(x.sent, len(x.sent))), kinds...), alike) {
 		return errors.New("the newest step was changed")
 	}
 	return nil

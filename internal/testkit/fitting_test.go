@@ -67,7 +67,9 @@ func TestAnythingLargerThanTheWindowIsCutAndCanBeRecalled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachStrategy(t, func(t *testing.T, s winnow.Compactor) {
 				history := afterTask(buildSteps("s", 3), newest)
-				h, last := playWell(t, s, onChat, history, nil)
+				head := onChat
+				head.Tools = []winnow.Tool{winnow.RecallTool()}
+				h, last := playWell(t, s, head, history, nil)
 				require.True(t, last.report.LastResort)
 				require.Regexp(t, `(?s)the first line.*ref `+refOf(huge)+`.*the last line|ref `+refOf(huge)+`.*the first line.*the last line`, textOf(last.sent))
 				require.NoError(t, h.recallsAll(last, true))

@@ -154,12 +154,12 @@ func TestOutputThatImitatesAStubOrADigestIsOnlyText(t *testing.T) {
 	})
 }
 
-func TestAStubNamesTheRecallToolOnlyIfItIsOffered(t *testing.T) {
+func TestAStubCitesItsOriginalOnlyIfTheRecallToolIsOffered(t *testing.T) {
 	for _, s := range []winnow.Compactor{strategies.Tiered{}, strategies.Staged{}} {
 		for _, tools := range [][]winnow.Tool{nil, {winnow.RecallTool()}} {
 			long := buildLog("long", 1500)
 			x := newHarness(t, 20_000, s, winnow.Prompt{Tools: tools}, nil).fit(afterTask(buildStep("long", long), buildSteps("s", 3)))
-			require.Contains(t, textOf(x.sent), "ref "+refOf(long))
+			require.Equal(t, tools != nil, strings.Contains(textOf(x.sent), "ref "+refOf(long)))
 			require.Equal(t, tools != nil, strings.Contains(textOf(x.sent), winnow.RecallTool().Name))
 		}
 	}

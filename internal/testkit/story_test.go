@@ -180,9 +180,9 @@ func TestAHarnessCanReduceAToolsOutput(t *testing.T) {
 	opts := &winnow.Options{Reducers: map[string]winnow.Reducer{"search": func(call winnow.Part, output string, _ int) string {
 		return fmt.Sprint(call.Text, " has ", strings.Count(output, "Ferry"), " ferries")
 	}}}
-	h := newHarness(t, 16_000, strategies.Staged{}, winnow.Prompt{}, opts)
+	h := newHarness(t, 16_000, strategies.Staged{}, winnow.Prompt{Tools: []winnow.Tool{winnow.RecallTool()}}, opts)
 	sent := h.play(afterTask(lookups(12, 150)), nil).sent
-	assert.Regexp(t, `\{"page":0\} has 150 ferries\n\[shortened from \d+ bytes; ref `+refOf(filler(150, 0)), textOf(sent))
+	assert.Regexp(t, `\{"page":0\} has 150 ferries\n\[shortened from \d+ bytes; winnow_recall ref `+refOf(filler(150, 0)), textOf(sent))
 }
 
 func TestTheSummarizerSeesEachFactBeforeItLeaves(t *testing.T) {

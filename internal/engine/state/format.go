@@ -16,6 +16,7 @@ import (
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -48,6 +49,7 @@ type storedState struct {
 	Instructions view.RawText       `json:"instructions,omitempty"`
 	Checkpoints  []json.RawMessage  `json:"checkpoints,omitempty"`
 	Attachments  []json.RawMessage  `json:"attachments,omitempty"`
+	Calls        []recall.Call      `json:"calls,omitempty"`
 	Commits      int                `json:"commits,omitempty"`
 	FirstLen     int                `json:"first_len,omitempty"`
 	Skipped      int                `json:"skipped,omitempty"`
@@ -108,7 +110,7 @@ func (k *codec) encode(ctx context.Context, s *State, born time.Time) ([]byte, e
 		},
 		Ledger:      s.Ledger,
 		LastRequest: s.LastRequest, LastModel: s.LastSummary, Used: s.Used, Reserve: s.Reserve, Window: s.Window, Label: s.Label,
-		Model: s.Model, Ceiling: s.Ceiling, Early: s.Early, Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
+		Calls: s.Calls, Model: s.Model, Ceiling: s.Ceiling, Early: s.Early, Endings: s.Endings, Deleted: s.Deleted, Swept: !s.Stale, Page: &s.Page,
 	})
 	if err != nil {
 		return nil, err
@@ -132,6 +134,7 @@ func (k *codec) decode(ctx context.Context, data []byte) (s State, born time.Tim
 	if s.Checkpoints, err = k.checkpoints.load(ctx, k.shelf, "checkpoint", stored.Checkpoints); err == nil {
 		s.Attachments, err = k.attachments.load(ctx, k.shelf, "attachment", stored.Attachments)
 	}
+	s.Calls = stored.Calls
 	if n := len(s.Checkpoints); stored.Page != nil {
 		s.Page = *stored.Page
 	} else if n > 0 {

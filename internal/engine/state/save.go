@@ -59,7 +59,7 @@ func (k *Keeper) prepare(ctx context.Context, s State) error {
 	k.Remember(held)
 
 	bare := s
-	bare.Notes, bare.Unpinned, bare.Instructions, bare.Checkpoints, bare.Attachments = nil, nil, "", nil, nil
+	bare.Notes, bare.Unpinned, bare.Instructions, bare.Checkpoints, bare.Attachments, bare.Calls = nil, nil, "", nil, nil, nil
 	k.born = cmp.Or(k.born, Now())
 	if err := k.swap(ctx, bare); err != nil {
 		return err

@@ -5,7 +5,7 @@ import "github.com/winnow/winnow/compaction"
 // Bytes estimates the memory that s takes.
 func (s State) Bytes() int {
 	const entryBytes, checkpointBytes, slotBytes, partBytes, contentBytes, markBytes = 256, 256, 64, 16, 192, 16
-	n := entryBytes * len(s.Ledger)
+	n := entryBytes * (len(s.Ledger) + len(s.Calls))
 	for _, note := range s.Notes {
 		n += len(note)
 	}

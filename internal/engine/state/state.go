@@ -11,6 +11,7 @@ import (
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/policy"
+	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -37,6 +38,8 @@ type State struct {
 	SkippedAt, Shortfall int
 	// Attachments are what automatic recall has found since the last checkpoint, in the order of their messages.
 	Attachments []*view.Attachment
+	// Calls are the calls of the recall tool whose arguments the harness does not keep, oldest first.
+	Calls []recall.Call
 
 	Calibration Calibration
 	Ledger      []compaction.Entry

@@ -29,7 +29,8 @@ const (
 var (
 	marked = regexp.MustCompile(`(?i)^(?:<(?:returncode|output|observation|result|error|stdout|tool_\w+|function_results?)[ >]` +
 		`|\[[^\n]{1,400}\] Result:|\[ERROR\] |EXECUTION RESULT of )`)
-	stub   = regexp.MustCompile(`^\[[^\n]*; (?:\w+ )?(?:ref|hash) [0-9a-f]+\]`)
+	stub = regexp.MustCompile(`^\[(?:[^\n]*; (?:\w+ )?(?:ref|hash) [0-9a-f]+\]|(?:media removed, )?(?:\d+ bytes )?removed\]` +
+		`|read of [^\n]* removed, |same as a later output of )`)
 	worded = regexp.MustCompile(`(?i)^(?:observation|(?:(?:tool|command|code|execution) )?(?:output|result|response|logs)|(?:exit|return) ?code|stdout)[ \d]{0,5}:`)
 	header = regexp.MustCompile(`^\[[^\n]{1,400}\] Result:$`)
 )
