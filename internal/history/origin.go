@@ -21,14 +21,22 @@ func Marked(messages []llm.Message) []llm.Message {
 	return messages
 }
 
+// dateLayout names the month, because a question does.
+const dateLayout = "2 January 2006"
+
 // EachOrigin calls visit with the indices of each part, in order, and with who or what that part came from
-// and when. Steps are counted from the start of the conversation, and the opening is step 0.
+// and when. Steps are counted from the start of the conversation, and the opening is step 0. A message
+// without a time has the date of the one before.
 func EachOrigin(messages []llm.Message, visit func(message, part int, origin archive.CatalogEntry)) {
+	date := ""
 	each := func(from, to, step int, outputs []Output) {
 		for i := from; i < to; i++ {
 			m := &messages[i]
+			if !m.Time.IsZero() {
+				date = m.Time.Format(dateLayout)
+			}
 			for j := range m.Parts {
-				origin := archive.CatalogEntry{Source: sourceOf(m, &m.Parts[j]), Name: m.Name, Step: step}
+				origin := archive.CatalogEntry{Source: sourceOf(m, &m.Parts[j]), Name: m.Name, Step: step, Date: date}
 				if len(outputs) > 0 && outputs[0].Message == i && outputs[0].Part == j {
 					origin.Name, outputs = cmp.Or(outputs[0].Call.Name, m.Name), outputs[1:]
 				} else if m.Parts[j].Kind == llm.KindCall {

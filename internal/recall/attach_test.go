@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -104,6 +105,9 @@ func TestRecordsAreAttachedWhole(t *testing.T) {
 func TestPassagesHaveTheDateThatTheHarnessGave(t *testing.T) {
 	h := among(talk{model("Morning."), user("[2031-03-04 09:00] Hi again.")}, talk{model(weighed)}, talk{model("Evening."), user("[9 pm on 7 May, 2031] Bye.")})
 	assert.Regexp(t, `(?s)\n\[2031-03-04 09:00\]\n[^[]*`+weighed, attached(t, nil, asking(h, "What does my parcel weigh?")).Text)
+	timed := among(talk{model(weighed)})
+	timed[3].Time = time.Date(2031, 3, 4, 9, 0, 0, 0, time.UTC)
+	assert.Equal(t, []string{"step 7 assistant [4 March 2031]: " + weighed + "\n"}, rowsOf(t, timed, request{Search: "kilos"}))
 	for text, want := range map[string]string{
 		"<env>\nToday's date: 2031-03-04\n</env>": "2031-03-04", "[Smith 2019] says so.": "", "[1, 2, 2020]": "", "It was on 2031-03-04.": "",
 	} {

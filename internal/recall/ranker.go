@@ -52,10 +52,10 @@ func (g *rankGuard) rerank(ctx context.Context, c *corpus, q query, byWords []in
 	var shown []string
 	for _, n := range c.candidates(byWords) {
 		if text := c.redacted(c.passage(n)); text != "" {
-			offered, shown = append(offered, n), append(shown, text)
+			offered, shown = append(offered, n), append(shown, plaintext.Secrets{}.Hide(text))
 		}
 	}
-	order, err := g.order(ctx, plaintext.Redact(q.text), shown)
+	order, err := g.order(ctx, plaintext.Secrets{}.Hide(q.text), shown)
 	for i, at := range order {
 		order[i] = offered[at]
 	}
