@@ -126,11 +126,13 @@ func TestARefreshMayComeWithAnEdit(t *testing.T) {
 		"an exchange is deleted":    without(5, 7).turn("alpha"),
 		"the oldest are dropped":    without(0, 10).turn("alpha"),
 		"an old message is changed": c.rewrite(2, strings.ToUpper).turn("alpha"),
+		"it is back at its start":   newChat().turns("alpha", 28),
 		"a turn is rewound":         without(len(c.messages)-3, len(c.messages)).say("Something else."),
 	} {
 		saved := new(watched)
 		r := newRig(t, transport.Options{Conversation: winnow.Options{Store: saved}}, nil)
-		r.begin("first", c)
+		r.begin("first", newChat().turns("alpha", 28))
+		r.under("first", c)
 		assert.True(t, r.under("second", next), name)
 		require.NoError(t, r.Delete(t.Context(), r.lastCaller(), "one"))
 		assert.Empty(t, saved.withTexts(), name)

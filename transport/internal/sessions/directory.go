@@ -190,13 +190,13 @@ func (n *named) likeness(ctx context.Context, h *hashedHistory) likeness {
 		return unlike
 	}
 	const enoughReplies = 4
-	at := h.stepOf(&m)
+	at, next := h.stepOf(&m), h.mark(habits{})
 	switch like, now := h.likeness(&m, at, false); {
 	case m.Replies == 0 && h.replies() > 1, m.Replies < 2 && !now.Grows:
 		return unlike
 	case like > unlike:
 		return like
-	case m.Replies < enoughReplies, h.step(h.replies()).Stem == m.Began, h.first() != m.First && at == m.Replies:
+	case m.Replies < enoughReplies, next.Stem == m.Began[0] && next.Whole != m.Began[1], next.First != m.First && at == m.Replies:
 		return unlike // It may be another user's, with the same canned turns or the same answers.
 	case m.Ending.CarriedOnBy(h.chain):
 		return shifted // The user has edited or rewound it.

@@ -88,8 +88,8 @@ type mark struct {
 	Whole  uint64        `json:"whole,omitempty"`
 	First  uint64        `json:"first,omitempty"`
 	Ending history.Trace `json:"ending,omitempty"`
-	// Began is the Stem of the first request under an id, whose replies may be canned ones.
-	Began uint64 `json:"began,omitempty"`
+	// Began has the Stem and the Whole of the first request under an id, whose replies may be canned ones.
+	Began [2]uint64 `json:"began,omitzero"`
 	habits
 }
 

@@ -137,8 +137,8 @@ func (f *sideFilter) admit(h *hashedHistory, turn uint64, now time.Time) bool {
 		f.sides = append(f.sides[max(len(f.sides)-mostSideLines+1, 0):], side)
 		return false
 	}
-	if m.Began = m.Stem; f.main != nil {
-		m.Began = cmp.Or(f.main.Began, m.Stem)
+	if m.Began = [2]uint64{m.Stem, m.Whole}; f.main != nil {
+		m.Began = cmp.Or(f.main.Began, m.Began)
 		_, m.habits = h.likeness(f.main, h.stepOf(f.main), true)
 	}
 	f.main, f.mainAt, f.turn = m, now, turn
