@@ -306,7 +306,7 @@ func TestALabelledSecretReachesTheModelFromNoPartOfTheJob(t *testing.T) {
 		assert.Contains(t, req.User, `DB_PASSWORD=[redacted]\nCOMMIT=3f786850e387`)
 		return llm.Summary{Text: "Logged in."}, nil
 	}
-	_, err := Summarize(t.Context(), job)
+	_, _, err := Summarize(t.Context(), job)
 	require.NoError(t, err)
 }
 

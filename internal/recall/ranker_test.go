@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/llm"
 )
 
 type rankerFunc func() ([]float64, error)
@@ -68,4 +72,20 @@ func TestARankerThatHangsIsLeftAloneUntilItReturns(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []int{2}, order)
 	})
+}
+
+type watchingRanker struct{ saw *string }
+
+func (r watchingRanker) Rank(_ context.Context, query string, passages []string) ([]float64, error) {
+	*r.saw = query + strings.Join(passages, "")
+	return make([]float64, len(passages)), nil
+}
+
+func TestARankerIsNotShownALabelledSecret(t *testing.T) {
+	var saw string
+	h := History{Messages: []llm.Message{history.Say(llm.RoleUser, "The ferry has DB_PASSWORD=Xq7fakePassw0rd"), history.Say(llm.RoleAssistant, "Noted.")}}
+	_, err := New(nil, watchingRanker{&saw}).Handle(t.Context(), h, `{"search":"ferry password=Xq7fakePassw0rd"}`)
+	require.NoError(t, err)
+	assert.Contains(t, saw, "DB_PASSWORD=[redacted]")
+	assert.NotContains(t, saw, "Xq7")
 }
