@@ -40,13 +40,13 @@ func (t Tiered) Threshold() float64 { return cmp.Or(t.From[0], defaultFrom) }
 func (t Tiered) Compact(ctx context.Context, req winnow.Request) (winnow.Result, error) {
 	w := newWorkspace(req)
 	var report winnow.Report
+	budget, counted := w.Budget, 0
 	for i, phase := range []func(*workspace){t.shorten, t.stub, t.skeleton} {
 		if err := ctx.Err(); err != nil {
 			return winnow.Result{}, err
 		}
-		budget := w.Budget
-		if w.edits > 0 {
-			budget.Used = w.used()
+		if w.edits > counted {
+			budget.Used, counted = w.used(), w.edits
 		}
 		if forced := w.Force && (w.edits == 0 || budget.Used > w.Target); !forced && budget.Ratio() < cmp.Or(t.From[i], defaultFrom) {
 			break
@@ -99,6 +99,7 @@ func (t Tiered) skeleton(w *workspace) {
 }
 
 func (t Tiered) drop(w *workspace, drop func(winnow.Step) bool) {
-	older := w.older(keep(t.Keep))
-	w.drop(w.Budget.Window/100*tieredUsers, func(i int) bool { return i < len(older) && drop(older[i]) })
+	if older := w.older(keep(t.Keep)); slices.ContainsFunc(older, drop) {
+		w.drop(w.Budget.Window/100*tieredUsers, func(i int) bool { return i < len(older) && drop(older[i]) })
+	}
 }

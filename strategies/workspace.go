@@ -143,7 +143,7 @@ func (w *workspace) reply(s winnow.Step, test func(winnow.Part) bool) bool {
 // messages, it returns those instead. That can happen because a digest may cost more than a light
 // pass frees.
 func (w *workspace) result(given []winnow.Message, report winnow.Report) winnow.Result {
-	if w.edits == 0 || w.Meter.Messages(w.Messages...) >= w.Meter.Messages(given...) {
+	if n := history.SharedPrefix(given, w.Messages); w.edits == 0 || w.Meter.Messages(w.Messages[n:]...) >= w.Meter.Messages(given[n:]...) {
 		return winnow.Result{Messages: given, Report: winnow.Report{Warnings: report.Warnings}}
 	}
 	return winnow.Result{Messages: w.Messages, Report: report}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/winnow/winnow/cmd/winnow/internal/replay"
@@ -20,6 +21,10 @@ func (c *command) replay(ctx context.Context) error {
 	if c.emit {
 		return c.emitRequests(ctx)
 	}
+	// Each trial of a strategy makes garbage many times the size of what lasts. Memory that is never touched
+	// takes no room, and makes the collector wait until that much more has been allocated.
+	ballast := make([]byte, 128<<20)
+	defer runtime.KeepAlive(ballast)
 	// A page that has nowhere to go should fail before the work, not after it.
 	if _, err := os.Stat(filepath.Dir(c.html)); c.html != "" && err != nil {
 		return inFile(c.html, err)

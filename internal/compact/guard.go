@@ -2,6 +2,7 @@ package compact
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/winnow/winnow/compaction"
 	"github.com/winnow/winnow/internal/history"
@@ -17,13 +18,14 @@ import (
 type side struct {
 	messages []llm.Message
 	history.Outline
-	parts  history.Census
+	// parts is counted only if a rule needs it, which takes longer than all else here.
+	parts  func() history.Census
 	digest digest.Digest
 }
 
 func sideOf(messages []llm.Message) side {
 	o := history.OutlineOf(messages)
-	return side{messages, o, history.CensusOf(messages), digest.Parse(o.Digest)}
+	return side{messages, o, sync.OnceValue(func() history.Census { return history.CensusOf(messages) }), digest.Parse(o.Digest)}
 }
 
 // comparison holds what a strategy was given and what it returned. Each of its methods

@@ -79,7 +79,7 @@ func (c *comparison) same(a, b llm.Message) bool {
 
 // holds reports whether the result still has a part, either in place or quoted in the digest.
 func (c *comparison) holds(p *llm.Part) bool {
-	return c.after.parts.Count(p) > 0 || c.rules.BoundReasoning && p.Kind == llm.KindReasoning ||
+	return c.after.parts().Count(p) > 0 || c.rules.BoundReasoning && p.Kind == llm.KindReasoning ||
 		history.IsBlank(*p) || p.Kind == llm.KindText && c.quotes(p.Text)
 }
 

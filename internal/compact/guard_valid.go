@@ -17,7 +17,7 @@ func (c *comparison) empty() string {
 	}
 	return c.after.find("blank text", func(_ *llm.Message, p *llm.Part) bool {
 		blankResult := p.Kind == llm.KindResult && len(p.Media) == 0 && strings.TrimSpace(p.Text) == ""
-		return (history.IsBlank(*p) || blankResult) && c.before.parts.Count(p) == 0
+		return (history.IsBlank(*p) || blankResult) && c.before.parts().Count(p) == 0
 	})
 }
 
@@ -31,8 +31,18 @@ func emptyMessages(messages []llm.Message) (n int) {
 }
 
 func (c *comparison) calls() string {
+	// A result that only leaves calls out has them in their order, which is quick to see.
+	was, is := history.CallsIn(c.before.messages).Parts, history.CallsIn(c.after.messages).Parts
+	for ; len(was) > 0 && len(is) > 0; was = was[1:] {
+		if history.KeyOf(was[0]) == history.KeyOf(is[0]) {
+			is = is[1:]
+		}
+	}
+	if len(is) == 0 {
+		return ""
+	}
 	return c.after.find("a call was invented or changed", func(_ *llm.Message, p *llm.Part) bool {
-		return p.Kind == llm.KindCall && c.after.parts.Count(p) > c.before.parts.Count(p)
+		return p.Kind == llm.KindCall && c.after.parts().Count(p) > c.before.parts().Count(p)
 	})
 }
 
@@ -48,9 +58,9 @@ func (c *comparison) pairs() string {
 
 func (c *comparison) reasoning() string {
 	edited := c.after.find("signed content or reasoning was edited", func(_ *llm.Message, p *llm.Part) bool {
-		return (p.Kind == llm.KindReasoning || p.Signature != "") && c.before.parts.Count(p) == 0
+		return (p.Kind == llm.KindReasoning || p.Signature != "") && c.before.parts().Count(p) == 0
 	})
-	if edited != "" || c.rules.BoundReasoning {
+	if edited != "" || c.rules.BoundReasoning || !history.Reasoned(c.before.messages) {
 		return edited
 	}
 	// A part that is only ever seen in a reply with reasoning must come with that whole reply.
@@ -64,7 +74,7 @@ func (c *comparison) reasoning() string {
 		}
 	}
 	bound := func(m llm.Message) bool {
-		return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return plain.Count(&p) == 0 && c.before.parts.Count(&p) > 0 })
+		return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return plain.Count(&p) == 0 && c.before.parts().Count(&p) > 0 })
 	}
 	for _, s := range c.after.Steps {
 		if reply := c.after.messages[s.Start:s.Reply]; slices.ContainsFunc(reply, bound) && !reasoned[hasher.Run(reply)] {

@@ -102,7 +102,14 @@ func (p *Pass) newBatch(ctx context.Context, readOnly bool) *archive.Batch {
 
 // SizeOf returns the size of the whole request with those messages.
 func (p *Pass) SizeOf(messages []llm.Message) history.Size {
-	size := history.Size{Tokens: p.Request.Meter.Request(messages), Bytes: p.HeadBytes}
+	size := p.bulkOf(messages)
+	size.Tokens += p.Request.Meter.Request(messages)
+	return size
+}
+
+// bulkOf is SizeOf without the tokens, which take much longer to count.
+func (p *Pass) bulkOf(messages []llm.Message) history.Size {
+	size := history.Size{Bytes: p.HeadBytes}
 	for i := range messages {
 		size = size.Plus(history.Bulk(messages[i].Parts...))
 	}
@@ -116,8 +123,8 @@ func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) O
 	r.Models, r.Archive = p.onSent(models), p.newBatch(ctx, readOnly)
 	out := Outcome{batch: r.Archive}
 
-	if size := p.SizeOf(given); size.Bytes > p.Limit.Bytes || size.Images > p.Limit.Images {
-		r.Messages = r.ShedMedia(size, p.Limit)
+	if size := p.bulkOf(given); size.Bytes > p.Limit.Bytes || size.Images > p.Limit.Images {
+		r.Messages = r.ShedMedia(p.SizeOf(given), p.Limit)
 		size = p.SizeOf(r.Messages)
 		r.Tokens, r.Job = size.Tokens, p.narrow(r.Job, size)
 	}

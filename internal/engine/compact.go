@@ -71,6 +71,9 @@ func (c *Conversation) carryOut(ctx context.Context, at position, p *plan) (_ po
 	r = join(r, applied(out.Report, p.reason))
 	if at = c.push(at, p, out); out.TooLarge == nil {
 		at.state.Record(p.completed(entry, out, at.size.Tokens))
+		if p.situation.Exhausted(at.size.Tokens) {
+			at.state.SkippedAt, at.state.Shortfall = at.size.Tokens, 0
+		}
 		return at, r, nil
 	}
 	// The smallest request stays as the view, for the caller to look at, but the call's changes to the state

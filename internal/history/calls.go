@@ -22,17 +22,21 @@ type callKey struct {
 }
 
 // CallsIn returns the calls of a reply, none of them answered yet.
-func CallsIn(reply []llm.Message) Calls {
-	var c Calls
+func CallsIn(reply []llm.Message) (c Calls) {
+	c.reset(reply)
+	return c
+}
+
+// reset is CallsIn in the memory that c has.
+func (c *Calls) reset(reply []llm.Message) {
+	*c = Calls{Parts: c.Parts[:0], Answered: c.Answered[:0]}
 	for i := range reply {
 		for j := range reply[i].Parts {
 			if p := &reply[i].Parts[j]; p.Kind == llm.KindCall {
-				c.Parts = append(c.Parts, p)
+				c.Parts, c.Answered = append(c.Parts, p), append(c.Answered, false)
 			}
 		}
 	}
-	c.Answered = make([]bool, len(c.Parts))
-	return c
 }
 
 // Answer marks the call that a result answers, and returns its index, or -1 if

@@ -42,9 +42,19 @@ type Output struct {
 // OutlineOf finds the opening, the digest and the steps of a history.
 func OutlineOf(messages []llm.Message) Outline {
 	o := OpeningOf(messages)
+	if o.First == len(messages) {
+		return o
+	}
+	// Most steps have two messages and one output. A long history is outlined often, so its steps share one list.
+	o.Steps = make([]Step, 0, (len(messages)-o.First+1)/2)
+	outputs := make([]Output, 0, cap(o.Steps))
+	var calls Calls
 	for at := o.First; at < len(messages); {
-		s := StepAt(messages, at)
-		s.Outputs = outputsOf(messages, s)
+		s, from := StepAt(messages, at), len(outputs)
+		calls.reset(messages[s.Start:s.Reply])
+		if outputs = appendOutputs(outputs, messages, s, &calls); len(outputs) > from {
+			s.Outputs = slices.Clip(outputs[from:])
+		}
 		o.Steps, at = append(o.Steps, s), s.End
 	}
 	return o
@@ -114,14 +124,13 @@ func StepAt(messages []llm.Message, start int) Step {
 	return Step{Start: start, Reply: reply, End: nextReply(messages, reply)}
 }
 
-func outputsOf(messages []llm.Message, s Step) []Output {
-	var outputs []Output
-	calls := CallsIn(messages[s.Start:s.Reply])
+func appendOutputs(outputs []Output, messages []llm.Message, s Step, calls *Calls) []Output {
 	// written is the call that the reply makes in plain text. It is looked for only if an output needs it.
 	var written *llm.Part
 	for i := s.Reply; i < s.End; i++ {
-		for j, p := range messages[i].Parts {
-			if !messages[i].IsOutput(p) {
+		for j := range messages[i].Parts {
+			p := &messages[i].Parts[j]
+			if !messages[i].IsOutput(*p) {
 				continue
 			}
 			out := Output{Message: i, Part: j}
@@ -130,7 +139,7 @@ func outputsOf(messages []llm.Message, s Step) []Output {
 					written = writtenCall(messages[s.Start:s.Reply])
 				}
 				out.Call = *written
-			} else if at, _ := calls.Answer(&p); at >= 0 {
+			} else if at, _ := calls.Answer(p); at >= 0 {
 				out.Call = *calls.Parts[at]
 			}
 			outputs = append(outputs, out)

@@ -38,7 +38,7 @@ const (
 // Pair matches calls with results. The messages must begin at the start of a step
 // or of the history. In the latter case the first step has an empty reply.
 func Pair(messages []llm.Message, rules provider.Rules) Pairing {
-	var all Pairing
+	all := Pairing{Steps: make([]PairedStep, 0, len(messages)/2+1)}
 	// waiting holds the step and the call, by id, whose result may come in a later step.
 	waiting := map[string][2]int{}
 	for at := 0; at < len(messages); {

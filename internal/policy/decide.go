@@ -150,7 +150,18 @@ const retryGrowth = 4
 func (s Situation) triedLately() bool {
 	growth := s.Used - s.SkippedAt
 	return s.SkippedAt > 0 && growth >= 0 && growth < max(PercentOf(s.Window, retryGrowth), s.Shortfall) &&
-		Required(s.Used, s.Window) == Required(s.SkippedAt, s.Window)
+		(s.ownThreshold() || Required(s.Used, s.Window) == Required(s.SkippedAt, s.Window))
+}
+
+// ownThreshold reports whether the strategy acts from a threshold above the ladder's first rung, and so does not go by rungs.
+func (s Situation) ownThreshold() bool {
+	return s.MinGain == nil && s.trigger() == 0 && s.Threshold > float64(compaction.BudgetReduce.Percent())/100
+}
+
+// Exhausted reports whether a compaction left the usage where the strategy would be asked again at the next call.
+// It has just done all that it can, so the compaction counts as a trial that was not worth making.
+func (s Situation) Exhausted(after int) bool {
+	return s.ownThreshold() && (compaction.Budget{Used: after, Window: s.Window}).Ratio() >= s.Threshold
 }
 
 // Forced reports whether the strategy must meet the target whatever its own

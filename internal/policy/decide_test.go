@@ -68,6 +68,7 @@ func TestWhenACompactionIsTried(t *testing.T) {
 		{"it is repeated after 4% of growth", at(65_000, skippedAt(61_000)), goAhead},
 		{"it is not repeated while too little has been added for it to pay", at(69_000, skippedAt(61_000), func(s *Situation) { s.Shortfall = 9000 }), compaction.Skipped},
 		{"it is repeated at the next rung", at(70_001, skippedAt(69_000)), goAhead},
+		{"a strategy with a threshold of its own has no rungs", at(80_001, skippedAt(79_000), func(s *Situation) { s.Threshold = 0.75 }), compaction.Skipped},
 		{"it is repeated once the cache has expired", at(63_000, skippedAt(61_000), cacheExpired), goAhead},
 		{"attachments do not count towards the strategy's threshold", at(75_000, recalled(20_000)), compaction.Wait},
 		{"they are dropped where steps would be folded", at(81_000, recalled(30_000)), goAhead},
@@ -158,4 +159,9 @@ func TestHowFarACompactionGoes(t *testing.T) {
 	assert.Equal(t, 3500, DefaultTarget(1000, 6000), "but to no more than half of a small window")
 	assert.Equal(t, 25_000, at(82_000, func(s *Situation) { s.Policy.Target = 25 }).Target(fixed), "to the target, if one is set")
 	assert.Equal(t, fixed+7000, at(30_000, trigger(30)).Target(fixed), "further, under a low trigger")
+}
+
+func TestACompactionThatEndsPastTheThresholdCountsAsATrial(t *testing.T) {
+	own := at(90_000, func(s *Situation) { s.Threshold = 0.75 })
+	assert.Equal(t, []bool{true, false, false}, []bool{own.Exhausted(75_000), own.Exhausted(74_999), at(90_000).Exhausted(75_000)})
 }
