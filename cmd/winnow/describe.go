@@ -23,7 +23,7 @@ func describeReport(r replay.Report, s replay.Summary) string {
 	if alone && len(first.Runs) == 1 {
 		fmt.Fprintln(&b, describeCalls(first.Runs[0].Requests, first.Window))
 	}
-	t := table{align: "lrrrrrrr"}
+	t := table{align: "lrrrrrrrr"}
 	for _, row := range s.Table {
 		t.add(row...)
 	}

@@ -18,6 +18,7 @@ type needs struct {
 	ids map[uint64]int
 	// byCall[i] lists the needs of the action that followed call i+1.
 	byCall [][]need
+	count  int
 }
 
 // need is a name or a line. A name has one mark, and a line has one for each of
@@ -26,6 +27,8 @@ type need struct {
 	text  string
 	line  bool
 	marks []int
+	// number counts the needs before it, in all the actions.
+	number int
 }
 
 func needsOf(p winnow.Prompt) *needs {
@@ -42,6 +45,10 @@ func needsOf(p winnow.Prompt) *needs {
 		}
 		// The agent made up whatever the history does not show.
 		ns.byCall[i] = slices.DeleteFunc(ns.byCall[i], func(n need) bool { return !history.shows(n) || !history.canLose(n) })
+		for j := range ns.byCall[i] {
+			ns.byCall[i][j].number = ns.count
+			ns.count++
+		}
 	}
 	return ns
 }

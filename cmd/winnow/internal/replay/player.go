@@ -48,8 +48,7 @@ func (pl *player) play(ctx context.Context, call int) (err error) {
 			return err
 		}
 	}
-	pl.record(c)
-	return nil
+	return pl.record(ctx, c)
 }
 
 // start takes the first n messages of the recording as the last request.
@@ -120,8 +119,8 @@ func (pl *player) advance(c *Call, messages []winnow.Message, shared int) {
 	c.Kinds, c.Cost = pl.tallies[len(messages)], pl.rec.cost(*c)
 }
 
-// record finds what the next action needed and c lacked, and adds c to the run.
-func (pl *player) record(c Call) {
+// record finds what the next action needed and c lacked, searches for that, and adds c to the run.
+func (pl *player) record(ctx context.Context, c Call) error {
 	score := Score{Calls: 1, Peak: c.Tokens, PeakRatio: winnow.Budget{Used: c.Tokens, Window: pl.rec.window}.Ratio(), Cost: c.Cost}
 	if c.Over {
 		score.Over = 1
@@ -137,10 +136,16 @@ func (pl *player) record(c Call) {
 		if loss.Needed++; pl.started && !pl.index.shows(n) {
 			loss.Gone++
 			c.Gone = append(c.Gone, n.text)
+			recall, err := pl.rec.search(ctx, c.Call, n)
+			if err != nil {
+				return err
+			}
+			score.add(Score{Recall: recall})
 		}
 	}
 	pl.run.add(score)
 	pl.run.Requests = append(pl.run.Requests, c)
+	return nil
 }
 
 func sameSlice(a, b []winnow.Message) bool {

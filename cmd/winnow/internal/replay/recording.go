@@ -27,11 +27,12 @@ type recording struct {
 	idle winnow.Decision
 
 	// window is the room for the prompt, in tokens.
-	window  int
-	meter   *winnow.Meter
-	needs   *needs
-	cache   winnow.Cache
-	secrets plaintext.Secrets
+	window   int
+	meter    *winnow.Meter
+	needs    *needs
+	cache    winnow.Cache
+	secrets  plaintext.Secrets
+	searches *searches
 }
 
 func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording, error) {
@@ -53,6 +54,7 @@ func newRecording(ctx context.Context, p winnow.Prompt, s Settings) (*recording,
 	for i, m := range p.Messages {
 		r.tallies = append(r.tallies, r.tallies[i].plus(r.meter, m, digest))
 	}
+	r.searches = newSearches(r.needs.count, r.tallies[len(p.Messages)].Total())
 	if tooLarge != nil {
 		r.overflow = overflowAt(len(r.points), tooLarge)
 		err = r.findFirstOverflow(ctx, conv)

@@ -228,6 +228,20 @@ func TestGoneIsWhatAnActionTookFromRemovedHistory(t *testing.T) {
 	assert.ElementsMatch(t, []string{"lateFee", `return total + "due" + lateFee`}, run.Requests[2].Gone)
 }
 
+func TestASearchFindsOnlyWhatItsFirstPageShows(t *testing.T) {
+	var long strings.Builder
+	for i := range 3000 {
+		fmt.Fprint(&long, i, " ")
+	}
+	body := chat(t, winnow.User("Begin."),
+		winnow.Assistant("", winnow.Call("a", "look", "{}")), winnow.ToolResult("a", "The surcharge is lateFee.\n"+long.String()),
+		winnow.Assistant("", winnow.Call("b", "look", "{}")), winnow.ToolResult("b", "nothing"),
+		winnow.Assistant("", winnow.Call("c", "change", `{"name":"lateFee","line":"`+long.String()+`"}`)), winnow.ToolResult("c", "ok"))
+	_, run := compare(t, body, forgetful{}, 30_000)
+	assert.Equal(t, Recall{Searched: 2, Found: 1}, run.Recall)
+	assert.Equal(t, []int{1, 81}, []int{newSearches(500, 100_000).stride, newSearches(5000, 1_600_000).stride})
+}
+
 func TestFencedCommandIsAnAction(t *testing.T) {
 	body := chat(t, winnow.User("See read_me."), winnow.Assistant("Not see_this.\n```bash\ncat read_me\n```"), winnow.User("<output>text</output>"))
 	needs := needsOf(body.Prompt).byCall[0]

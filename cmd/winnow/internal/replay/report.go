@@ -85,9 +85,10 @@ type Score struct {
 	Over     int `json:"over"`
 	Rewrites int `json:"rewrites"`
 	// Cost is in tokens at the plain input price.
-	Cost  int  `json:"cost"`
-	Names Loss `json:"names"`
-	Lines Loss `json:"lines"`
+	Cost   int    `json:"cost"`
+	Names  Loss   `json:"names"`
+	Lines  Loss   `json:"lines"`
+	Recall Recall `json:"recall"`
 }
 
 func (s *Score) add(t Score) {
@@ -98,6 +99,14 @@ func (s *Score) add(t Score) {
 	s.Cost += t.Cost
 	s.Names = Loss{s.Names.Needed + t.Names.Needed, s.Names.Gone + t.Names.Gone}
 	s.Lines = Loss{s.Lines.Needed + t.Lines.Needed, s.Lines.Gone + t.Lines.Gone}
+	s.Recall = Recall{s.Recall.Searched + t.Recall.Searched, s.Recall.Found + t.Recall.Found}
+}
+
+// Recall counts the gone names and lines for which a search was made, and those that it found. In a
+// long recording, those are a sample.
+type Recall struct {
+	Searched int `json:"searched"`
+	Found    int `json:"found"`
 }
 
 // Loss counts the things that the agent's actions took from the history, and how

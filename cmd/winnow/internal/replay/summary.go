@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/winnow/winnow/internal/plaintext"
 )
@@ -23,17 +24,25 @@ type Summary struct {
 func (r Report) Summary() Summary {
 	s := Summary{
 		About: about(r), Verdict: verdict(r),
-		Table: [][]string{{"strategy", "peak", "usage", "over", "rewrites", "cost", "names gone", "lines gone"}},
+		Table: [][]string{{"strategy", "peak", "usage", "over", "rewrites", "cost", "names gone", "lines gone", "found"}},
 		Method: []string{
 			fmt.Sprintf("cost: input tokens, those cached at %v and the rest at %v", r.ReadPrice, r.WritePrice),
 			fmt.Sprintf("gone: out of %s and %s that the agent's actions took from the history",
 				plaintext.Counted(r.Totals[0].Names.Needed, "name"), plaintext.Counted(r.Totals[0].Lines.Needed, "line")),
+			"found: of what was gone, what the recall tool brings back if the agent knows to search for it",
 		},
 	}
+	if slices.ContainsFunc(r.Totals, func(t Score) bool { return t.Recall.Searched < t.Names.Gone+t.Lines.Gone }) {
+		s.Method[2] += ", in a sample"
+	}
 	for _, t := range r.Totals {
+		found := "-"
+		if t.Recall.Searched > 0 {
+			found = plaintext.Percent(t.Recall.Found, t.Recall.Searched)
+		}
 		s.Table = append(s.Table, []string{
 			t.Strategy, plaintext.Grouped(t.Peak), fmt.Sprintf("%.0f%%", 100*t.PeakRatio), plaintext.Grouped(t.Over),
-			plaintext.Grouped(t.Rewrites), plaintext.Grouped(t.Cost), lossCell(t.Names), lossCell(t.Lines),
+			plaintext.Grouped(t.Rewrites), plaintext.Grouped(t.Cost), lossCell(t.Names), lossCell(t.Lines), found,
 		})
 	}
 	return s

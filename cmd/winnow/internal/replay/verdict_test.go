@@ -10,7 +10,7 @@ import (
 func run(strategy string, over, cost, names, lines int) Run {
 	r := Run{Requests: []Call{{Before: 1000}}, Score: Score{
 		Strategy: strategy, Calls: 10, Peak: 7500, PeakRatio: 0.94, Over: over, Rewrites: min(names+lines, 1), Cost: cost,
-		Names: Loss{Needed: 200, Gone: names}, Lines: Loss{Needed: 50, Gone: lines},
+		Names: Loss{Needed: 200, Gone: names}, Lines: Loss{Needed: 50, Gone: lines}, Recall: Recall{Searched: names + lines, Found: lines},
 	}}
 	if over > 0 {
 		r.Peak = 9500
@@ -103,6 +103,6 @@ func TestTableAndHeading(t *testing.T) {
 	one := transcriptOf(20_000, run("staged", 0, 3000, 1, 2))
 	s := report(one).Summary()
 	assert.Equal(t, "gemini, 10 calls, room for 8,000 tokens", s.About)
-	assert.Equal(t, []string{"staged", "7,500", "94%", "0", "1", "3,000", "1   0.5%", "2   4.0%"}, s.Table[1])
+	assert.Equal(t, []string{"staged", "7,500", "94%", "0", "1", "3,000", "1   0.5%", "2   4.0%", "67%"}, s.Table[1])
 	assert.Equal(t, "2 transcripts, 20 calls", report(one, one).Summary().About)
 }
