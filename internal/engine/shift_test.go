@@ -255,3 +255,14 @@ func TestAKeyThatAStubCutInTwoGoesWithItsResult(t *testing.T) {
 	require.Contains(t, textOf(c.fit(with("session "+strings.Repeat("Zq9fK2mQ", 500))).Messages), "Zq9fK2mQZq9fK2mQ")
 	assert.NotContains(t, textOf(c.fit(with("session [removed]")).Messages), "Zq9fK2mQ")
 }
+
+func TestAResultThatIsCutALittleMoreAtEachTurnCostsNothing(t *testing.T) {
+	prompt := func(steps int) winnow.Prompt {
+		m := historyOf(steps)
+		m[5] = winnow.ToolResult("c1", fmt.Sprintf("%s\n[%d bytes omitted]", outputOf(1)[:3000-steps], 950+steps))
+		return winnow.Prompt{Messages: m}
+	}
+	c := newConversation(t, &folding{}, saying("They looked for it."))
+	sent := c.expect(winnow.Compacted, prompt(80)).Messages
+	assert.Equal(t, sent, c.expect(winnow.Wait, prompt(81)).Messages[:len(sent)])
+}

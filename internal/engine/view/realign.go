@@ -1,6 +1,7 @@
 package view
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -155,10 +156,15 @@ func (a *alignment) place() bool {
 	return a.end > 0
 }
 
-// isShortened reports whether the new message with index j is a tool's output that the harness has put in the
-// place of the larger one with index i. Any other change to a message makes it another message.
+// cutNote finds the words with which harnesses say that they have cut an output.
+var cutNote = regexp.MustCompile(`(?i)\b(truncated|omitted|collapsed|elided|cleared|masked)\b`)
+
+// isShortened reports whether the new message with index j is a tool's output that the harness has cut down
+// from the one with index i. It must be clearly smaller or else say that it was cut, since some harnesses cut
+// the same output a little more at each turn. Any other change to a message makes it another message.
 func (a *alignment) isShortened(i, j int) bool {
-	if i >= len(a.c.Sizes) || sizeOf(&a.given[j])+1 >= a.c.Sizes[i] || a.now[j].Kind != a.was[i].Kind {
+	saysCut := func(p llm.Part) bool { return cutNote.MatchString(p.Text) }
+	if i >= len(a.c.Sizes) || a.now[j].Kind != a.was[i].Kind || sizeOf(&a.given[j])+1 >= a.c.Sizes[i] && !slices.ContainsFunc(a.given[j].Parts, saysCut) {
 		return false
 	}
 	if a.marked == nil {
