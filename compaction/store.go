@@ -11,8 +11,8 @@ import "context"
 type Store interface {
 	// Load returns the state that was last saved, or nil if there is none.
 	Load(ctx context.Context, id string) ([]byte, error)
-	// Swap saves next, whole or not at all, if the saved state is still old. A nil old stands
-	// for no state. If the saved state is another, Swap returns ErrConflict.
+	// Swap saves next, whole or not at all, if the saved state is still old. If the saved state is
+	// another, Swap returns ErrConflict. Nil stands for no state, so with a nil next it does what Delete does.
 	Swap(ctx context.Context, id string, old, next []byte) error
 	// Put archives texts by reference. A reference is a hash in lower-case hexadecimal. If Put
 	// succeeds, all the texts can be read back until the store's bounds evict them.

@@ -101,7 +101,7 @@ func (f *Folder) Swap(ctx context.Context, id string, old, next []byte) error {
 		case bytes.Equal(saved, next):
 			return finishKilledWrite(dir)
 		case len(next) == 0:
-			return remove(dir, stateFile)
+			return f.removeConversation(dir)
 		}
 		if err := writeID(dir, id); err != nil {
 			return err

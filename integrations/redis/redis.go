@@ -89,7 +89,7 @@ var (
 		local old, new, token = ARGV[2], ARGV[3], ARGV[4]
 		if redis.call('HGET', key, 'swap') == token then return 1 end
 		if (redis.call('HGET', key, 'state') or '') ~= old then return 0 end
-		redis.call('HSET', key, 'state', new, 'swap', token)
+		if new == '' then redis.call('UNLINK', key) else redis.call('HSET', key, 'state', new, 'swap', token) end
 		return 1`)
 )
 

@@ -19,7 +19,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"database/sql"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -75,19 +74,19 @@ func (s *Store) Load(ctx context.Context, id string) (state []byte, err error) {
 
 // Swap implements [winnow.Store].
 func (s *Store) Swap(ctx context.Context, id string, old, next []byte) error {
-	if len(next) == 0 {
-		return failure("save", errors.New("the state is empty"))
+	statement, args := `UPDATE winnow_conversations SET state = $2, used_ms = $3 WHERE key = $1 AND state = $4`, []any{key(id), next, time.Now().UnixMilli(), old}
+	switch {
+	case len(next) == 0:
+		statement, args = `DELETE FROM winnow_conversations WHERE key = $1 AND state = $2`, []any{key(id), old}
+	case len(old) == 0:
+		statement, args[3] = `INSERT INTO winnow_conversations (key, state, used_ms, id) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, []byte(id)
 	}
-	statement, last := `UPDATE winnow_conversations SET state = $2, used_ms = $3 WHERE key = $1 AND state = $4`, old
-	if len(old) == 0 {
-		statement, last = `INSERT INTO winnow_conversations (key, state, used_ms, id) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, []byte(id)
-	}
-	changed, resent, err := s.db.exec(ctx, statement, key(id), next, time.Now().UnixMilli(), last)
+	changed, resent, err := s.db.exec(ctx, statement, args...)
 	if err != nil || changed > 0 {
 		return failure("save", err)
 	}
-	if resent {
-		// The first attempt may have been made, and only its answer lost.
+	// The first attempt may have been made, and only its answer lost. A swap of nothing for nothing changes no row.
+	if resent || len(old)+len(next) == 0 {
 		if saved, err := s.Load(ctx, id); err != nil || bytes.Equal(saved, next) {
 			return err
 		}

@@ -1,9 +1,12 @@
 package sqlstore_test
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -191,4 +194,33 @@ func fill(b *testing.B, from source, conversations int) {
 		require.NoError(b, s.Swap(b.Context(), id, nil, []byte(strings.Repeat(id, 80))))
 		require.NoError(b, s.Put(b.Context(), id, texts))
 	}
+}
+
+func TestATransportWithNoNamedCallersDeletes(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, from source) {
+		db := from.open(t)
+		provider := httptest.NewServer(http.HandlerFunc(provide))
+		defer provider.Close()
+		compactor, err := transport.New(transport.Options{Window: window, Conversation: winnow.Options{Store: newStore(t, db)}})
+		require.NoError(t, err)
+		defer compactor.Close()
+
+		ctx, r := transport.WithID(t.Context(), "c"), newRequest()
+		for turn := range 12 {
+			r.Messages = append(r.Messages, message{"user", orderLines("client000", turn)}, message{"assistant", fmt.Sprint("Order ", turn, " is on its way.")})
+		}
+		r.Messages = append(r.Messages, message{"user", "Thank you."})
+		req, err := http.NewRequestWithContext(ctx, http.MethodPost, provider.URL+"/v1/chat/completions", bytes.NewReader(r.body()))
+		require.NoError(t, err)
+		req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer test"}, "X-Mark": {"client000"}}
+		resp, err := compactor.Client().Do(req)
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		require.Positive(t, count(t, db, "winnow_texts"))
+
+		conv, err := compactor.Conversation(ctx)
+		require.NoError(t, err)
+		require.NoError(t, conv.Delete(ctx))
+		assert.Zero(t, count(t, db, "winnow_texts"))
+	})
 }

@@ -46,7 +46,7 @@ func (s *Memory) Swap(_ context.Context, id string, old, next []byte) error {
 	case !bytes.Equal(s.states[id], old):
 		return ErrConflict
 	case len(next) == 0:
-		delete(s.states, id)
+		s.delete(id)
 	case s.states == nil:
 		s.states = map[string][]byte{strings.Clone(id): bytes.Clone(next)}
 	default:
@@ -63,11 +63,8 @@ func (s *Memory) Put(_ context.Context, id string, texts map[string]string) erro
 }
 
 // Put needs no state, which the library may keep elsewhere in memory.
-func (p Private) Put(ctx context.Context, id string, texts map[string]string) error {
-	if memory, ok := p.Store.(*Memory); ok {
-		return memory.put(id, texts, false)
-	}
-	return p.Store.Put(ctx, id, texts)
+func (p Private) Put(_ context.Context, id string, texts map[string]string) error {
+	return p.put(id, texts, false)
 }
 
 func (s *Memory) put(id string, texts map[string]string, needsState bool) error {
@@ -147,13 +144,17 @@ func (s *Memory) List(_ context.Context, prefix string) ([]string, error) {
 func (s *Memory) Delete(_ context.Context, id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.delete(id)
+	return nil
+}
+
+func (s *Memory) delete(id string) {
 	delete(s.states, id)
 	for k := range kinds {
 		for _, e := range s.archives.list(id, k) {
 			s.archives.remove(e)
 		}
 	}
-	return nil
 }
 
 func (s *Memory) limit() int {

@@ -39,7 +39,7 @@ type shared struct {
 
 // Private marks a store as the library's own in memory, which can neither hang nor panic. Its calls
 // are not timed, because a busy machine would then pass for a slow store.
-type Private struct{ Store }
+type Private struct{ *Memory }
 
 // NewShelf returns the shelf of the conversation with that id.
 func NewShelf(store Store, id string) *Shelf {

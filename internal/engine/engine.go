@@ -93,7 +93,7 @@ func New(config Config) *Conversation {
 	c.config = config.contained(&c.faults)
 	c.viewer = view.NewViewer(c.config.Counter)
 	if config.Store == nil {
-		c.shelf, c.keeper = archive.NewShelf(archive.Private{Store: archive.NewMemory(0)}, config.ID), state.NewKeeper(nil, 0)
+		c.shelf, c.keeper = archive.NewShelf(archive.Private{Memory: archive.NewMemory(0)}, config.ID), state.NewKeeper(nil, 0)
 	} else {
 		c.shelf = archive.NewShelf(config.Store, config.ID)
 		c.keeper = state.NewKeeper(c.shelf, compact.Lease(config.Models))

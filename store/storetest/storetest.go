@@ -55,6 +55,7 @@ var rules = []struct {
 	{"Remove takes out what it is given", removeTakesOut},
 	{"List finds the ids that have a state", listFinds},
 	{"Delete removes everything", deleteRemoves},
+	{"a Swap to no state deletes", swapDeletes},
 	{"Put needs a state", putNeedsState},
 	{"the caller's data is not held", dataNotHeld},
 	{"concurrent Swaps lose no update", concurrentSwaps},
@@ -186,6 +187,19 @@ func deleteRemoves(p *probe) {
 	p.swap(id, "", "anew")
 	p.wantArchive(id, nil)
 	p.wantMissing(id, refA)
+}
+
+func swapDeletes(p *probe) {
+	p.swap(id, "", "")
+	p.swap(id, "", "one")
+	p.put(id, map[string]string{refA: "a"})
+	p.wantConflict(id, "", "")
+	p.wantConflict(id, "two", "")
+	p.swap(id, "one", "")
+	p.wantState(id, "")
+	p.wantList("", nil)
+	p.swap(id, "", "anew")
+	p.wantArchive(id, nil)
 }
 
 func putNeedsState(p *probe) {

@@ -38,6 +38,7 @@ func TestCheckNamesTheBrokenRule(t *testing.T) {
 		"concurrent Swaps lose no update":                &losesUpdates{},
 		"Remove takes out what it is given":              &hidesOnly{},
 		"List finds the ids that have a state":           &listsByPattern{},
+		"a Swap to no state deletes":                     &needsAState{},
 		"Put needs a state":                              &putBegins{},
 		"of concurrent first Swaps, one wins":            &upserts{},
 		"a Put that races with Delete leaves nothing":    &checksThenPuts{},
@@ -239,11 +240,34 @@ func (s *foldsCase) Swap(ctx context.Context, id string, old, next []byte) error
 	return s.Memory.Swap(ctx, strings.ToLower(id), old, next)
 }
 
-type keepsArchive struct{ store.Memory }
+// keepsArchive lists the references of a deleted conversation again, once its id has a new state.
+type keepsArchive struct {
+	store.Memory
+	left sync.Map
+}
 
 func (s *keepsArchive) Delete(ctx context.Context, id string) error {
-	saved, _ := s.Load(ctx, id)
-	return s.Swap(ctx, id, saved, nil)
+	if refs, _ := s.Memory.Refs(ctx, id); refs != nil {
+		s.left.Store(id, refs)
+	}
+	return s.Memory.Delete(ctx, id)
+}
+
+func (s *keepsArchive) Refs(ctx context.Context, id string) ([]string, error) {
+	state, _ := s.Load(ctx, id)
+	if refs, ok := s.left.Load(id); ok && string(state) == "anew" {
+		return refs.([]string), nil
+	}
+	return s.Memory.Refs(ctx, id)
+}
+
+type needsAState struct{ store.Memory }
+
+func (s *needsAState) Swap(ctx context.Context, id string, old, next []byte) error {
+	if next == nil {
+		return errors.New("the column may not be null")
+	}
+	return s.Memory.Swap(ctx, id, old, next)
 }
 
 // sharesState hands every reader of a state the same slice.

@@ -80,7 +80,7 @@ func (c *Config) share(eighths int) int { return max(c.MaxBytes/8*eighths, 1) }
 // NewTable returns an empty table.
 func NewTable(config Config) *Table {
 	memory := func(eighths int) winnow.Store {
-		return archive.Private{Store: archive.NewMemory(config.share(eighths))}
+		return archive.Private{Memory: archive.NewMemory(config.share(eighths))}
 	}
 	t := &Table{
 		config: config, store: config.Store, unnamedArchives: memory(unnamedArchiveShare),
