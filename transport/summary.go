@@ -63,7 +63,7 @@ func (c *Call) encodeSummary(messages []winnow.Message) ([]byte, error) {
 	own := c.request.Body.Prompt.Messages
 	newest := own[len(own)-1]
 	newest.Parts = nil
-	return c.encode(nil, slices.Insert(messages, len(messages)-1, newest), c.lease.Conversation.Current().Page != "")
+	return c.encode(nil, slices.Insert(messages, len(messages)-1, newest), c.lease.Conversation.Current().Commits > 0)
 }
 
 // noEndpoint stands for [Options.SummaryModel] when the harness calls a conversation itself.

@@ -81,7 +81,11 @@ var examples = map[string]example{
 
 // run does the job inside a window of so many tokens.
 func (e example) run(ctx context.Context, window int, j job) (string, error) {
-	compactor, err := transport.New(transport.Options{Window: window})
+	compactor, err := transport.New(transport.Options{
+		Window: window,
+		// The model can ask for what was removed. A loop need only give that call some result, such as an error.
+		OfferRecall: new(true),
+	})
 	if err != nil {
 		return "", err
 	}

@@ -35,7 +35,7 @@ type Result struct {
 	Receipt  Receipt
 	// Given is the tokens that the request would have had with no compaction at all.
 	Given int
-	// Removed says that something of the history is not in the request.
+	// Removed says that something has been removed from this history, or from an earlier one of the conversation.
 	Removed bool
 }
 
@@ -109,7 +109,7 @@ func (c *Conversation) attempt(ctx context.Context, k *call, work step) (Result,
 	r := join(compaction.Report{Before: from.size.Tokens, After: to.size.Tokens, Window: to.room.Known(), Repairs: from.view.Repairs, Warnings: warnings}, done)
 	r = warned(r, append(unsaved, c.faults.Take()...)...)
 	c.logReport(ctx, r)
-	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt(), Removed: to.page() != "", Given: c.given(to)}, outcome
+	return Result{Messages: slices.Clip(to.view.Messages), Report: r, Receipt: to.receipt(), Removed: to.state.Commits > 0 || to.page() != "", Given: c.given(to)}, outcome
 }
 
 const serverHoldsHistory = "the server holds the history"

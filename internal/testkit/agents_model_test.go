@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/winnow/winnow/internal/history"
+	"github.com/winnow/winnow/internal/recall"
 )
 
 // agentTask is what the user asks, and the number of calls with which the model answers.
@@ -36,6 +38,11 @@ type scriptedModel struct {
 	requests, task, calls, inTask, peak int
 	previous                            []block
 	breaks                              []string
+	// missed is a line that had left the request when the model searched for a part of it, in the call
+	// with the number searched. recalled says that the next request had the line.
+	missed   string
+	searched int
+	recalled bool
 }
 
 func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -105,6 +112,9 @@ func (m *scriptedModel) answer(f format, body object, raw string) (request, obje
 	}
 	m.previous, m.peak, u.cached = req.blocks, max(m.peak, u.input), total(shared)
 
+	if m.searched > 0 && m.searched == m.calls {
+		m.recalled = strings.Contains(raw, m.missed)
+	}
 	t := turn{step: m.requests, reasoning: fmt.Sprintf("That makes %d files.", m.calls), text: Done}
 	if m.inTask++; m.inTask > task.calls {
 		m.task, m.inTask = m.task+1, 0
@@ -112,6 +122,10 @@ func (m *scriptedModel) answer(f format, body object, raw string) (request, obje
 	}
 	if m.calls++; m.calls == undeclaredCall {
 		read = call{tool: "winnow_recall", input: object{"search": "ledger"}}
+	} else if m.searched == 0 && strings.Contains(raw, recall.Description) {
+		if m.missed = lineMissingFrom(raw); m.missed != "" {
+			read, m.searched = call{tool: recall.Name, input: object{"search": m.missed[strings.IndexByte(m.missed, '*'):]}}, m.calls
+		}
 	}
 	read.id = fmt.Sprint("call_", m.calls)
 	t.text, t.calls = fmt.Sprintf("On to part %d.", m.calls), []call{read}
@@ -123,6 +137,18 @@ func (m *scriptedModel) answer(f format, body object, raw string) (request, obje
 	}
 	return req, reply, nil
 }
+
+// lineMissingFrom returns a line of the third file that a request lacks, or "".
+func lineMissingFrom(request string) string {
+	for i := range 10 {
+		if line := returnLine.FindString(ReadFile(fmt.Sprintf("part3/%d.go", i))); !strings.Contains(request, line) {
+			return line
+		}
+	}
+	return ""
+}
+
+var returnLine = regexp.MustCompile(`return \w+\*\d+ \+ \d+`)
 
 // readingCall returns the call that reads a file with the tools of a request, and reports whether it offers any such tool.
 func readingCall(f format, request, path string) (call, bool) {

@@ -119,7 +119,8 @@ func checkSignatures(contents []object) error {
 			missing = refuse("Function call is missing a thought_signature in functionCall parts, position %d.", i)
 		}
 		for _, part := range partsWith(c, "thoughtSignature") {
-			if part.str("thoughtSignature") != thoughtSignature(part) {
+			// This value stands in for a signature that is lost. Gemini CLI may send it on resuming.
+			if got := part.str("thoughtSignature"); got != thoughtSignature(part) && got != "skip_thought_signature_validator" {
 				return refuse("Invalid thought signature.")
 			}
 		}
