@@ -12,9 +12,12 @@ import (
 const (
 	// userShare is the most of the digest, in percent, that the user's older messages take.
 	userShare = 70
-	// inventoryShare is the percentage of the digest that is held back for files and commands. What
-	// they do not need goes to the story.
-	inventoryShare = 36
+	// inventoryShare is the percentage of a large digest that is held back for files and commands. What
+	// they do not need goes to the story. In a small digest the story comes first, and they get down to
+	// leastInventory.
+	inventoryShare, leastInventory = 45, 33
+	// storyFirst is the tokens of a digest in which the story comes first.
+	storyFirst = 1800
 )
 
 // draftDigest returns the digest with the folded steps added to its story. Nothing has faded yet.
@@ -43,7 +46,7 @@ func (l *ladder) fitDigest(d digest.Digest) {
 	if inv.Empty() {
 		fade(0)
 	} else {
-		reserve := (room - core) * inventoryShare / 100
+		reserve := max((room-core-storyFirst)*inventoryShare, (room-core)*leastInventory) / 100
 		fade(reserve)
 		told := l.Meter.Text(d.String())
 		// However much the story takes, the files being worked on get a little if the window allows.
@@ -61,10 +64,14 @@ func (l *ladder) digestRoom(d digest.Digest) (room, limit int) {
 	now := l.Meter.Text(l.outline.Digest)
 	rest := l.used() - now
 	limit = l.Budget.Window*(100-margin)/100 - rest
-	// The digest gets what the steps leave of the target. Large steps can take only a little of its
-	// own room, because what it loses is lost for good. It also never grows by as much as the
-	// stages freed.
-	room = min(max(l.room*4/5, l.Target-rest)+l.inForce(d), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
+	// The digest gets what the steps leave of the target. What it loses is lost for good, so large steps take
+	// none of its own room, or only a little if someone chose the target. It also never grows by as much as
+	// the stages freed.
+	least := l.leastRoom()
+	if l.elastic {
+		least = l.room + l.inForce(d)
+	}
+	room = min(max(least, l.Target-rest), mostDigest, l.Meter.Text(l.given.Outline.Digest)+l.removed*9/10)
 	if limit > l.room/4 {
 		room = min(room, limit)
 	}
@@ -75,7 +82,7 @@ func (l *ladder) digestRoom(d digest.Digest) (room, limit int) {
 // Otherwise one skill would push out all that the story tells.
 func (l *ladder) inForce(d digest.Digest) (tokens int) {
 	for _, e := range d.Story {
-		if l.elastic && (e.Whole || e.Latest) {
+		if e.Whole || e.Latest {
 			tokens += l.Meter.Text(e.Text)
 		}
 	}

@@ -28,7 +28,7 @@ const (
 // digestShare is the digest's part, in percent, of what the target leaves for history. The rest is
 // for the recent steps. A token of digest holds more than a token of steps, which repeat themselves
 // and carry JSON and line numbers.
-const digestShare = 85
+const digestShare = 90
 
 // ladder holds the state of one climb, which is a run through the stages. A stage only removes
 // things, and notes what it removed. The digest is written once at the end, from the original
@@ -155,14 +155,20 @@ func (l *ladder) teller(messages []winnow.Message) *story.Teller {
 // tool, or a later summary.
 func (l *ladder) cites() bool { return l.RecallTool != "" || l.model(false) != nil }
 
-// expected returns what the usage will be once the digest is written.
+// expected returns what the usage will be once the digest is written. Once steps have been folded it counts
+// the least that a full digest takes, because its last few tokens are not worth a higher stage.
 func (l *ladder) expected() int {
-	now := l.Meter.Text(l.outline.Digest)
 	if l.removed == 0 {
 		return l.used()
 	}
-	return l.used() - now + min(l.Meter.Text(l.given.Outline.Digest)+l.removed, l.room)
+	room := l.room
+	if len(l.live) < len(l.all) {
+		room = l.leastRoom()
+	}
+	return l.used() - l.Meter.Text(l.outline.Digest) + min(l.Meter.Text(l.given.Outline.Digest)+l.removed, room)
 }
+
+func (l *ladder) leastRoom() int { return l.room * 3 / 4 }
 
 // climb runs stages in order until enough is true. It returns a report of the stages that changed
 // something, and a list of all that ran.

@@ -144,7 +144,7 @@ func (q quotes) drawOn(c candidate) bool {
 			hits++
 		}
 	}
-	return hits >= 2 && 4*hits >= calls
+	return hits >= min(max(calls, 2), 3) && 4*hits >= calls
 }
 
 // instructions returns the candidates that the agent loaded in order to do the live request, oldest first.

@@ -126,7 +126,7 @@ func TestEveryCutHasAReferenceOnlyIfTheToolIsThere(t *testing.T) {
 	all := history()
 	for i := range 40 {
 		id := fmt.Sprint("c", i)
-		all = append(all, winnow.Assistant(prose(id, 8*(i%2)), winnow.Call(id, "note", fmt.Sprintf(`{"text":%q}`, prose("call "+id, 10)))), winnow.ToolResult(id, "error: no shelf\n"+lines(id, 60)))
+		all = append(all, winnow.Assistant(prose(id, 30*(i%2)), winnow.Call(id, "note", fmt.Sprintf(`{"text":%q}`, prose("call "+id, 10)))), winnow.ToolResult(id, "error: no shelf\n"+lines(id, 60)))
 		all = append(all, asks("Go on.")...)
 		if i%8 == 0 {
 			all = append(all, asks(prose("ask "+id, 130))...)

@@ -7,11 +7,8 @@ import (
 	"github.com/winnow/winnow/llm"
 )
 
-// This file has the edits that make a history smaller without breaking the
-// promise: cutting a part, dropping steps, shedding media, and the last resort. None
-// of them calls a model, and none modifies the messages that it is given.
-
-// Job is a history to make smaller, with all that the edits need to know of it.
+// Job is a history to make smaller, with all that the edits need to know of it. No edit breaks the
+// promise, calls a model or modifies the messages that it is given.
 type Job struct {
 	Messages []llm.Message
 	// Window is the most tokens that may be sent, and Target is the usage to come back to.

@@ -8,8 +8,6 @@ import (
 	"github.com/winnow/winnow/compaction"
 )
 
-// This file reads the arguments of the slash command.
-
 // CommandUsage lists the arguments for a person.
 const CommandUsage = `Usage:
   status         show usage and settings (also with no argument)

@@ -8,13 +8,6 @@ import (
 	"github.com/winnow/winnow/compaction"
 )
 
-// This file says whether to compact. Its functions take numbers and a policy,
-// and return a verdict. They read no message and no clock, and change nothing.
-//
-// A call is decided in two steps. [Consider] says whether a compaction is worth
-// rehearsing at all. If it is, the engine tries one without a model, and [Weigh]
-// says whether the outcome of that trial is worth making real.
-
 // Situation is all that is known of a call before any compaction is tried.
 type Situation struct {
 	// Policy has its defaults filled in.

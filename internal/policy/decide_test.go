@@ -118,7 +118,8 @@ func TestACompactionIsWeighedAgainstWaiting(t *testing.T) {
 		{"one that is deep already does not", at(62_000), 24_000, 500, goAhead},
 		{"slow growth is folded at its rung", at(81_000), 24_000, 1000, goAhead},
 		{"fast growth would soon lose the cache again, so it waits", at(81_000), 24_000, 7000, compaction.Skipped},
-		{"but not past the next rung", at(91_000), 24_000, 20_000, goAhead},
+		{"but not past the next rung", at(90_500), 44_000, 4000, goAhead},
+		{"nor if the next call would reach the last", at(85_000), 24_000, 11_000, goAhead},
 		{"nor if the cache is gone anyway", at(62_000, cacheExpired), 38_000, 2000, goAhead},
 		{"nor if the user chose the moment", at(62_000, trigger(60)), 38_000, 2000, goAhead},
 		{"nor for a strategy with a threshold of its own", at(76_000, func(s *Situation) { s.Threshold = 0.75 }), 24_000, 9000, goAhead},
@@ -155,10 +156,10 @@ func TestWhenAModelIsCalled(t *testing.T) {
 
 func TestHowFarACompactionGoes(t *testing.T) {
 	const fixed = 10_000
-	assert.Equal(t, fixed+21_300, at(82_000).Target(fixed), "by default, to the opening, a share of the rest and a little more")
-	assert.Equal(t, 3500, DefaultTarget(1000, 6000), "but to no more than half of a small window")
+	assert.Equal(t, fixed+21_600, at(82_000).Target(fixed), "by default, to the opening and a share of the rest")
+	assert.Equal(t, 3500, DefaultTarget(1000, 6000), "to half of what a small window leaves")
 	assert.Equal(t, 25_000, at(82_000, func(s *Situation) { s.Policy.Target = 25 }).Target(fixed), "to the target, if one is set")
-	assert.Equal(t, fixed+7000, at(30_000, trigger(30)).Target(fixed), "further, under a low trigger")
+	assert.Equal(t, fixed+6000, at(30_000, trigger(30)).Target(fixed), "further, under a low trigger")
 }
 
 func TestACompactionThatEndsPastTheThresholdCountsAsATrial(t *testing.T) {

@@ -1,6 +1,9 @@
 // Package policy says when a conversation compacts, and how far. It gives the settings their defaults,
 // checks them, reads them from the slash command, and decides from numbers alone whether a compaction is
 // due and whether it is worth the prompt cache that it loses. It does no I/O.
+//
+// A call is decided in two steps. [Consider] says whether a compaction is worth rehearsing at all. If it is,
+// the engine tries one without a model, and [Weigh] says whether that trial is worth making real.
 package policy
 
 import (
@@ -21,16 +24,16 @@ const (
 )
 
 // By default a compaction leaves the history targetShare percent of the room that the opening and the
-// overhead leave, and targetBase tokens more, up to half of that room. It is a share of that room rather
-// than of the window, so that a large system prompt does not squeeze out the whole history. The base is
-// there because the first tokens of a digest are worth the most.
-const targetShare, targetBase = 22, 1500
+// overhead leave. It is a share of that room rather than of the window, so that a large system prompt does
+// not squeeze out the whole history. The first tokens of a digest are worth the most, so in a small window
+// the history gets leastTarget tokens, or half of the room if that is less.
+const targetShare, leastTarget = 24, 4000
 
 // DefaultTarget returns the usage to come back to if no target is set. Fixed is the
 // number of tokens that no compaction can free.
 func DefaultTarget(fixed, window int) int {
 	room := max(window-fixed, 0)
-	return fixed + min(PercentOf(room, targetShare)+targetBase, room/2)
+	return fixed + max(PercentOf(room, targetShare), min(leastTarget, room/2))
 }
 
 // Default returns the policy of a conversation that has no settings.

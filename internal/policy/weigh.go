@@ -68,10 +68,12 @@ func (s Situation) pricesDecide() bool {
 
 // betterLater reports whether waiting costs less for each call than a compaction that is worth making now.
 // What it is compared with is the same compaction a call later or, before the rung at which steps are folded,
-// one that reaches the target. Nothing waits past the next rung after that, which leaves room for a large step.
+// one that reaches the target. Nothing waits past the next rung after that, or if one more call would bring
+// it to the last, where the recent steps go too.
 func (s Situation) betterLater(t Trial) bool {
-	fold, last := PercentOf(s.Window, compaction.Microcompact.Percent()), PercentOf(s.Window, compaction.ContextCollapse.Percent())
-	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.Used > last || t.Growth <= 0 {
+	fold := PercentOf(s.Window, compaction.Microcompact.Percent())
+	late := Required(s.Used, s.Window) > compaction.Microcompact || Required(s.Used+t.Growth, s.Window) == compaction.AutoCompact
+	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || late || t.Growth <= 0 {
 		return false
 	}
 	now := s.Cache.perCall(s.Used, t.Freed, t.Rewritten, t.Growth)

@@ -11,7 +11,7 @@ import (
 // These are percentages of the room. Listing files comes first, with more room for those that were changed,
 // and excerpts come second. Names get
 // what is left, and any room that they do not need goes back to excerpts.
-const fileShare, editedShare, excerptShare = 8, 25, 86
+const fileShare, editedShare, excerptShare = 8, 25, 80
 
 // Choose returns the sources to list, which together take at most free tokens. They repeat nothing
 // that d already shows.

@@ -12,7 +12,7 @@ import (
 const (
 	// An output of up to shortOutput bytes, and a remark of up to shortRemark, is kept whole for as long
 	// as its entry is kept at all. So is the first shortTitle bytes of a call.
-	shortOutput, shortRemark, shortTitle = 200, 400, 160
+	shortOutput, shortRemark, shortTitle = 200, shortQuote, 160
 	// mostBytes is the most that is told of a call or of its output.
 	mostBytes = 2400
 	// leastBytes is the allowance below which an entry is left out.

@@ -11,6 +11,8 @@ import (
 var (
 	// labelledID matches an id behind a word that says it is one, as in "job_id": 17 or Task #3.
 	labelledID = regexp.MustCompile(`(?i)(?:(?:\b|_)(?:p?id|handle|job|task|session|ticket|token|cursor)|(?-i:[a-z]I[dD])|\w #)["':=\s]{0,4}([\w-]*\d[\w-]*)`)
+	// settled matches the words in which tools say that a piece of work is over.
+	settled = regexp.MustCompile(`(?i)(?:status|state)\W{1,4}(?:completed?|done|finished|succeeded|cancell?ed|closed|deleted)\b`)
 	// codeID matches a word of letters and then digits, which needs no label to be an id.
 	codeID = regexp.MustCompile(`\b([A-Za-z]+[_-]?[A-Za-z]*\d[\w-]{3,})`)
 )
@@ -38,28 +40,30 @@ func handlesIn(e *digest.Entry) (ids []string) {
 }
 
 // openHandles finds the calls that were given a handle which has not been redeemed, and for each the last
-// call that asked after it. A handle is redeemed by a call that names it and gets a long answer.
+// call that asked after it. A handle is redeemed by a call that names it and gets a long answer or settles
+// it, and by a notice from the harness that names it.
 func openHandles(story []digest.Entry) []bool {
+	// A shorter id is too common a word to be taken for the handle, unless it is a whole argument.
+	const distinct = 4
 	type handle struct{ given, asked int }
 	open, known := map[string]handle{}, map[string]bool{}
 	for i := range story {
 		e := &story[i]
-		if !e.IsCall() {
+		if !e.IsCall() && e.Kind != digest.Harness {
 			continue
 		}
 		for word := range wordsOf(e.Text) {
 			known[word] = true
-			// A small number is too common to be taken for the handle, unless it is a whole argument.
-			if h, ok := open[word]; !ok || len(word) < 4 && !strings.Contains(strings.ToLower(e.Text)+" ", "id="+word+" ") {
-				continue
-			} else if len(e.Output) > shortOutput || e.Ref != "" || strings.Contains(e.Output, "…") {
+			switch h, ok := open[word]; {
+			case !ok || len(word) < distinct && !strings.Contains(strings.ToLower(e.Text)+" ", "id="+word+" "):
+			case !e.IsCall() || len(e.Output) > shortOutput || strings.Contains(e.Output, "…") || settled.MatchString(e.Text+" "+e.Output):
 				delete(open, word)
-			} else {
+			default:
 				open[word] = handle{h.given, i}
 			}
 		}
 		for _, id := range handlesIn(e) {
-			if _, again := open[id]; !again && (!known[id] || len(id) < 4 && !strings.Contains(e.Text, id)) {
+			if _, again := open[id]; !again && (!known[id] || len(id) < distinct && !strings.Contains(e.Text, "="+id)) {
 				open[id] = handle{i, i}
 			}
 		}

@@ -2,6 +2,7 @@ package story
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,13 +94,18 @@ func TestAHandleLastsUntilItIsRedeemed(t *testing.T) {
 		call("export table=notes", `{"job_id": "j-9000", "state": "queued"}`),
 		call("TaskCreate subject=Check the totals", "Task #1 created"),
 		call("TaskUpdate taskId=1 status=started", "Updated"),
-		call("TaskUpdate taskId=1 status=done", "Updated"),
+		call("TaskUpdate taskId=1 status=blocked", "Updated"),
+		call("TaskCreate subject=Send the totals", "Task #2 created"),
+		call("TaskUpdate taskId=2 status=completed", "Updated task #2"),
+		call("export table=tags", "Started with ID: 77001"),
+		{Kind: digest.Harness, Text: "<task-notification><id>77001</id>" + strings.Repeat(" ok", 300) + "</task-notification>"},
 		call("collect job=j-9000", strings.Repeat("1,2,3\n", 100)),
 	}
 	for i := range 300 {
 		story = append(story, call(fmt.Sprint("tick n=", i), "done"))
 	}
-	assert.Equal(t, texts([]digest.Entry{story[0], story[1], story[3], story[5]}), texts(Fade(story, 1500, 1500, false, bytesOf))[:4])
+	assert.Equal(t, texts([]digest.Entry{story[0], story[1], story[3], story[5]}),
+		slices.DeleteFunc(texts(Fade(story, 1500, 1500, false, bytesOf)), func(text string) bool { return strings.HasPrefix(text, "tick") }))
 }
 
 func TestAFailureIsNotToldWithoutItsMending(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 	// remark is anything else that the agent said.
 	remark = 8
 	// failure is a call that went wrong.
-	failure = 8
+	failure = 6
 	// finding is a long answer that is a report in words, or that later calls drew on.
 	finding = 2
 	// consequence is a call that changed a file, or that got a short answer, as actions do. It is also
@@ -114,7 +114,7 @@ func drawnOn(e *digest.Entry, arguments map[string]bool) bool {
 
 // wordsOf yields the words and the values in a call or its output.
 func wordsOf(text string) iter.Seq[string] {
-	return strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=,"'[]{}/:;`, r) })
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`=,"'[]{}<>/:;`, r) })
 }
 
 // toolOf returns the tool of a call, or "" for any other entry.

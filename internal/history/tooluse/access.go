@@ -8,13 +8,6 @@ import (
 	"github.com/winnow/winnow/compaction"
 )
 
-// This file recognises the files that a tool call reads and changes.
-//
-// It sees only the call, so it reports what was asked for, whether or not that
-// succeeded. It errs on the safe side: a path that only a running shell could
-// work out is left out, and a read that might not show all of its lines is
-// partial. What a script or a compiler does to files is not seen.
-
 // These limits keep the result in proportion to the input, which could
 // otherwise repeat a long directory for every short name.
 const (

@@ -7,13 +7,6 @@ import (
 	"strings"
 )
 
-// This file recognises the conventions by which harnesses put tool use into plain text: an
-// action at the end of a reply, an envelope around its output, a status block beside the user's
-// words, and tools whose answer comes from a person.
-//
-// It looks at one text at a time. Whether a history really follows such a protocol is for package
-// history to judge, from all of its steps.
-
 // Action is a tool call that a model has written as text.
 type Action struct {
 	Tool, Arguments string

@@ -6,8 +6,6 @@ import (
 	"unicode"
 )
 
-// The functions in this file go by the name of a tool, whether it is called natively or as text.
-
 // squash removes the differences between AskUser, ask_user and ask-user.
 func squash(tool string) string {
 	return strings.Map(func(r rune) rune {
