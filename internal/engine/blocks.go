@@ -17,9 +17,10 @@ import (
 // bytes and images still count, since they are still sent.
 func (at position) withoutDead(meter *history.Meter) position {
 	messages, learnt := at.view.Messages, at.calibration()
-	if at.block, at.resumed = history.LastBlock(messages); !at.resumed {
+	if at.block, at.resumed = (history.Block{}), at.view.HasBlock; !at.resumed {
 		return at
 	}
+	at.block, _ = history.LastBlock(messages)
 	if learnt.Counted.Len <= at.block.Message {
 		learnt.Tokens = 0 // That count is of a request which the server has since summarised.
 	}

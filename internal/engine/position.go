@@ -66,13 +66,18 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 	if at.rules, err = validate(p); err != nil {
 		return at, nil, err
 	}
-	if !p.Remote {
+	// Few histories call the recall tool, and the viewer can tell so without reading them again.
+	answers := !p.Remote && (len(at.state.Calls) > 0 || c.searcher.HasAnswered())
+	if !answers {
+		c.viewer.Begin(p)
+	}
+	if answers || !p.Remote && c.viewer.HasCall(p, recall.HasCall) {
 		var unanswered []error
 		p.Messages, at.calls = recall.Restore(p.Messages, at.state.Calls)
 		p.Messages, unanswered = c.answer(ctx, *p, at.rules, at.state.Checkpoints)
 		warnings = append(warnings, unanswered...)
+		c.viewer.Begin(p)
 	}
-	c.viewer.Begin(p)
 	if at.state.Deleted = at.state.Deleted.After(p.Messages); c.carriesOnDeleted(at.state, p.Messages) {
 		c.keeper.DropUnsaved()
 		return at, nil, unstoredError{errCarryOn}
@@ -200,13 +205,12 @@ func (at *position) page() string {
 	if c := at.view.Match.At; c.Page != "" || len(c.View) > 0 {
 		return c.Page
 	}
-	return pageOfDigest(at.view.Messages, at.state.Checkpoints)
+	return pageOfDigest(history.OpeningAt(at.view.Messages, at.block, at.resumed).Digest, at.state.Checkpoints)
 }
 
-// pageOfDigest returns the catalog page that the digest in messages stands for, or "" if they have none. It
+// pageOfDigest returns the catalog page that a digest stands for, or "" if the text is empty. It
 // serves a caller that has fed back a request and changed it.
-func pageOfDigest(messages []llm.Message, checkpoints []*view.Checkpoint) string {
-	text := history.OpeningOf(messages).Digest
+func pageOfDigest(text string, checkpoints []*view.Checkpoint) string {
 	if text == "" {
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
+	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/internal/recall"
 	"github.com/winnow/winnow/llm"
@@ -46,7 +47,7 @@ func (c *Conversation) lastHistory(ctx context.Context) (h recall.History, _ err
 // recallable returns what may be recalled from a caller's messages, which start with the view of base.
 func recallable(messages []llm.Message, base *view.Checkpoint, checkpoints []*view.Checkpoint) recall.History {
 	if len(base.View) == 0 {
-		return recall.History{Messages: messages, Page: pageOfDigest(messages, checkpoints)}
+		return recall.History{Messages: messages, Page: pageOfDigest(history.OpeningOf(messages).Digest, checkpoints)}
 	}
 	return recall.History{Messages: base.Marked(messages), Page: base.Page}
 }

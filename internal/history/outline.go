@@ -63,9 +63,15 @@ func OutlineOf(messages []llm.Message) Outline {
 // OpeningOf returns the outline without its steps. If the history has a compaction
 // block, the opening runs from the start to the first reply after that block.
 func OpeningOf(messages []llm.Message) Outline {
+	b, resumed := LastBlock(messages)
+	return OpeningAt(messages, b, resumed)
+}
+
+// OpeningAt is [OpeningOf] for a caller that has the results of [LastBlock], which reads every message.
+func OpeningAt(messages []llm.Message, b Block, resumed bool) Outline {
 	o := Outline{First: nextReply(messages, 0), Host: -1}
 	isUser := func(m llm.Message) bool { return m.Role == llm.RoleUser }
-	if b, ok := LastBlock(messages); ok {
+	if resumed {
 		o.Live, o.Resumed, o.First = b.Message, true, nextReply(messages, b.Message+1)
 		if Has(&messages[b.Message], llm.KindCall) {
 			// Nothing may come between those calls and their results.

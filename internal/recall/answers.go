@@ -49,7 +49,7 @@ func (s *Searcher) Answer(ctx context.Context, messages []llm.Message, rules pro
 	known, copied, count := s.answers.byCall, 0, 0
 	s.answers.byCall = nil
 	for at := 0; at < len(messages); at++ {
-		if !slices.ContainsFunc(messages[at].Parts, isCall) || messages[at].Role != llm.RoleAssistant {
+		if !HasCall(&messages[at]) {
 			continue
 		}
 		if out == nil {
@@ -86,6 +86,14 @@ func (s *Searcher) Answer(ctx context.Context, messages []llm.Message, rules pro
 }
 
 func isCall(p llm.Part) bool { return p.Name == Name && p.Kind == llm.KindCall || isRenamed(p) }
+
+// HasCall reports whether m is a reply that calls the tool.
+func HasCall(m *llm.Message) bool {
+	return m.Role == llm.RoleAssistant && slices.ContainsFunc(m.Parts, isCall)
+}
+
+// HasAnswered reports whether the last messages that [Searcher.Answer] was given had a call of the tool.
+func (s *Searcher) HasAnswered() bool { return s.answers.byCall != nil }
 
 // answerStep returns a copy of a step with the results of the tool's calls in place.
 func answerStep(step []llm.Message, rules provider.Rules, answer func(arguments string) string) []llm.Message {

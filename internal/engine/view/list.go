@@ -18,6 +18,9 @@ type list struct {
 	sound int
 	// counted is the number of leading messages whose total is up to date.
 	counted int
+	// beforeBlock and beforeCall are the numbers of leading messages that are known to have no compaction
+	// block, and no call of the recall tool.
+	beforeBlock, beforeCall int
 }
 
 // sized holds the size of one message, and the total up to and including it. The
@@ -34,11 +37,22 @@ type amount struct {
 func (l *list) update(messages []llm.Message) {
 	known := min(len(l.sizes), len(messages))
 	l.sizes = slices.Grow(l.sizes[:known], len(messages)-known)[:len(messages)]
-	l.sound, l.counted = min(l.sound, known), min(l.counted, known)
 	l.Update(messages, func(i int) {
-		l.sizes[i] = sized{}
-		l.sound, l.counted = min(l.sound, i), min(l.counted, i)
+		l.sizes[i], known = sized{}, min(known, i)
 	})
+	l.sound, l.counted, l.beforeBlock, l.beforeCall = min(l.sound, known), min(l.counted, known), min(l.beforeBlock, known), min(l.beforeCall, known)
+}
+
+// anyFrom reports whether has is true of a message from index *from on, and moves that index up to it.
+func anyFrom(from *int, messages []llm.Message, has func(*llm.Message) bool) bool {
+	for *from < len(messages) && !has(&messages[*from]) {
+		*from++
+	}
+	return *from < len(messages)
+}
+
+func hasBlock(m *llm.Message) bool {
+	return slices.ContainsFunc(m.Parts, func(p llm.Part) bool { return history.IsBlock(m, &p) })
 }
 
 // parallelBytes is the amount of uncounted text that is worth one more core.

@@ -22,6 +22,8 @@ type View struct {
 	// Messages are the messages to send, and Chain identifies them.
 	Messages []llm.Message
 	Chain    history.Chain
+	// HasBlock says that one of them has a compaction block.
+	HasBlock bool
 	// Repairs describes what was mended, by its index in the caller's history.
 	Repairs []string
 	// Size is that of the whole request. Its tokens are not calibrated.
@@ -69,6 +71,11 @@ func (v *Viewer) Begin(p *llm.Prompt) {
 	v.given.update(p.Messages)
 }
 
+// HasCall reports whether the prompt that was last begun has a call of the recall tool, given the test for one.
+func (v *Viewer) HasCall(p *llm.Prompt, has func(*llm.Message) bool) bool {
+	return anyFrom(&v.given.beforeCall, p.Messages, has)
+}
+
 // prepareMeter makes the meter right for p, and counts again only what has changed.
 func (v *Viewer) prepareMeter(p *llm.Prompt) {
 	switch was := &v.head; {
@@ -109,7 +116,7 @@ func (v *Viewer) Look(p *llm.Prompt, rules provider.Rules, checkpoints []*Checkp
 			}
 		}
 	}
-	out.Chain = l.Chain
+	out.Chain, out.HasBlock = l.Chain, anyFrom(&l.beforeBlock, out.Messages, hasBlock)
 	if out.attach(attachments) {
 		l = &v.attached
 		l.update(out.Messages)

@@ -24,8 +24,10 @@ import (
 // latency that Winnow adds.
 //
 // The requests take turns at ending in one of two new steps, so each has two messages
-// that the proxy did not see in the one before. The longest history is past the smaller
-// window, and is compacted once, before the timing starts. In the larger one it goes out whole.
+// that the proxy did not see in the one before. The longest history is past a window of
+// 200,000 tokens, and is compacted once, before the timing starts. In winnow-searching the step
+// ends in a message of the user's, for which automatic recall searches what was removed. In
+// winnow-whole the window is so large that the body goes out as it came.
 func BenchmarkServe(b *testing.B) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -36,16 +38,26 @@ func BenchmarkServe(b *testing.B) {
 	require.NoError(b, err)
 
 	for _, calls := range []int{10, 300, 1000} {
-		bodies := twoEndings(b, testkit.RecordedCalls(b, calls))
-		b.Run(fmt.Sprintf("calls=%d/impl=bare", calls), func(b *testing.B) {
-			timeRequests(b, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1}, bodies)
+		raw := testkit.RecordedCalls(b, calls)
+		steps := twoEndings(b, raw, func(id string) []winnow.Message {
+			return []winnow.Message{winnow.Assistant("", winnow.Call(id, "read", `{"path":"go.mod"}`)), winnow.ToolResult(id, "module shop")}
 		})
-		for _, window := range []int{200_000, 1_000_000} {
-			b.Run(fmt.Sprintf("calls=%d/impl=winnow/window=%d", calls, window), func(b *testing.B) {
-				p, err := proxy.New(proxy.Options{Upstream: target, Transport: transport.Options{Window: window}})
+		turns := twoEndings(b, raw, func(id string) []winnow.Message {
+			return []winnow.Message{winnow.Assistant("That is " + id + "."), winnow.User("Go on.")}
+		})
+		b.Run(fmt.Sprintf("calls=%d/impl=bare", calls), func(b *testing.B) {
+			timeRequests(b, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1}, steps)
+		})
+		for _, c := range []struct {
+			name   string
+			window int
+			bodies [3][]byte
+		}{{"winnow", 200_000, steps}, {"winnow-searching", 200_000, turns}, {"winnow-whole", 1_000_000, steps}} {
+			b.Run(fmt.Sprintf("calls=%d/impl=%s", calls, c.name), func(b *testing.B) {
+				p, err := proxy.New(proxy.Options{Upstream: target, Transport: transport.Options{Window: c.window}})
 				require.NoError(b, err)
 				defer p.Close()
-				timeRequests(b, p, bodies)
+				timeRequests(b, p, c.bodies)
 				require.LessOrEqual(b, p.Totals().Compactions, int64(1))
 			})
 		}
@@ -53,13 +65,12 @@ func BenchmarkServe(b *testing.B) {
 }
 
 // twoEndings returns two bodies that each add a different step to raw, and then raw.
-func twoEndings(b *testing.B, raw []byte) (bodies [3][]byte) {
+func twoEndings(b *testing.B, raw []byte, step func(id string) []winnow.Message) (bodies [3][]byte) {
 	body, err := wire.Decode(raw, nil)
 	require.NoError(b, err)
 	bodies[2] = raw
 	for i := range 2 {
-		step := []winnow.Message{winnow.Assistant(fmt.Sprint("That is part ", i, ".")), winnow.User("Go on.")}
-		bodies[i], err = body.Encode(append(body.Prompt.Messages, step...))
+		bodies[i], err = body.Encode(append(body.Prompt.Messages, step(fmt.Sprint("part_", i))...))
 		require.NoError(b, err)
 	}
 	return bodies
