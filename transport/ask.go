@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,45 +39,60 @@ type question struct {
 
 // answers holds what servers have said of their models' windows. The zero value is ready to use.
 type answers struct {
-	mu sync.Mutex
-	// said has the zero Model for a question that is open, or that was not answered.
-	said   map[question]provider.Model
+	mu     sync.Mutex
+	said   map[question]answer
 	asking int
+}
+
+// answer has the zero Model while it is awaited, and if the server gave none.
+type answer struct {
+	provider.Model
+	// early says that the question was asked before any request had been accepted, and has ended.
+	early bool
 }
 
 func (a *answers) to(q question) provider.Model {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.said[q]
+	return a.said[q].Model
 }
 
 // open reports whether q is to be asked now. If so, close must follow.
-func (a *answers) open(q question) bool {
+func (a *answers) open(q question, accepted bool) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if _, asked := a.said[q]; asked || a.asking == maxAsking {
+	last, asked := a.said[q]
+	if again := accepted && last.early && last.Window == 0; asked && !again || a.asking == maxAsking {
 		return false
 	}
 	if a.said == nil || len(a.said) >= maxAnswers {
-		a.said = map[question]provider.Model{}
+		a.said = map[question]answer{}
 	}
-	a.said[q] = provider.Model{}
+	a.said[q] = answer{}
 	a.asking++
 	return true
 }
 
-func (a *answers) close(q question, m provider.Model) {
+func (a *answers) close(q question, said answer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.said[q] = m
+	a.said[q] = said
 	a.asking--
 }
 
-// ask finds out in the background what the server says of a call's model, unless it has been asked. It
-// follows a request that succeeded, so the credentials are good, and Ollama has loaded the model.
-func (t *Transport) ask(c *Call, from origin) {
+// ask finds out in the background what the server says of a call's model. It does so alongside the first request,
+// so that the second has the answer. A server that gave none may have been starting, or have refused the key, so it
+// is asked once more when it has accepted a request.
+func (t *Transport) ask(c *Call, from origin, accepted bool) {
+	if c.question == (question{}) {
+		return
+	}
 	paths := pathsToAsk(from.req.URL, c.Event.Format, c.Event.Model)
-	if c.question == (question{}) || paths == nil || !t.answers.open(c.question) {
+	if !accepted {
+		// Until then Ollama has not loaded the model, or has loaded it with another client's window.
+		paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/api/ps") })
+	}
+	if len(paths) == 0 || !t.answers.open(c.question, accepted) {
 		return
 	}
 	q, model := c.question, c.Event.Model
@@ -91,7 +107,7 @@ func (t *Transport) ask(c *Call, from origin) {
 	like.URL.RawQuery, like.URL.RawPath = query.Encode(), ""
 	go func() {
 		var m provider.Model
-		defer func() { unwatch(); cancel(); t.answers.close(q, m) }()
+		defer func() { unwatch(); cancel(); t.answers.close(q, answer{m, !accepted}) }()
 		for i := 0; i < len(paths) && m.Window == 0; i++ {
 			req := like.Clone(ctx)
 			req.URL.Path = paths[i]
@@ -128,16 +144,16 @@ func pathsToAsk(endpoint *url.URL, format winnow.Provider, model string) []strin
 }
 
 // fetch returns the answer to a request, which is absent after any failure.
-func fetch(base http.RoundTripper, req *http.Request) (answer rawjson.Value) {
+func fetch(base http.RoundTripper, req *http.Request) (v rawjson.Value) {
 	resp, err := base.RoundTrip(req)
 	if err != nil || resp.Body == nil {
-		return answer
+		return v
 	}
 	defer resp.Body.Close()
 	if text, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer)); err == nil && resp.StatusCode == http.StatusOK {
-		answer, _ = rawjson.Parse(string(text))
+		v, _ = rawjson.Parse(string(text))
 	}
-	return answer
+	return v
 }
 
 // modelInAnswer reads a server's description of one model, or finds the model in its list. What a model

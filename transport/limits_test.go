@@ -21,6 +21,8 @@ type described struct {
 	pages map[string]string
 	// hangs says that it never answers a GET.
 	hangs bool
+	// refuses says that it accepts no POST, and starting that it has no pages until it has accepted one.
+	refuses, starting bool
 
 	mu    sync.Mutex
 	asked []string
@@ -36,10 +38,15 @@ func (d *described) RoundTrip(req *http.Request) (*http.Response, error) {
 			<-req.Context().Done()
 			return nil, req.Context().Err()
 		}
-		if d.pages[req.URL.Path] == "" {
+		if d.pages[req.URL.Path] == "" || d.starting {
 			w.WriteHeader(http.StatusNotFound)
 		}
 		_, _ = io.WriteString(w, d.pages[req.URL.Path])
+		return w.Result(), nil
+	}
+	synctest.Wait() // A model takes longer than a page.
+	if d.starting = false; d.refuses {
+		w.WriteHeader(http.StatusBadRequest)
 	}
 	return w.Result(), nil
 }
@@ -78,7 +85,7 @@ func TestAServerIsAskedOnceForItsWindow(t *testing.T) {
 		"vLLM":       {chatPath, greeting("m", ""), "/v1/models", `{"data":[{"id":"m","max_model_len":8100},{"id":"n","max_model_len":999}]}`, 0, 1},
 		"OpenRouter": {"/api" + chatPath, greeting("a/m", ""), "/api/v1/models", `{"data":[{"id":"a/m","context_length":8100}]}`, 0, 1},
 		"llama.cpp":  {chatPath, greeting("gpt-4o", ""), "/props", `{"default_generation_settings":{"n_ctx":8100}}`, 127_900, 2},
-		"Ollama":     {chatPath, greeting("qwen3", ""), "/api/ps", loaded, 0, 3},
+		"Ollama":     {chatPath, greeting("qwen3", ""), "/api/ps", loaded, 0, 5},
 		"num_ctx":    {"/api/chat", ollama, "/api/ps", loaded, 63_900, 1},
 		"Anthropic":  {"/v1/messages", greeting("claude-opus-9", ""), "/v1/models/claude-opus-9", `{"max_input_tokens":8100}`, 0, 1},
 		"Gemini":     {"/v1beta/models/g:streamGenerateContent?alt=sse", gemini, "/v1beta/models/g", `{"inputTokenLimit":8000,"outputTokenLimit":500}`, 0, 1},
@@ -87,6 +94,13 @@ func TestAServerIsAskedOnceForItsWindow(t *testing.T) {
 		assert.Equal(t, []int{c.first, 8000, 8000}, windows(t, transport.Options{}, server, "http://models.test"+c.path, c.body), name)
 		require.Len(t, server.asked, c.asks, name)
 		assert.Equal(t, c.page+" key", server.asked[c.asks-1], name)
+	}
+}
+
+func TestAServerThatRefusesOrIsStartingStillSaysItsWindow(t *testing.T) {
+	pages := map[string]string{"/v1/models": `{"data":[{"id":"m","max_model_len":8100}]}`}
+	for _, server := range []*described{{pages: pages, refuses: true}, {pages: pages, starting: true}} {
+		assert.Equal(t, []int{0, 8000, 8000}, windows(t, transport.Options{}, server, "http://models.test"+chatPath, greeting("m", "")))
 	}
 }
 

@@ -144,6 +144,7 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 // send sends a call's body in place of req's, until the provider accepts it or it cannot be mended.
 func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, packing packing, buffer *buffer) (*http.Response, error) {
 	ctx := req.Context()
+	t.ask(c, origin{req, base}, false)
 	for {
 		out := buffer.lend(req, packing.pack(c.Body))
 		if c.request == nil {
@@ -161,7 +162,7 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, pac
 		case resp.Body == nil:
 			return resp, nil
 		case resp.StatusCode/100 == 2:
-			t.ask(c, origin{req, base})
+			t.ask(c, origin{req, base}, true)
 			if c.notesCalls {
 				resp.Body = c.noteCalls(ctx, resp)
 			}
