@@ -214,7 +214,7 @@ func drive(t *testing.T, html, fragment string, widths []int) []seen {
 	html = strings.Replace(html, "</body>", "<script>"+script+"</script></body>", 1)
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Kind-Type", "text/html")
+		w.Header().Set("Content-Type", "text/html")
 		if r.URL.Path == "/page" {
 			_, _ = io.WriteString(w, html)
 			return

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -43,7 +44,7 @@ func readCodex(log []record) *session {
 		s.origin.lacks = []string{systemPrompt}
 	}
 	s.origin.lacks = append(s.origin.lacks, toolSchemas)
-	if b.meta.Get("history_base").Present() {
+	if b.lacksBase {
 		s.origin.lacks = append(s.origin.lacks, "the history that a fork inherits from another log")
 	}
 	s.subAgent = b.meta.Get("source").Get("subagent").Present()
@@ -68,6 +69,8 @@ type codexBuilder struct {
 	replied   bool
 	// meta describes the session. A fork copies its parent's after its own.
 	meta rawjson.Value
+	// lacksBase says that the latest such header names a history which does not follow it.
+	lacksBase bool
 }
 
 func (b *codexBuilder) add(line rawjson.Value) {
@@ -89,8 +92,8 @@ func (b *codexBuilder) add(line rawjson.Value) {
 			b.addItem(item)
 		}
 	default:
-		if kind.Is("session_meta") && !b.meta.Present() {
-			b.meta = payload
+		if kind.Is("session_meta") {
+			b.meta, b.lacksBase = cmp.Or(b.meta, payload), payload.Get("history_base").Present()
 		} else if kind.Is("turn_context") {
 			b.models[payload.Get("model").Text()]++
 		}

@@ -21,21 +21,29 @@ func unpackedName(path string) string {
 }
 
 // Open reads the file at a path, as [Read] does. The file of a session in opencode's storage stands for
-// the files of its messages too.
+// the files of its messages too, and a Codex log for the history that it inherits.
 func Open(path string, given winnow.Provider) (*File, error) {
 	if storage := filepath.Join(path, "..", "..", ".."); strings.HasPrefix(filepath.Base(path), "ses_") && isOpencodeStorage(storage) {
 		export, err := gatherOpencode(storage, path)
 		if err != nil {
 			return nil, err
 		}
-		return Read(strings.NewReader(export), given)
+		return decode([]byte(export), given)
 	}
+	raw, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decode(withCodexBase(raw, path, 0), given)
+}
+
+func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return Read(file, given)
+	return unpack(file)
 }
 
 // Find returns the files in a folder and below it that may be transcripts, in lexical

@@ -48,13 +48,14 @@ var errTooLong = fmt.Errorf("the input is over the limit of %d MiB", wire.MaxByt
 // Read reads a file. An empty format is detected. An error gives its place as a line
 // and a column.
 func Read(r io.Reader, given winnow.Provider) (*File, error) {
-	raw, err := readAll(r)
-	if err == nil {
-		raw, err = unpack(raw)
-	}
+	raw, err := unpack(r)
 	if err != nil {
 		return nil, err
 	}
+	return decode(raw, given)
+}
+
+func decode(raw []byte, given winnow.Provider) (*File, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return nil, err
@@ -82,11 +83,12 @@ func readAll(r io.Reader) ([]byte, error) {
 	return raw, err
 }
 
-// unpack undoes zstd, in which Codex keeps its older logs, and gzip.
-func unpack(raw []byte) ([]byte, error) {
-	var r io.Reader
-	var err error
+// unpack reads all of r. It undoes zstd, in which Codex keeps its older logs, and gzip.
+func unpack(r io.Reader) ([]byte, error) {
+	raw, err := readAll(r)
 	switch starts := func(magic string) bool { return bytes.HasPrefix(raw, []byte(magic)) }; {
+	case err != nil:
+		return nil, err
 	case starts("\x28\xb5\x2f\xfd"):
 		r, err = zstd.NewReader(bytes.NewReader(raw), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(wire.MaxBytes))
 	case starts("\x1f\x8b"):
