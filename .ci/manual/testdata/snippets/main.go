@@ -4,6 +4,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"fmt"
 	"io"
 	"log"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/openai/openai-go/v3"
+	_ "modernc.org/sqlite"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/store"
@@ -33,6 +35,7 @@ var (
 	address      = strings.TrimPrefix(provider, "http://")
 	user, chatID = "user-1", "chat-1"
 	myStore      = store.NewMemory(0)
+	db           = must(sql.Open("sqlite", "chats.db"))
 	prompt       = winnow.Prompt{Messages: []winnow.Message{winnow.User("Hello.")}}
 	body         = []byte(`{"model":"gpt-5","messages":[{"role":"user","content":"Hello."}]}`)
 	params       = openai.ChatCompletionNewParams{Model: "gpt-5", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("Hello.")}}
@@ -61,7 +64,7 @@ func must[T any](value T, err error) T {
 func main() {
 	for place, block := range blocks {
 		conv = must(winnow.New(200_000, strategies.Staged{}, nil))
-		t = must(transport.New(transport.Options{Window: 200_000, Caller: func(*http.Request) string { return user }}))
+		t = must(transport.New(transport.Options{Caller: func(*http.Request) string { return user }}))
 		if err := block(); err != nil {
 			log.Fatalf("%s: %v", place, err)
 		}
