@@ -10,10 +10,14 @@ import (
 // player follows one strategy through a recording. It acts as a harness that keeps
 // its last request and appends the new messages, and it measures only what is new.
 type player struct {
-	rec     *recording
-	conv    *winnow.Conversation
-	changes *catalog // nil unless changes are wanted
-	run     Run
+	rec   *recording
+	conv  *winnow.Conversation
+	meter *winnow.Meter
+	run   Run
+	// gone has the needs that the request at each call lacked, and compactions what was done to that
+	// request. The second is nil unless changes are wanted.
+	gone        map[int][]need
+	compactions map[int]compaction
 
 	// started reports whether the strategy has had a reason to act. The fields
 	// below it are unset until then.
@@ -26,9 +30,21 @@ type player struct {
 	index   *markIndex
 }
 
-func newPlayer(rec *recording, strategy Strategy, s Settings, changes *catalog) (*player, error) {
+// compaction is a request, and what Fit made of it.
+type compaction struct {
+	before []winnow.Message
+	result winnow.Result
+}
+
+func newPlayer(rec *recording, strategy Strategy, s Settings, changes bool) (*player, error) {
 	conv, err := s.conversation(strategy.Compactor)
-	pl := &player{rec: rec, conv: conv, changes: changes, run: Run{Score: Score{Strategy: strategy.Name}}}
+	pl := &player{
+		rec: rec, conv: conv, meter: winnow.NewMeter(rec.prompt, s.Options.Counter),
+		run: Run{Score: Score{Strategy: strategy.Name}}, gone: map[int][]need{},
+	}
+	if changes {
+		pl.compactions = map[int]compaction{}
+	}
 	if !rec.prompt.Remote {
 		pl.run.Thresholds = thresholdsOf(strategy.Compactor, s.Options.Policy, rec.window)
 	}
@@ -48,7 +64,8 @@ func (pl *player) play(ctx context.Context, call int) (err error) {
 			return err
 		}
 	}
-	return pl.record(ctx, c)
+	pl.record(c)
+	return nil
 }
 
 // start takes the first n messages of the recording as the last request.
@@ -85,8 +102,9 @@ func (pl *player) fit(ctx context.Context, call int) (Call, error) {
 		pl.run.Overflow = overflowAt(call, tooLarge)
 	}
 	// A request that cannot be made to fit comes back at its smallest.
-	if pl.changes != nil && (r.Decision == winnow.Compacted || c.Over && c.Tokens < c.Before) {
-		c.Change = pl.changes.describe(p.Messages, res)
+	if pl.compactions != nil && (r.Decision == winnow.Compacted || c.Over && c.Tokens < c.Before) {
+		res.Messages = slices.Clone(res.Messages)
+		pl.compactions[call] = compaction{p.Messages, res}
 	}
 
 	// Most results are the very slice that was given, which needs no comparing and
@@ -113,14 +131,14 @@ func (pl *player) advance(c *Call, messages []winnow.Message, shared int) {
 	}
 	pl.tallies, pl.sent = pl.tallies[:shared+1], messages
 	for i := shared; i < len(messages); i++ {
-		pl.tallies = append(pl.tallies, pl.tallies[i].plus(pl.rec.meter, messages[i], pl.digest))
+		pl.tallies = append(pl.tallies, pl.tallies[i].plus(pl.meter, messages[i], pl.digest))
 		pl.index.see(i, messages[i])
 	}
 	c.Kinds, c.Cost = pl.tallies[len(messages)], pl.rec.cost(*c)
 }
 
-// record finds what the next action needed and c lacked, searches for that, and adds c to the run.
-func (pl *player) record(ctx context.Context, c Call) error {
+// record finds what the next action needed and c lacked, and adds c to the run.
+func (pl *player) record(c Call) {
 	score := Score{Calls: 1, Peak: c.Tokens, PeakRatio: winnow.Budget{Used: c.Tokens, Window: pl.rec.window}.Ratio(), Cost: c.Cost}
 	if c.Over {
 		score.Over = 1
@@ -135,16 +153,25 @@ func (pl *player) record(ctx context.Context, c Call) error {
 		}
 		if loss.Needed++; pl.started && !pl.index.shows(n) {
 			loss.Gone++
-			c.Gone = append(c.Gone, n.text)
-			recall, err := pl.rec.search(ctx, c.Call, n)
-			if err != nil {
-				return err
-			}
-			score.add(Score{Recall: recall})
+			c.Gone, pl.gone[c.Call] = append(c.Gone, n.text), append(pl.gone[c.Call], n)
 		}
 	}
 	pl.run.add(score)
 	pl.run.Requests = append(pl.run.Requests, c)
+}
+
+// review describes any compaction at a call that has been played, and searches for what that call lacked.
+func (pl *player) review(ctx context.Context, call int, changes *catalog) error {
+	if c, ok := pl.compactions[call]; ok {
+		pl.run.Requests[call-1].Change = changes.describe(c.before, c.result)
+	}
+	for _, n := range pl.gone[call] {
+		recall, err := pl.rec.search(ctx, call, n)
+		if err != nil {
+			return err
+		}
+		pl.run.add(Score{Recall: recall})
+	}
 	return nil
 }
 

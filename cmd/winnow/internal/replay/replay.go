@@ -12,7 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/engine/state"
@@ -109,38 +112,55 @@ func Compare(ctx context.Context, recorded *wire.Body, strategies []Strategy, s 
 	if err != nil {
 		return nil, err
 	}
-	var changes *catalog
-	if w.Changes {
-		changes = newCatalog(rec)
-	}
 	players := make([]*player, len(strategies))
 	for i, strategy := range strategies {
-		if players[i], err = newPlayer(rec, strategy, s, changes); err != nil {
+		if players[i], err = newPlayer(rec, strategy, s, w.Changes); err != nil {
 			return nil, err
 		}
 	}
-	// The players take each call in turn, so that the meter still remembers the
-	// size of the new messages when the next player asks for it.
-	for call := 1; call <= len(rec.points); call++ {
-		for _, pl := range players {
-			if err := pl.play(ctx, call); err != nil {
-				return nil, fmt.Errorf("call %d: %w", call, err)
-			}
-		}
-		if w.Progress != nil {
-			w.Progress(call, len(rec.points))
-		}
+	if err := playAll(ctx, players, len(rec.points), w.Progress); err != nil {
+		return nil, err
 	}
 	c := &Comparison{
 		Format: rec.prompt.Provider, Model: rec.prompt.Model, Window: rec.window, Reserve: rec.prompt.Reserve,
 		Tokens: rec.tallies[len(rec.prompt.Messages)].Total(), Fits: rec.overflow == nil,
 	}
+	// What the players share is done in one order, so that a report is the same every time.
+	changes := newCatalog(rec)
+	for call := 1; call <= len(rec.points); call++ {
+		for _, pl := range players {
+			if err := pl.review(ctx, call, changes); err != nil {
+				return nil, fmt.Errorf("call %d: %w", call, err)
+			}
+		}
+	}
 	for _, pl := range players {
 		c.Runs = append(c.Runs, pl.run)
 	}
-	if w.Changes {
-		c.Pieces, c.Cuts = changes.pieces, changes.cuts
-	}
+	c.Pieces, c.Cuts = changes.pieces, changes.cuts
 	rec.secrets.HideFields(c)
 	return c, nil
+}
+
+// playAll has the players make all their calls, side by side. Progress may be nil.
+func playAll(ctx context.Context, players []*player, calls int, progress func(call, of int)) error {
+	var mu sync.Mutex
+	played := 0
+	group, ctx := errgroup.WithContext(ctx)
+	for _, pl := range players {
+		group.Go(func() error {
+			for call := 1; call <= calls; call++ {
+				if err := pl.play(ctx, call); err != nil {
+					return fmt.Errorf("call %d: %w", call, err)
+				}
+				mu.Lock()
+				if played++; progress != nil && played%len(players) == 0 {
+					progress(played/len(players), calls)
+				}
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
