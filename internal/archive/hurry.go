@@ -42,39 +42,21 @@ func share(ctx context.Context, size int) time.Duration {
 	return wait
 }
 
-// ForBatch returns a second handle on the shelf, for work that makes many calls. Those that are in no
-// hurry run on the caller's goroutine, because starting one for each takes longer than reading from a
-// quick store. Neither their context nor [Shelf.Interrupt] can cut them short, so they must be made
-// within a [ForBatch], and by work that holds nothing that a model request waits for.
-func (s *Shelf) ForBatch() *Shelf { return &Shelf{shared: s.shared, batch: true} }
-
-// ForBatch runs work that uses the handle from [Shelf.ForBatch], and stops waiting for it when ctx ends.
-func ForBatch[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
-	return contain.Within(ctx, "work on the archive", math.MaxInt64, ErrSlow, work)
-}
-
 // ask makes one call to the store, which writes size bytes.
 func ask[T any](ctx context.Context, s *Shelf, size int, call func(context.Context) (T, error)) (value T, err error) {
 	if s.Deleted() {
 		return value, ErrDeleted
 	}
 	started, wait := time.Now(), time.Duration(math.MaxInt64)
-	hurried := ctx.Value(hurryKey{}) != nil
-	if hurried {
+	if ctx.Value(hurryKey{}) != nil {
 		if err = s.health.paused(); err != nil {
 			return value, err
 		}
 		wait = share(ctx, size)
 	}
-	switch {
-	case s.private:
+	if s.private {
 		value, err = call(ctx)
-	case !hurried && s.batch:
-		if value, err = contain.Get("the store", func() (T, error) { return call(ctx) }); ctx.Err() != nil {
-			// Nobody waits for the batch any more, so it must not go on to its next step.
-			err = ctx.Err()
-		}
-	default:
+	} else {
 		asking, done := s.calls.add(ctx)
 		if value, err = contain.Within(asking, "the store", wait, ErrSlow, call); err != nil && errors.Is(context.Cause(asking), ErrSlow) {
 			err = ErrSlow

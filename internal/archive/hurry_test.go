@@ -16,30 +16,22 @@ type getter struct {
 
 func (g getter) Get(_ context.Context, _, ref string) (string, error) { return g.get(ref), nil }
 
-func TestABatchEndsWithItsContextAndTakesNoLateAnswer(t *testing.T) {
+func TestACallEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	answer, late := make(chan string), make(chan error)
-	shelf := NewShelf(getter{get: func(string) string {
+	answer := make(chan string)
+	defer close(answer)
+	_, err := NewShelf(getter{get: func(string) string {
 		cancel()
 		return <-answer
-	}}, "id").ForBatch()
-	_, err := ForBatch(ctx, func(ctx context.Context) (string, error) {
-		text, err := shelf.Get(ctx, "ref")
-		late <- err
-		return text, err
-	})
+	}}, "id").Get(ctx, "ref")
 	require.ErrorIs(t, err, context.Canceled)
-	answer <- "text"
-	assert.ErrorIs(t, <-late, context.Canceled)
 }
 
-func TestAPanicInTheStoreFailsOnlyOneCallOfABatch(t *testing.T) {
-	shelf := NewShelf(getter{get: func(ref string) string { return ref[3:] }}, "id").ForBatch()
-	text, err := ForBatch(t.Context(), func(ctx context.Context) (string, error) {
-		_, err := shelf.Get(ctx, "")
-		assert.ErrorContains(t, err, "the store panicked")
-		return shelf.Get(ctx, "refText")
-	})
+func TestAPanicInTheStoreFailsOnlyOneCall(t *testing.T) {
+	shelf := NewShelf(getter{get: func(ref string) string { return ref[3:] }}, "id")
+	_, err := shelf.Get(t.Context(), "")
+	require.ErrorContains(t, err, "the store panicked")
+	text, err := shelf.Get(t.Context(), "refText")
 	require.NoError(t, err)
 	assert.Equal(t, "Text", text)
 }

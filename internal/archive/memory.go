@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-const defaultmaxBytes = 64 << 20
+const defaultMaxBytes = 64 << 20
 
 // Memory keeps conversations in memory, with one bound on all their archives together.
 //
@@ -159,7 +159,7 @@ func (s *Memory) delete(id string) {
 
 func (s *Memory) limit() int {
 	if s.maxBytes <= 0 {
-		return defaultmaxBytes
+		return defaultMaxBytes
 	}
 	return s.maxBytes
 }

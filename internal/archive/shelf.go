@@ -14,13 +14,6 @@ import (
 // a Shelf cannot reach any other conversation. A panic in the store becomes an error.
 // A Shelf is safe for concurrent use.
 type Shelf struct {
-	*shared
-	// batch says that this handle came from [Shelf.ForBatch].
-	batch bool
-}
-
-// shared is what the handles on one shelf have in common.
-type shared struct {
 	store Store
 	id    string
 	// private says that the store is a [Private].
@@ -44,7 +37,7 @@ type Private struct{ *Memory }
 // NewShelf returns the shelf of the conversation with that id.
 func NewShelf(store Store, id string) *Shelf {
 	_, private := store.(Private)
-	return &Shelf{shared: &shared{store: store, id: id, private: private}}
+	return &Shelf{store: store, id: id, private: private}
 }
 
 // Reopened returns a shelf for the same conversation that has not been closed.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/engine/state"
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
@@ -21,7 +20,7 @@ func (c *Conversation) Recall(ctx context.Context, arguments string) (string, er
 	if err != nil {
 		return "", err
 	}
-	return archive.ForBatch(ctx, func(ctx context.Context) (string, error) { return c.searcher.Handle(ctx, h, arguments) })
+	return c.searcher.Handle(ctx, h, arguments)
 }
 
 // lastHistory returns the history of the last prompt. If this value has not seen that prompt, it returns
