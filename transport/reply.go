@@ -47,8 +47,8 @@ type reply struct {
 	mu sync.Mutex
 	// usage is nil once there is nothing more to learn.
 	usage *wire.UsageReader
-	// head is the start of the reply, as it came.
-	head []byte
+	// head is the start of the reply, as it came. whole is all of it, if the call notes the recall tool's calls.
+	head, whole []byte
 }
 
 // watch returns a replacement for resp's body, which reports to c as it is read. It calls done once c is finished with.
@@ -59,11 +59,16 @@ func watch(ctx context.Context, c *Call, resp *http.Response, done func()) io.Re
 	// An SDK may stop reading at the last event, and close the body late or never.
 	r.settled = c.lease.Await(&sessions.Reply{Observe: r.catchUp})
 	return &watchedBody{resp.Body, r, sync.OnceFunc(func() {
+		ctx := context.WithoutCancel(ctx) // The request's context has often been cancelled by now.
+		r.mu.Lock()
+		whole := r.whole
+		r.mu.Unlock()
+		c.noteCalls(ctx, plain(whole, r.zipped, maxUnzipped))
 		r.ending.Store(true)
 		go func() {
 			defer close(r.ended)
 			defer done()
-			r.settle(context.WithoutCancel(ctx)) // The request's context has often been cancelled by now.
+			r.settle(ctx)
 		}()
 		r.await(context.Background(), settleWait)
 	})}
@@ -109,6 +114,9 @@ func (b *watchedBody) Close() error {
 func (r *reply) write(p []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.call.notesCalls && len(r.whole) < maxUnzipped {
+		r.whole = append(r.whole, p...)
+	}
 	if r.usage == nil {
 		return
 	}
@@ -159,7 +167,7 @@ func (r *reply) settle(ctx context.Context) {
 	if len(head) == 0 {
 		return
 	}
-	text := plain(head, r.zipped)
+	text := plain(head, r.zipped, maxRefusal)
 	if _, refused := wire.ParseRejection(http.StatusOK, text); refused {
 		r.call.Recover(ctx, http.StatusOK, text)
 	} else if r.usageUnasked {
@@ -174,7 +182,7 @@ func (r *reply) settle(ctx context.Context) {
 func peek(resp *http.Response) []byte {
 	head, err := io.ReadAll(io.LimitReader(resp.Body, maxRefusal))
 	resp.Body = rejoin(head, err, resp.Body)
-	return plain(head, isZipped(resp))
+	return plain(head, isZipped(resp), maxRefusal)
 }
 
 // rejoin undoes the reading of head from body. If that reading ended in an error, err is that
@@ -198,12 +206,12 @@ func isZipped(resp *http.Response) bool {
 	return strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip")
 }
 
-func plain(head []byte, zipped bool) []byte {
+func plain(head []byte, zipped bool, limit int64) []byte {
 	if !zipped {
 		return head
 	}
 	var b bytes.Buffer
-	unzip(&b, head, maxRefusal)
+	unzip(&b, head, limit)
 	return b.Bytes()
 }
 

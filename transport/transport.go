@@ -163,9 +163,6 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, pac
 			return resp, nil
 		case resp.StatusCode/100 == 2:
 			t.ask(c, origin{req, base}, true)
-			if c.notesCalls {
-				resp.Body = c.noteCalls(ctx, resp)
-			}
 			resp.Body = watch(ctx, c, resp, buffer.release)
 			return resp, nil
 		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):

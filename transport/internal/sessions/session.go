@@ -74,8 +74,7 @@ type Reply struct {
 
 // sharedArchive names the archive of a conversation that has no id, and of its forks. A fork shares it
 // so that it can read the originals of the stubs that it inherits. It can read nothing else there: a
-// reference is the hash of a text, automatic recall keeps to the fork's own compactions, and only
-// conversations with an id, which never fork, can use the recall tool.
+// reference is the hash of a text, and recall keeps to the fork's own history and compactions.
 type sharedArchive struct {
 	id string
 	// holders counts the sessions and snapshots that use it.
