@@ -60,7 +60,7 @@ func (c *command) runAgent(ctx context.Context) int {
 	if unpointed != nil {
 		c.say("%s", unpointed)
 	}
-	c.say("%s", describeTotals(r.totals(), l.name()))
+	c.say("%s", describeTotals(r.close(), l.name()))
 	if status, ok := l.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return exitSignalled + int(status.Signal())
 	}

@@ -25,10 +25,8 @@ type relay struct {
 	base, prefix string
 	options      proxy.Options
 	server       http.Server
-
-	mu sync.Mutex
-	// proxies holds a proxy for each upstream that has been called.
-	proxies map[url.URL]*proxy.Proxy
+	// proxy is made at its first use, since pointing the agent may change the options.
+	proxy func() (*proxy.Proxy, error)
 }
 
 // codexDefault stands in a path for the upstream that Codex has when none is configured. Which that
@@ -40,8 +38,9 @@ func startRelay(opts transport.Options, getenv func(string) string) (*relay, err
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{prefix: "/" + rand.Text() + "/", proxies: map[url.URL]*proxy.Proxy{}}
+	r := &relay{prefix: "/" + rand.Text() + "/"}
 	r.base, r.options = "http://"+l.Addr().String()+r.prefix, proxy.Options{Transport: opts, RootCAs: agentsRoots(getenv)}
+	r.proxy = sync.OnceValues(func() (*proxy.Proxy, error) { return proxy.New(r.options) })
 	r.server = http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = r.server.Serve(l) }() // It serves until it is closed.
 	return r, nil
@@ -80,7 +79,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		http.NotFound(w, req)
 		return
 	}
-	p, err := r.proxyTo(url.URL{Scheme: target.Scheme, Host: target.Host})
+	p, err := r.proxy()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -100,38 +99,13 @@ func upstreamIn(rest string, header http.Header) (*url.URL, error) {
 	return parseURL("", strings.Replace(rest, "/", "://", 1))
 }
 
-func (r *relay) proxyTo(upstream url.URL) (*proxy.Proxy, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if p := r.proxies[upstream]; p != nil {
-		return p, nil
-	}
-	options := r.options
-	options.Upstream = &upstream
-	p, err := proxy.New(options)
-	if err == nil {
-		r.proxies[upstream] = p
-	}
-	return p, err
-}
-
-func (r *relay) totals() (sum transport.Totals) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, p := range r.proxies {
-		t := p.Totals()
-		sum.Requests, sum.Compactions = sum.Requests+t.Requests, sum.Compactions+t.Compactions
-		sum.TokensBefore, sum.TokensAfter = sum.TokensBefore+t.TokensBefore, sum.TokensAfter+t.TokensAfter
-		sum.Passed, sum.Refused = sum.Passed+t.Passed, sum.Refused+t.Refused
-	}
-	return sum
-}
-
-func (r *relay) close() {
+// close ends the relay, and returns what it has done.
+func (r *relay) close() transport.Totals {
 	_ = r.server.Close() // The agent has ended, so no reply is awaited.
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, p := range r.proxies {
-		_ = p.Close()
+	p, err := r.proxy()
+	if err != nil {
+		return transport.Totals{}
 	}
+	defer p.Close()
+	return p.Totals()
 }

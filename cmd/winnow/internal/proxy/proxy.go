@@ -25,7 +25,7 @@ const IDHeader = "X-Winnow-Conversation"
 // Options configure a [Proxy].
 type Options struct {
 	// Upstream is the provider's base URL, and the only place that requests go to.
-	// It is required.
+	// If it is nil, each goes to the host in its own URL, which the caller must have chosen.
 	Upstream *url.URL
 	// Transport configures the compaction. The proxy sets its Base and OnEvent.
 	Transport transport.Options
@@ -39,13 +39,13 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Proxy is an [http.Handler] that forwards requests to one upstream, and compacts
+// Proxy is an [http.Handler] that forwards requests to an upstream, and compacts
 // those that ask a model for a reply.
 type Proxy struct {
 	forward   httputil.ReverseProxy
 	transport *transport.Transport
 	base      *http.Transport
-	upstream  url.URL
+	upstream  *url.URL
 	idHeader  string
 	log       *slog.Logger
 	own       *http.ServeMux
@@ -56,13 +56,13 @@ type Proxy struct {
 // New returns a proxy. It does no I/O.
 func New(opts Options) (*Proxy, error) {
 	p := &Proxy{
-		upstream: *opts.Upstream, idHeader: cmp.Or(opts.IDHeader, IDHeader),
+		upstream: opts.Upstream, idHeader: cmp.Or(opts.IDHeader, IDHeader),
 		log: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		// A model may think for many minutes before its first byte, so only the client
 		// can say how long is too long. The default transport sets no such limit.
 		base: http.DefaultTransport.(*http.Transport).Clone(),
 	}
-	p.base.MaxIdleConnsPerHost = p.base.MaxIdleConns // There is only one host.
+	p.base.MaxIdleConnsPerHost = p.base.MaxIdleConns // There is seldom more than one host.
 	p.base.DisableCompression = true                 // Compression that the client did not ask for could delay a stream.
 	if opts.RootCAs != nil {
 		p.base.TLSClientConfig = &tls.Config{RootCAs: opts.RootCAs}
@@ -108,7 +108,7 @@ func (p *Proxy) Close() error {
 }
 
 func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
-	target := p.upstream
+	target := *cmp.Or(p.upstream, &url.URL{Scheme: r.In.URL.Scheme, Host: r.In.URL.Host})
 	// SDKs disagree on whether a base URL ends in /v1, so people put it in both the
 	// upstream and the client's base URL. No API has that element twice in a row.
 	base := strings.TrimSuffix(target.Path, "/")
@@ -126,5 +126,5 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	p.unreachable.Add(1)
 	p.log.Error("no response from the upstream", "error", err)
-	writeFailure(w, r, "winnow: no response from "+p.upstream.Host+": "+err.Error())
+	writeFailure(w, r, "winnow: no response from "+r.URL.Host+": "+err.Error())
 }
