@@ -176,7 +176,7 @@ func (c *catalog) fixed(messages []winnow.Message) int {
 // The stages that fold give it an account of the words and actions of every step
 // that they remove. Any other removal at most quotes the user there.
 func wasFolded(p winnow.Part, kind Kind, r winnow.Report, digest string) bool {
-	if slices.ContainsFunc(r.Stages, func(s winnow.Stage) bool { return s >= winnow.Microcompact }) {
+	if digest != "" && slices.ContainsFunc(r.Stages, func(s winnow.Stage) bool { return s >= winnow.Microcompact }) {
 		return kind != kindReasoning && kind != kindMedia && kind != kindOther
 	}
 	const recognisable = 40 // bytes

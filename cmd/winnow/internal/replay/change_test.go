@@ -88,3 +88,10 @@ func TestNoExcerptSplitsAnEmoji(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsFoldedWithoutADigest(t *testing.T) {
+	folding := winnow.Report{Stages: []winnow.Stage{winnow.AutoCompact}}
+	part := winnow.User("Go on.").Parts[0]
+	assert.True(t, wasFolded(part, kindReplies, folding, "a digest"))
+	assert.False(t, wasFolded(part, kindReplies, folding, ""))
+}

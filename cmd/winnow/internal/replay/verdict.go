@@ -91,7 +91,13 @@ func cannotFit(r Report, best Score) []string {
 	}
 	reason := fmt.Sprintf("%s has %s %s, over the limit of %s, because of %s.", where, plaintext.Grouped(o.Size), o.Unit, plaintext.Grouped(o.Limit), o.What)
 	if o.Unit == "tokens" {
-		reason += fmt.Sprintf(" Try a --window above %d.", c.Runs[index].Peak+c.Reserve)
+		needed := 0
+		for _, c := range r.Transcripts {
+			if c.Runs[index].Overflow != nil {
+				needed = max(needed, c.Runs[index].Peak+c.Reserve)
+			}
+		}
+		reason += fmt.Sprintf(" Try a --window above %d.", needed)
 	}
 	return []string{headline, reason}
 }

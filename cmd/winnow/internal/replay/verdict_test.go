@@ -106,3 +106,10 @@ func TestTableAndHeading(t *testing.T) {
 	assert.Equal(t, []string{"staged", "7,500", "94%", "0", "1", "3,000", "1   0.5%", "2   4.0%", "67%"}, s.Table[1])
 	assert.Equal(t, "2 transcripts, 20 calls", report(one, one).Summary().About)
 }
+
+func TestTheSuggestedWindowHoldsEveryTranscript(t *testing.T) {
+	larger := run("staged", 10, 50, 9, 9)
+	larger.Peak = 12_000
+	verdict := report(transcriptOf(20_000, run("staged", 10, 50, 9, 9)), transcriptOf(20_000, larger)).Summary().Verdict
+	assert.Contains(t, verdict[1], "Try a --window above 12500.")
+}
