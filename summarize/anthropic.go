@@ -1,10 +1,9 @@
 package summarize
 
 import (
-	"encoding/json"
 	"strings"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
 )
 
 var anthropic = api{
@@ -22,37 +21,12 @@ func anthropicRequest(p prompt) object {
 	}.with("model", p.model).with("system", p.system)
 }
 
-func anthropicReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		StopReason string `json:"stop_reason"`
-		Usage      counted
-		Content    []struct{ Type, Text string }
+func anthropicReply(v rawjson.Value) reply {
+	r := reply{reason: v.Get("stop_reason").Text(), abandoned: v.Get("usage").Get("output_tokens").Raw() == "0"}
+	r.missing = r.reason == "" && !v.Get("content").Present()
+	for block := range v.Get("content").Elements() {
+		r.add(block)
+		r.calls = r.calls || strings.HasSuffix(block.Get("type").Text(), "tool_use")
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	var s winnow.Summary
-	switch reply.StopReason {
-	case "":
-		if reply.Content == nil {
-			return s, errNoReply
-		}
-		s.CutOff = reply.Usage.nothing()
-	case "end_turn", "stop_sequence":
-	case "max_tokens", "model_context_window_exceeded", "pause_turn":
-		s.CutOff = true
-	case "tool_use":
-		s.ToolCall = true
-	default:
-		return s, stopped(reply.StopReason)
-	}
-	var text strings.Builder
-	for _, block := range reply.Content {
-		if block.Type == "text" {
-			text.WriteString(block.Text)
-		}
-		s.ToolCall = s.ToolCall || strings.HasSuffix(block.Type, "tool_use")
-	}
-	s.Text = text.String()
-	return s, nil
+	return r
 }

@@ -1,14 +1,8 @@
 package summarize
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
-	"strings"
-
 	"github.com/winnow/winnow"
-	"github.com/winnow/winnow/wire"
+	"github.com/winnow/winnow/internal/rawjson"
 )
 
 // api holds all that differs from one provider to another.
@@ -26,7 +20,7 @@ type api struct {
 	// defaults are header fields that the caller may override.
 	defaults map[string]string
 	request  func(prompt) object
-	reply    func(body []byte) (winnow.Summary, error)
+	reply    func(body rawjson.Value) reply
 }
 
 var apis = map[winnow.Provider]api{
@@ -61,48 +55,4 @@ func (o object) with(name, value string) object {
 		o[name] = value
 	}
 	return o
-}
-
-// read decodes the body of a successful response to p. A gateway may report a failure there,
-// because it sent the status before the model began.
-func read(provider winnow.Provider, p prompt, body []byte) (winnow.Summary, error) {
-	if message := errorMember(body); message != "" {
-		return winnow.Summary{}, fmt.Errorf("the server reports an error: %s", message)
-	}
-	s, err := apis[provider].reply(body)
-	usage, _ := wire.ParseUsage(provider, body) // No usage shows no cut.
-	if err := cmp.Or(err, checkPrompt(p, usage)); err != nil {
-		return winnow.Summary{}, err
-	}
-	s.CutOff, s.Usage = s.CutOff || replyWasCut(p, usage), usage
-	return s, nil
-}
-
-var errNoReply = errors.New("the response holds no reply")
-
-func malformed(err error) error { return fmt.Errorf("the response is malformed: %w", err) }
-
-func refused(why string) error { return fmt.Errorf("the model refused: %s", why) }
-
-func stopped(reason string) error { return fmt.Errorf("the model was stopped: %s", reason) }
-
-// Open models think aloud between tags, and not every server takes that out of the reply. A tag
-// in the middle of a line is left alone, since the model is more likely to be writing about it.
-var (
-	thought = regexp.MustCompile(`(?ms)^[ \t]*<think(?:ing)?>.*?(</think(?:ing)?>|\z)`)
-	// thoughtEnd matches a closing tag. The reply has no opening tag if the chat template wrote it.
-	thoughtEnd = regexp.MustCompile(`(?m)^</think>|</think>\r?$`)
-)
-
-// dropThinking removes the thinking from a summary. Thinking that never ends means that the
-// reply was cut off.
-func dropThinking(s winnow.Summary) winnow.Summary {
-	if end := thoughtEnd.FindStringIndex(s.Text); end != nil && !strings.Contains(s.Text[:end[0]], "<think>") {
-		s.Text = s.Text[end[1]:]
-	}
-	s.Text = strings.TrimSpace(thought.ReplaceAllStringFunc(s.Text, func(text string) string {
-		s.CutOff = s.CutOff || thought.FindStringSubmatch(text)[1] == ""
-		return ""
-	}))
-	return s
 }

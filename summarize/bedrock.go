@@ -1,11 +1,9 @@
 package summarize
 
 import (
-	"encoding/json"
 	"net/url"
-	"strings"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
 )
 
 // bedrock has no default server, because each region has its own.
@@ -26,38 +24,12 @@ func bedrockRequest(p prompt) object {
 	return body
 }
 
-func bedrockReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		StopReason string
-		Output     struct {
-			Message struct {
-				Content []struct {
-					Text    string
-					ToolUse *struct{}
-				}
-			}
-		}
+func bedrockReply(v rawjson.Value) reply {
+	r := reply{reason: v.Get("stopReason").Text()}
+	r.missing = r.reason == ""
+	for block := range v.Get("output").Get("message").Get("content").Elements() {
+		r.text += block.Get("text").Text()
+		r.calls = r.calls || block.Get("toolUse").Present()
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	var s winnow.Summary
-	switch reply.StopReason {
-	case "":
-		return s, errNoReply
-	case "end_turn", "stop_sequence":
-	case "max_tokens", "model_context_window_exceeded":
-		s.CutOff = true
-	case "tool_use", "malformed_tool_use":
-		s.ToolCall = true
-	default:
-		return s, stopped(reply.StopReason)
-	}
-	var text strings.Builder
-	for _, block := range reply.Output.Message.Content {
-		text.WriteString(block.Text)
-		s.ToolCall = s.ToolCall || block.ToolUse != nil
-	}
-	s.Text = text.String()
-	return s, nil
+	return r
 }

@@ -1,7 +1,6 @@
 package summarize
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/winnow/winnow"
@@ -51,13 +50,3 @@ func (p prompt) fillsWindow(count int) bool {
 	// Some servers keep one token of the window free.
 	return count >= windowGrain-1 && (count+1)%windowGrain <= 1 && !provider.IsHosted(p.model)
 }
-
-// counted is the usage of a reply, in Anthropic's format or in that of Chat Completions.
-type counted struct {
-	Output     json.RawMessage `json:"output_tokens"`
-	Completion json.RawMessage `json:"completion_tokens"`
-}
-
-// nothing reports whether the server says that no token was written. When Ollama gives up on a
-// reply, it sends the text so far with such a count, and with no reason for stopping.
-func (c counted) nothing() bool { return string(c.Output) == "0" || string(c.Completion) == "0" }

@@ -1,12 +1,10 @@
 package summarize
 
 import (
-	"encoding/json"
-	"fmt"
 	"net/url"
 	"strings"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
 )
 
 const geminiMethod = ":generateContent"
@@ -46,46 +44,17 @@ func geminiRequest(p prompt) object {
 	return body
 }
 
-func geminiReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		PromptFeedback struct{ BlockReason string }
-		Candidates     []struct {
-			FinishReason string
-			Content      struct {
-				Parts []struct {
-					Text         string
-					Thought      bool
-					FunctionCall *struct{}
-				}
-			}
+func geminiReply(v rawjson.Value) reply {
+	if reason := v.Get("promptFeedback").Get("blockReason").Text(); reason != "" {
+		return reply{refusal: "the prompt was blocked: " + reason}
+	}
+	candidate := first(v.Get("candidates"))
+	r := reply{reason: candidate.Get("finishReason").Text(), missing: !candidate.Present()}
+	for part := range candidate.Get("content").Get("parts").Elements() {
+		if !part.Get("thought").IsTrue() {
+			r.text += part.Get("text").Text()
 		}
+		r.calls = r.calls || part.Get("functionCall").Present()
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	var s winnow.Summary
-	if reason := reply.PromptFeedback.BlockReason; reason != "" {
-		return s, fmt.Errorf("the prompt was blocked: %s", reason)
-	}
-	if len(reply.Candidates) == 0 {
-		return s, errNoReply
-	}
-	switch reason := reply.Candidates[0].FinishReason; reason {
-	case "STOP", "":
-	case "MAX_TOKENS", "CONTINUATION":
-		s.CutOff = true
-	case "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
-		s.ToolCall = true
-	default:
-		return s, stopped(reason)
-	}
-	var text strings.Builder
-	for _, part := range reply.Candidates[0].Content.Parts {
-		if !part.Thought {
-			text.WriteString(part.Text)
-		}
-		s.ToolCall = s.ToolCall || part.FunctionCall != nil
-	}
-	s.Text = text.String()
-	return s, nil
+	return r
 }

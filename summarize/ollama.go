@@ -1,10 +1,6 @@
 package summarize
 
-import (
-	"encoding/json"
-
-	"github.com/winnow/winnow"
-)
+import "github.com/winnow/winnow/internal/rawjson"
 
 var ollama = api{
 	service:   "http://localhost:11434",
@@ -22,25 +18,10 @@ func ollamaRequest(p prompt) object {
 	return object{"messages": chatMessages(p), "options": options, "stream": false, "truncate": false}.with("model", p.model)
 }
 
-func ollamaReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		Done    bool
-		Reason  string `json:"done_reason"`
-		Message *struct {
-			Content   string
-			ToolCalls []struct{} `json:"tool_calls"`
-		}
+func ollamaReply(v rawjson.Value) reply {
+	message := v.Get("message")
+	return reply{
+		text: message.Get("content").Text(), reason: v.Get("done_reason").Text(),
+		missing: !message.Present(), cut: !v.Get("done").IsTrue(), calls: message.Get("tool_calls").Len() > 0,
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	switch {
-	case reply.Message == nil:
-		return winnow.Summary{}, errNoReply
-	case reply.Reason != "stop" && reply.Reason != "length" && reply.Reason != "":
-		return winnow.Summary{}, stopped(reply.Reason)
-	}
-	return winnow.Summary{
-		Text: reply.Message.Content, CutOff: !reply.Done || reply.Reason == "length", ToolCall: len(reply.Message.ToolCalls) > 0,
-	}, nil
 }

@@ -2,11 +2,10 @@ package summarize
 
 import (
 	"cmp"
-	"encoding/json"
 	"regexp"
 	"strings"
 
-	"github.com/winnow/winnow"
+	"github.com/winnow/winnow/internal/rawjson"
 )
 
 var (
@@ -14,7 +13,7 @@ var (
 	responses = openAI("/responses", responsesRequest, responsesReply)
 )
 
-func openAI(path string, request func(prompt) object, reply func([]byte) (winnow.Summary, error)) api {
+func openAI(path string, request func(prompt) object, read func(rawjson.Value) reply) api {
 	return api{
 		service: "https://api.openai.com", version: "/v1",
 		path:      func(string) string { return path },
@@ -26,7 +25,7 @@ func openAI(path string, request func(prompt) object, reply func([]byte) (winnow
 			}
 			return body
 		},
-		reply: reply,
+		reply: read,
 	}
 }
 
@@ -67,69 +66,16 @@ func chatMessages(p prompt) (messages []object) {
 	return append(messages, object{"role": "user", "content": p.user})
 }
 
-func chatReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		Usage   counted
-		Choices []struct {
-			FinishReason string `json:"finish_reason"`
-			Message      struct {
-				Content      content
-				Refusal      string
-				ToolCalls    []struct{}             `json:"tool_calls"`
-				FunctionCall *struct{ Name string } `json:"function_call"`
-			}
-		}
+func chatReply(v rawjson.Value) reply {
+	choice := first(v.Get("choices"))
+	message := choice.Get("message")
+	r := reply{
+		reason: choice.Get("finish_reason").Text(), refusal: message.Get("refusal").Text(), missing: !choice.Present(),
+		calls:     message.Get("tool_calls").Len() > 0 || message.Get("function_call").Get("name").Text() != "",
+		abandoned: v.Get("usage").Get("completion_tokens").Raw() == "0",
 	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	if len(reply.Choices) == 0 {
-		return winnow.Summary{}, errNoReply
-	}
-	message := reply.Choices[0].Message
-	if why := cmp.Or(message.Refusal, message.Content.refusal); why != "" {
-		return winnow.Summary{}, refused(why)
-	}
-	s := winnow.Summary{
-		Text:     message.Content.text,
-		ToolCall: len(message.ToolCalls) > 0 || message.FunctionCall != nil && message.FunctionCall.Name != "",
-	}
-	switch reason := reply.Choices[0].FinishReason; strings.ToLower(reason) {
-	case "":
-		s.CutOff = reply.Usage.nothing()
-	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
-	case "length", "model_length", "max_tokens":
-		s.CutOff = true
-	case "tool_calls", "function_call":
-		s.ToolCall = true
-	default:
-		return winnow.Summary{}, stopped(reason)
-	}
-	return s, nil
-}
-
-// content is what a message says. In JSON it is either a string or a list of parts.
-type content struct{ text, refusal string }
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		return json.Unmarshal(data, &c.text)
-	}
-	var parts []struct{ Type, Text, Refusal string }
-	if err := json.Unmarshal(data, &parts); err != nil {
-		return err
-	}
-	var text strings.Builder
-	for _, part := range parts {
-		switch part.Type {
-		case "text", "output_text":
-			text.WriteString(part.Text)
-		case "refusal":
-			c.refusal = cmp.Or(part.Refusal, "no reason given")
-		}
-	}
-	c.text = text.String()
-	return nil
+	r.add(message.Get("content"))
+	return r
 }
 
 // minResponsesLimit is the lowest max_output_tokens that OpenAI accepts.
@@ -143,41 +89,21 @@ func responsesRequest(p prompt) object {
 	}.with("model", p.model).with("instructions", p.system)
 }
 
-func responsesReply(body []byte) (winnow.Summary, error) {
-	var reply struct {
-		Status     string
-		Incomplete struct{ Reason string } `json:"incomplete_details"`
-		Output     []struct {
-			Type, Status, Phase string
-			Content             content
-		}
-	}
-	if err := json.Unmarshal(body, &reply); err != nil {
-		return winnow.Summary{}, malformed(err)
-	}
-	var s winnow.Summary
-	switch {
-	case reply.Status == "" && reply.Output == nil:
-		return s, errNoReply
-	case reply.Incomplete.Reason == "content_filter":
-		return s, stopped(reply.Incomplete.Reason)
-	case reply.Status == "incomplete":
-		s.CutOff = true
-	case reply.Status != "completed" && reply.Status != "":
-		return s, stopped(reply.Status)
+func responsesReply(v rawjson.Value) reply {
+	r := reply{reason: v.Get("status").Text()}
+	r.missing = r.reason == "" && !v.Get("output").Present()
+	if why := v.Get("incomplete_details").Get("reason"); why.Is("content_filter") {
+		r.reason = why.Text()
 	}
 	var texts []string
-	for _, item := range reply.Output {
-		switch {
-		case item.Content.refusal != "":
-			return winnow.Summary{}, refused(item.Content.refusal)
-		case strings.HasSuffix(item.Type, "_call"):
-			s.ToolCall = true
-		case item.Type == "message" && item.Phase != "commentary":
-			texts = append(texts, item.Content.text)
-			s.CutOff = s.CutOff || item.Status == "incomplete"
+	for item := range v.Get("output").Elements() {
+		var said reply
+		said.add(item.Get("content"))
+		r.refusal, r.calls = cmp.Or(r.refusal, said.refusal), r.calls || strings.HasSuffix(item.Get("type").Text(), "_call")
+		if item.Get("type").Is("message") && !item.Get("phase").Is("commentary") {
+			texts, r.cut = append(texts, said.text), r.cut || item.Get("status").Is("incomplete")
 		}
 	}
-	s.Text = strings.Join(texts, "\n")
-	return s, nil
+	r.text = strings.Join(texts, "\n")
+	return r
 }
