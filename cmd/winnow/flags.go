@@ -51,7 +51,7 @@ var verbs = []string{"count", "compact", "replay", "run", "serve"}
 var flagVerbs = map[string][]string{
 	"reserve": {"count", "compact", "replay"}, "format": {"count", "compact", "replay"},
 	"emit": {"replay"}, "html": {"replay"},
-	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"run", "serve"}, "expire": {"serve"},
+	"listen": {"serve"}, "upstream": {"serve"}, "id-header": {"serve"}, "store": {"run", "serve"}, "expire": {"run", "serve"},
 	"recall-tool": {"run", "serve"},
 }
 
@@ -206,6 +206,8 @@ func (c *config) check() error {
 		return fmt.Errorf("%s takes one FILE, not %d", name, len(c.paths))
 	case len(c.strategies) > 1 && !c.compares():
 		return fmt.Errorf("%s takes one strategy, not %d", name, len(c.strategies))
+	case c.expire > 0 && c.store == "":
+		return errors.New("--expire needs --store")
 	case s.Window > 0 && s.Reserve != nil && *s.Reserve >= s.Window:
 		return fmt.Errorf("--reserve %d leaves no room in a window of %d", *s.Reserve, s.Window)
 	}
@@ -218,9 +220,6 @@ func (c *config) check() error {
 func (c *config) checkServe() (err error) {
 	if len(c.paths) > 0 || c.upstreamText == "" {
 		return errors.New("serve takes no FILE, and needs the provider's base URL as --upstream URL")
-	}
-	if c.expire > 0 && c.store == "" {
-		return errors.New("--expire needs --store")
 	}
 	if c.upstream, err = parseURL("upstream", c.upstreamText); err == nil && c.upstream.User != nil {
 		return errors.New("--upstream must hold no user or password; each client sends its own credentials")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -31,6 +32,7 @@ func (c *command) runAgent(ctx context.Context) int {
 		return exitFailed
 	}
 	defer r.close()
+	defer c.startSweeps(ctx, opts.Conversation.Store, slog.New(slog.DiscardHandler))()
 	l := &launch{Cmd: exec.CommandContext(ctx, c.paths[0], c.paths[1:]...), relay: r, getenv: c.getenv}
 	l.Stdin, l.Stdout, l.Stderr = c.stdin, c.stdout, c.stderr
 	defer l.cleanUp()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/transport"
 )
 
@@ -43,6 +44,18 @@ func TestRunCompactsAnAgentsRequestsOnTheirWayToItsOwnUpstream(t *testing.T) {
 	assert.Equal(t, 7, got.status)
 	assert.Equal(t, "/team/v1/chat/completions?tag=a%2Fb true", got.stdout)
 	assert.Regexp(t, `^winnow: 1 model request, 1 compaction; saved [\d,]+ of [\d,]+ input tokens \(\d+%\)\n$`, got.stderr)
+}
+
+func TestRunExpiresIdleConversations(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip("there is no shell")
+	}
+	dir := t.TempDir()
+	folder, err := store.NewFolder(dir)
+	require.NoError(t, err)
+	require.NoError(t, folder.Swap(t.Context(), "idle", nil, []byte("state")))
+	const untilGone = `for i in $(seq 60); do [ -e "$0"/*.winnow ] || exit 0; sleep 1; done; exit 1`
+	assert.Zero(t, runWith(t, command{}, "", "run", "--store", dir, "--expire", "1ms", "--", "sh", "-c", untilGone, dir).status)
 }
 
 func TestRunEndsAsItsAgentDoes(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/cmd/winnow/internal/proxy"
 	"github.com/winnow/winnow/store"
 	"github.com/winnow/winnow/transport"
@@ -35,13 +36,10 @@ func (c *command) serve(ctx context.Context) error {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	var sweeps sync.WaitGroup
-	defer sweeps.Wait()
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-	if folder, ok := opts.Conversation.Store.(*store.Folder); ok && c.expire > 0 {
-		sweeps.Go(func() { expire(ctx, folder, c.expire, log) })
-	}
+	defer c.startSweeps(ctx, opts.Conversation.Store, log)()
+
 	p, err := proxy.New(proxy.Options{Upstream: c.upstream, Transport: opts, IDHeader: c.idHeader, Logger: log})
 	if err != nil {
 		return err
@@ -79,6 +77,19 @@ func (c *config) transportOptions() (transport.Options, error) {
 		opts.Conversation.Store = folder
 	}
 	return opts, nil
+}
+
+// startSweeps runs [expire] in the background, if the flags ask for that. The function that it returns ends it.
+func (c *config) startSweeps(ctx context.Context, s winnow.Store, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var sweeps sync.WaitGroup
+	if folder, ok := s.(*store.Folder); ok && c.expire > 0 {
+		sweeps.Go(func() { expire(ctx, folder, c.expire, log) })
+	}
+	return func() {
+		cancel()
+		sweeps.Wait()
+	}
 }
 
 // expire deletes the conversations that have been idle for too long, from now until ctx ends.

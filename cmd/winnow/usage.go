@@ -43,7 +43,7 @@ For serve:
   --listen ADDR     a port, or a host and a port (default 127.0.0.1:8787)
   --id-header NAME  the header that names a conversation (default ` + proxy.IDHeader + `)
   --store DIR       keep named conversations in this folder, across restarts (also for run)
-  --expire TIME     delete those that have been idle this long, such as 30d
+  --expire TIME     delete those that have been idle this long, such as 30d (also for run)
   --recall-tool     add the recall tool for any client, or with =false for none (also for run;
                     default: for pi, Codex, opencode and Gemini CLI)
 
