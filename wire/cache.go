@@ -18,7 +18,7 @@ func (b *Body) cacheTerms() winnow.Cache {
 		inMessages = max(inMessages, it.lifetime)
 	}
 	lifetime := cmp.Or(inMessages, lifetimeOf(b.headMarks()...), b.header.Cache.Lifetime)
-	return winnow.Cache(provider.Cache(b.format.name, b.header.Model, lifetime))
+	return provider.Cache(b.format.name, b.header.Model, lifetime)
 }
 
 // lifetimeOf returns the longest lifetime among cache marks, or 0 if none is present.

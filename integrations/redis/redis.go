@@ -181,10 +181,10 @@ func (s *Store) scan(ctx context.Context, node goredis.Cmdable, prefix string) (
 	const keysPerCall = 1000
 	keys := node.ScanType(ctx, 0, patternEscaper.Replace(s.key(prefix))+"*", keysPerCall, "hash").Iterator()
 	sizes, pipe := map[string]*goredis.IntCmd{}, node.Pipeline()
-	for keys.Next(ctx) {
+	for key := range keys.Vals(ctx) {
 		// A key that this store would not have made belongs to a longer prefix.
-		if id, err := url.QueryUnescape(strings.TrimPrefix(keys.Val(), s.prefix)); err == nil && s.key(id) == keys.Val() {
-			sizes[id] = pipe.HStrLen(ctx, keys.Val(), "state")
+		if id, err := url.QueryUnescape(strings.TrimPrefix(key, s.prefix)); err == nil && s.key(id) == key {
+			sizes[id] = pipe.HStrLen(ctx, key, "state")
 		}
 	}
 	_, err = pipe.Exec(ctx)
