@@ -35,7 +35,11 @@ func TestAnSDKsOwnLoopGetsARemovedDetailBack(t *testing.T) {
 	}))
 	defer server.Close()
 	readFile := func(path string) string {
-		weeds := strings.Repeat("There are only weeds in "+path+".\n", 60)
+		// The lines differ, since a digest would keep the one that stood out among repeats.
+		var weeds string
+		for pot := range 60 {
+			weeds += fmt.Sprintf("The weeds of %s are under pot %d.\n", path, 4000+pot)
+		}
 		if path == "bed1" {
 			return weeds + buried + "\n" + weeds
 		}

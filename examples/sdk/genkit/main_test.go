@@ -24,7 +24,8 @@ const (
 	task   = "Survey every file under internal/, and change none of them."
 )
 
-var steps = testkit.SoakSize(40, 100)
+// steps is enough to overflow the window.
+var steps = testkit.SoakSize(80, 300)
 
 // serve starts a provider on loopback, and returns an agent for it with no Winnow in it.
 func serve(t *testing.T) (*testkit.Provider, agent) {
