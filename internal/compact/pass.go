@@ -47,9 +47,10 @@ type Pass struct {
 	// Over says that the view does not fit as it is, or leaves less than the headroom.
 	Over bool
 	// Attached is the view as it would be sent, if that has attachments. The request's messages lack them.
-	// DropAttached makes dropping them an outcome, even if the strategy changes nothing.
-	Attached     []llm.Message
-	DropAttached bool
+	Attached []llm.Message
+	// Lightened makes the request's messages an outcome even if the strategy changes nothing, because what
+	// they lack has to go: the attachments, or the part that a server's compaction block has replaced.
+	Lightened bool
 	// Sent is the view as it would be sent, and Reserve is the tokens that it leaves for output. They are
 	// needed only if the conversation's own model may summarize.
 	Sent    []llm.Message
@@ -129,7 +130,7 @@ func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) O
 		r.Tokens, r.Job = size.Tokens, p.narrow(r.Job, size)
 	}
 	r.Messages, out.Report = p.askStrategy(ctx, r)
-	if !p.Over && !p.DropAttached && history.Same(given, r.Messages) {
+	if !p.Over && !p.Lightened && history.Same(given, r.Messages) {
 		return out
 	}
 	if p.Rules.BoundReasoning {
@@ -142,7 +143,7 @@ func (p *Pass) run(ctx context.Context, models llm.Summarizers, readOnly bool) O
 		if p.Headroom > 0 && !roomy.With(messages).Fits() {
 			messages, applied = p.makeFit(ctx, r.Job) // Nothing is given up for a headroom that cannot be had.
 		}
-		if r.Messages, out.Report.LastResort = messages, applied; !p.DropAttached && history.Same(given, messages) && p.SizeOf(given).Exceeds(p.Limit, "") == nil {
+		if r.Messages, out.Report.LastResort = messages, applied; !p.Lightened && history.Same(given, messages) && p.SizeOf(given).Exceeds(p.Limit, "") == nil {
 			return out
 		}
 	}

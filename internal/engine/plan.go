@@ -124,7 +124,8 @@ func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
 	}
 	return &plan{draft: draft, whole: whole, situation: s, window: at.view.Match.At.Window, pass: &compact.Pass{
 		Strategy: config.Strategy, Rules: at.rules, Limit: at.limit, HeadBytes: history.HeadBytes(&at.prompt), Over: s.Over, Shelf: c.shelf,
-		Attached: attached, DropAttached: s.DropsAttachments(), Page: at.page(), Headroom: at.headroom(c.viewer.Meter()), Held: held, Stale: at.state.Stale,
+		Attached: attached, Lightened: s.DropsAttachments() || s.Over && whole != nil,
+		Page: at.page(), Headroom: at.headroom(c.viewer.Meter()), Held: held, Stale: at.state.Stale,
 		Request: compact.Input{
 			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: at.policy.MinBatch, Hint: at.prompt.Hint, Files: compact.RememberFiles(config.Files),
 		},

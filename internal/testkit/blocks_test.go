@@ -120,6 +120,14 @@ func TestDeadHistoryIsNotCounted(t *testing.T) {
 	require.Equal(t, alone.report.After, whole.report.After)
 }
 
+func TestDeadItemsGoWhenTheyAloneOverfillTheWindow(t *testing.T) {
+	h := newHarness(t, smallWindow, strategies.Staged{}, winnow.Prompt{Provider: winnow.OpenAIResponses}, nil)
+	x := h.fit(afterTask(buildSteps("old", 100), withBlock(winnow.OpenAIResponses, 1, buildSteps("s", 1))))
+	require.Equal(t, winnow.Compacted, x.report.Decision)
+	require.LessOrEqual(t, x.report.After, smallWindow)
+	requireLive(t, h, smallWindow, x)
+}
+
 func TestAnEarlierCountDoesNotOutliveABlock(t *testing.T) {
 	conv, err := winnow.New(100_000, strategies.Staged{}, nil)
 	require.NoError(t, err)
