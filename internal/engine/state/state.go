@@ -67,7 +67,16 @@ type State struct {
 func (s *State) DecidesLike(was *State) bool {
 	return s.Policy == was.Policy && s.Due == was.Due && s.Commits == was.Commits && s.SkippedAt == was.SkippedAt && s.Shortfall == was.Shortfall &&
 		s.Calibration == was.Calibration && s.Stale == was.Stale && s.Ceiling == was.Ceiling && s.Page == was.Page && s.LastSummary.Equal(was.LastSummary) &&
-		slices.Equal(s.Attachments, was.Attachments) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
+		slices.Equal(s.attached(), was.attached()) && len(s.Ledger) == len(was.Ledger) && (len(s.Ledger) == 0 || &s.Ledger[0] == &was.Ledger[0])
+}
+
+// attached leaves out the record of a search that found nothing. That is not worth a write, since a retry on
+// another replica would find nothing too.
+func (s *State) attached() []*view.Attachment {
+	if n := len(s.Attachments); n > 0 && s.Attachments[n-1].Text == "" {
+		return s.Attachments[:n-1]
+	}
+	return s.Attachments
 }
 
 // PolicyOver returns the policy in force, given its defaults.
