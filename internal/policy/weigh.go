@@ -68,12 +68,10 @@ func (s Situation) pricesDecide() bool {
 
 // betterLater reports whether waiting costs less for each call than a compaction that is worth making now.
 // What it is compared with is the same compaction a call later or, before the rung at which steps are folded,
-// one that reaches the target. Nothing waits past the next rung after that, or if one more call would bring
-// it to the last, where the recent steps go too.
+// one that reaches the target.
 func (s Situation) betterLater(t Trial) bool {
 	fold := PercentOf(s.Window, compaction.Microcompact.Percent())
-	late := Required(s.Used, s.Window) > compaction.Microcompact || Required(s.Used+t.Growth, s.Window) == compaction.AutoCompact
-	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || late || t.Growth <= 0 {
+	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.late(t) || t.Growth <= 0 {
 		return false
 	}
 	now := s.Cache.perCall(s.Used, t.Freed, t.Rewritten, t.Growth)
@@ -81,6 +79,12 @@ func (s Situation) betterLater(t Trial) bool {
 		return true
 	}
 	return s.Used <= fold && t.Target < fold && s.Cache.perCall(fold, fold-t.Target, min(t.Rewritten, t.Target), t.Growth) < now
+}
+
+// late reports whether the usage is past the rung after the fold, or one more call would bring it to the
+// last, where the recent steps go too.
+func (s Situation) late(t Trial) bool {
+	return Required(s.Used, s.Window) > compaction.Microcompact || Required(s.Used+t.Growth, s.Window) == compaction.AutoCompact
 }
 
 // Worth reports whether a compaction that could wait frees enough to be made.
@@ -97,6 +101,9 @@ func Worth(s Situation, t Trial) bool {
 		// that is itself near the trigger from causing a compaction at every call. An
 		// opening that is past the trigger makes it meaningless, and the prices decide.
 		return s.Used-t.Freed <= t.Target || t.Freed >= s.trigger()/5
+	case s.pricesDecide() && s.late(t):
+		// The cache will be lost within a few calls in any case, and then more will go with it.
+		return t.Freed >= PercentOf(s.Window, 2*leastGain) || s.Cache.pays(t.Freed, t.Rewritten, s.Window)
 	}
 	return s.Cache.pays(t.Freed, t.Rewritten, s.Window)
 }
