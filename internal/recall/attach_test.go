@@ -49,6 +49,8 @@ func TestWhatIsAttached(t *testing.T) {
 		"it is about something else": asking(h, "Is the museum of photography open on Sundays?"),
 		"it asks nothing new":        asking(h, "Good. Now for the order that is on time."),
 		"the request shows it":       asking(append(h, model(weighed), user("Thanks.")), asked),
+		"it only says to go on":      asking(append(h, model("Shall I ask the depot?"), user("Thanks.")), "Ask the depot."),
+		"it repeats an earlier one":  asking(among(talk{user("Squash and tag the release branch."), model("Done.")}), "Squash and tag the release branch."),
 		"tool output is left out":    skipping,
 	} {
 		assert.NotContains(t, attached(t, nil, q).Text, "step", name)

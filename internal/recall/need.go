@@ -23,6 +23,9 @@ const (
 	// oneTurn is the evidence that earns as many tokens as a turn has, or as the budget if that is less. The
 	// tokens go with its cube.
 	oneTurn = 0.33
+	// In a history that is all the work of tools, an attachment gets this much less of its budget. An agent can
+	// fetch such text again, while what people said can be found nowhere else.
+	fetchableCut = 0.35
 	// Less than leastBudget of the budget is not worth a frame.
 	leastBudget = 0.15
 )
@@ -32,6 +35,8 @@ func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent i
 	var kept, gone, cover float32
 	for _, n := range best {
 		switch t := &c.texts[c.owner[n]]; {
+		case !s.whole[t.sum] && t.Source == archive.User && s.has(c, c.passage(n)):
+			// The digest quotes these words, or the message itself repeats them.
 		case !s.whole[t.sum]:
 			gone, cover = max(gone, r.scores[n]), max(cover, r.cover[n])
 		case kept == 0 && r.held[n] > 0 && (t.Source != archive.User || !question.MatchString(c.readable(c.passage(n)))):
@@ -44,19 +49,27 @@ func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent i
 	// The evidence is how far the best removed passage leads, how much of the message it covers, and whether
 	// that comes to as much as one rare word.
 	lead, asking := min(float64(gone/kept), mostLead), q.asking*math.Sqrt(q.asking)
-	evidence := lead * float64(cover/r.weight*min(cover, 1)) * (asking*questionFactor + (1-asking)*statementFactor*lead)
+	stating := 1 - asking
+	if lead < mostLead {
+		stating *= 1 - q.brevity // "Yes, go on" is about the exchange before it, unless its words point plainly elsewhere.
+	}
+	evidence := lead * float64(cover/r.weight*min(cover, 1)) * (asking*questionFactor + stating*statementFactor*lead)
 	if spent > budget {
 		evidence *= filledFactor
 	}
 	const bytesPerToken = 4
-	size, turns := 0, 1
+	size, fetchable, turns := 0, 0, 1
 	for i := range c.texts {
-		if size += c.texts[i].size(); c.texts[i].Source == archive.User {
+		t := &c.texts[i]
+		if size += t.size(); t.Source == archive.User {
 			turns++
+		} else if !t.spoken() {
+			fetchable += t.size()
 		}
 	}
+	most := float64(budget) * (1 - fetchableCut*float64(fetchable)/float64(size))
 	turn, earned := float64(min(max(size/turns, len(q.text))/bytesPerToken, budget)), evidence/oneTurn
-	if tokens := min(turn*earned*earned*earned, float64(budget)); tokens >= leastBudget*float64(budget) {
+	if tokens := min(turn*earned*earned*earned, most); tokens >= leastBudget*float64(budget) {
 		return int(tokens)
 	}
 	return 0

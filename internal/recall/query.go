@@ -21,8 +21,9 @@ type query struct {
 	own   int
 	// lean is how much the query depends on that exchange, up to 1.
 	lean float32
-	// asking is the part of a message that its questions make up, from 0 to 1.
-	asking float64
+	// asking is the part of a message that its questions make up, and brevity is how far it falls short of
+	// a whole sentence. Both are from 0 to 1.
+	asking, brevity float64
 }
 
 const (
@@ -65,6 +66,7 @@ func followUp(message string, exchange ...string) query {
 	if message == "" || q.lean <= 0 {
 		return q
 	}
+	q.brevity = float64(q.lean)
 	var texts []string
 	for _, text := range exchange {
 		if text != "" {
