@@ -15,9 +15,9 @@ const (
 	// inventoryShare is the percentage of a large digest that is held back for files and commands. What
 	// they do not need goes to the story. In a small digest the story comes first, and they get down to
 	// leastInventory.
-	inventoryShare, leastInventory = 45, 33
+	inventoryShare, leastInventory = 48, 25
 	// storyFirst is the tokens of a digest in which the story comes first.
-	storyFirst = 1800
+	storyFirst = 2800
 )
 
 // draftDigest returns the digest with the folded steps added to its story. Nothing has faded yet.

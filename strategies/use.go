@@ -13,8 +13,9 @@ import (
 )
 
 // These are the most that outputs in use may take, in percent of what the opening leaves of the window.
-// Instructions get less, because the evidence for them is weaker.
-const heldShare, instructionShare = 45, 25
+// Instructions get less, because the evidence for them is weaker. It is weakest for those after the first, which
+// may be only documents that the agent has looked at, so they are held only while all come to furtherShare.
+const heldShare, instructionShare, furtherShare = 45, 25, 12
 
 // sinceRequest returns the first step after the user's nth request from the end, or 0.
 func (l *ladder) sinceRequest(n int) int {
@@ -60,9 +61,10 @@ func (l *ladder) holdInUse(room int) (held int) {
 			hold(c.step, c.exchange, room)
 		}
 	}
-	room = min(room, held+room*instructionShare/heldShare)
+	quoted, share := held, instructionShare
 	for _, c := range l.instructions(candidates) {
-		hold(c.step, c.exchange, room)
+		hold(c.step, c.exchange, min(room, quoted+room*share/heldShare))
+		share = furtherShare
 	}
 	return held
 }
@@ -165,8 +167,13 @@ func (l *ladder) instructions(candidates []candidate) (found []candidate) {
 	return found
 }
 
-// isDocument reports whether the output is prose as someone wrote it, and not lines that a command picked out.
+// isDocument reports whether the output is prose that was loaded as someone wrote it. Lines that a command
+// picked out are not, and nor is the answer to a call that is itself a text, such as a subagent's report.
 func (c candidate) isDocument() bool {
+	const longestName = 400 // bytes
+	if len(c.call.Text) > longestName && len(c.files) == 0 {
+		return false
+	}
 	picked := slices.ContainsFunc(c.files, func(a winnow.FileAccess) bool { return a.Partial }) ||
 		len(c.files) == 0 && tooluse.Command(c.call.Name, c.call.Text) != ""
 	headed := strings.HasPrefix(c.text, "# ") || strings.HasPrefix(c.text, "---\n")

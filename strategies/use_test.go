@@ -79,6 +79,18 @@ func TestLoadedInstructionsStayUntilTheNextRequest(t *testing.T) {
 	}
 }
 
+func TestNeitherAReportNorCommentedCodeIsTakenForInstructions(t *testing.T) {
+	text := prose("cataloguing", 60)
+	for name, first := range map[string]messages{
+		"a subagent's report": step("first", "agent", fmt.Sprintf(`{"prompt":%q}`, prose("the task", 10)), text),
+		"code":                read("first", "shelf.go", "// "+strings.ReplaceAll(text, "\n", "\n// ")+"\npackage shelf\n"),
+	} {
+		var last messages
+		play(t, 16_000, history(runs(2), first, runs(60)), func(_ int, sent messages) { last = sent })
+		assert.NotContains(t, outputs(last), "first", name)
+	}
+}
+
 func TestASourceStaysWhileTheCallsDrawOnIt(t *testing.T) {
 	var ids, walks []string
 	for i := range 40 {

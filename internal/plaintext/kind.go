@@ -16,7 +16,11 @@ func IsProse(text string) bool {
 	letters, symbols := 0, 0
 	for line := range strings.Lines(Head(text, sampleBytes)) {
 		// The number of a line or of an item says nothing about the text.
-		for _, r := range strings.TrimLeft(line, " \t0123456789") {
+		line = strings.TrimLeft(line, " \t0123456789→")
+		if strings.HasPrefix(line, "//") || strings.HasPrefix(line, "/*") {
+			line = line[:2] // Code is still code if it is well commented.
+		}
+		for _, r := range line {
 			switch {
 			case unicode.IsLetter(r):
 				letters++

@@ -91,6 +91,7 @@ func TestKindsOfText(t *testing.T) {
 	assert.True(t, IsProse("先写姓氏，再写名字。"))
 	assert.False(t, IsProse(records(3)))
 	assert.False(t, IsProse("func add(a, b int) int { return a + b }"))
+	assert.False(t, IsProse("  7→// Stock is what the shop has on hand, which changes with every order that is placed.\n  8→var Stock []int\n"))
 	assert.True(t, IsBinary("PK\x03\x04\x14\x00\x06\x00\x08\x00\x00\x00!\x00[Content_Types].xml"))
 	assert.True(t, IsBinary(strings.Repeat("UEsDBBQABgAIAAAA", 100)))
 	assert.False(t, IsBinary("\x1b[31mred\x1b[0m\n"+strings.Repeat("ok\n", 500)))

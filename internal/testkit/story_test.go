@@ -182,7 +182,13 @@ func TestAHarnessCanReduceAToolsOutput(t *testing.T) {
 	}}}
 	h := newHarness(t, 16_000, strategies.Staged{}, winnow.Prompt{Tools: []winnow.Tool{winnow.RecallTool()}}, opts)
 	sent := h.play(afterTask(lookups(12, 150)), nil).sent
-	assert.Regexp(t, `\{"page":0\} has 150 ferries\n\[shortened from \d+ bytes; winnow_recall ref `+refOf(filler(150, 0)), textOf(sent))
+	assert.Contains(t, textOf(sent), "Call (ref "+refOf(filler(150, 0))+`): search page=0`+"\n"+`Output: {"page":0} has 150 ferries`, "in the digest")
+
+	opts.Policy.Trigger = winnow.Trigger{Percent: 70}
+	opts.Policy.Target = 60
+	h = newHarness(t, 16_000, strategies.Staged{AllStages: true}, winnow.Prompt{Tools: []winnow.Tool{winnow.RecallTool()}}, opts)
+	sent = h.play(afterTask(lookups(12, 150)), nil).sent
+	assert.Regexp(t, `\{"page":0\} has 150 ferries\n\[shortened from \d+ bytes; winnow_recall ref `+refOf(filler(150, 0)), textOf(sent), "in a stub")
 }
 
 func TestTheSummarizerSeesEachFactBeforeItLeaves(t *testing.T) {
