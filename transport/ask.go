@@ -80,9 +80,9 @@ func (a *answers) close(q question, said answer) {
 	a.asking--
 }
 
-// ask finds out in the background what the server says of a call's model. It does so alongside the first request,
-// so that the second has the answer. A server that gave none may have been starting, or have refused the key, so it
-// is asked once more when it has accepted a request.
+// ask finds out in the background what the server says of a call's model. It follows the first response, so
+// that it cannot get ahead of the request at a server that takes one at a time. If that response was a refusal,
+// the server may have been starting or the key wrong, so one that says nothing is asked again once it accepts.
 func (t *Transport) ask(c *Call, from origin, accepted bool) {
 	if c.question == (question{}) {
 		return

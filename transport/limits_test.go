@@ -21,11 +21,14 @@ type described struct {
 	pages map[string]string
 	// hangs says that it never answers a GET.
 	hangs bool
-	// refuses says that it accepts no POST, and starting that it has no pages until it has accepted one.
-	refuses, starting bool
+	// It refuses the first refusals POSTs. If starting is set, it has no pages until it has accepted one.
+	refusals int
+	starting bool
 
 	mu    sync.Mutex
 	asked []string
+	// overtaken says that a GET came before the first POST had been answered.
+	posted, overtaken bool
 }
 
 func (d *described) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -45,8 +48,11 @@ func (d *described) RoundTrip(req *http.Request) (*http.Response, error) {
 		return w.Result(), nil
 	}
 	synctest.Wait() // A model takes longer than a page.
-	if d.starting = false; d.refuses {
+	d.overtaken, d.posted = d.overtaken || !d.posted && len(d.asked) > 0, true
+	if d.refusals--; d.refusals >= 0 {
 		w.WriteHeader(http.StatusBadRequest)
+	} else {
+		d.starting = false
 	}
 	return w.Result(), nil
 }
@@ -85,13 +91,14 @@ func TestAServerIsAskedOnceForItsWindow(t *testing.T) {
 		"vLLM":       {chatPath, greeting("m", ""), "/v1/models", `{"data":[{"id":"m","max_model_len":8100},{"id":"n","max_model_len":999}]}`, 0, 1},
 		"OpenRouter": {"/api" + chatPath, greeting("a/m", ""), "/api/v1/models", `{"data":[{"id":"a/m","context_length":8100}]}`, 0, 1},
 		"llama.cpp":  {chatPath, greeting("gpt-4o", ""), "/props", `{"default_generation_settings":{"n_ctx":8100}}`, 127_900, 2},
-		"Ollama":     {chatPath, greeting("qwen3", ""), "/api/ps", loaded, 0, 5},
+		"Ollama":     {chatPath, greeting("qwen3", ""), "/api/ps", loaded, 0, 3},
 		"num_ctx":    {"/api/chat", ollama, "/api/ps", loaded, 63_900, 1},
 		"Anthropic":  {"/v1/messages", greeting("claude-opus-9", ""), "/v1/models/claude-opus-9", `{"max_input_tokens":8100}`, 0, 1},
 		"Gemini":     {"/v1beta/models/g:streamGenerateContent?alt=sse", gemini, "/v1beta/models/g", `{"inputTokenLimit":8000,"outputTokenLimit":500}`, 0, 1},
 	} {
 		server := &described{pages: map[string]string{c.page: c.answer}}
 		assert.Equal(t, []int{c.first, 8000, 8000}, windows(t, transport.Options{}, server, "http://models.test"+c.path, c.body), name)
+		assert.False(t, server.overtaken, name)
 		require.Len(t, server.asked, c.asks, name)
 		assert.Equal(t, c.page+" key", server.asked[c.asks-1], name)
 	}
@@ -99,9 +106,11 @@ func TestAServerIsAskedOnceForItsWindow(t *testing.T) {
 
 func TestAServerThatRefusesOrIsStartingStillSaysItsWindow(t *testing.T) {
 	pages := map[string]string{"/v1/models": `{"data":[{"id":"m","max_model_len":8100}]}`}
-	for _, server := range []*described{{pages: pages, refuses: true}, {pages: pages, starting: true}} {
-		assert.Equal(t, []int{0, 8000, 8000}, windows(t, transport.Options{}, server, "http://models.test"+chatPath, greeting("m", "")))
+	ask := func(server *described) []int {
+		return windows(t, transport.Options{}, server, "http://models.test"+chatPath, greeting("m", ""))
 	}
+	assert.Equal(t, []int{0, 8000, 8000}, ask(&described{pages: pages, refusals: 3}))
+	assert.Equal(t, []int{0, 0, 8000}, ask(&described{pages: pages, refusals: 1, starting: true}))
 }
 
 func TestWithoutAnAnswerTheTableServesAndNothingIsGuessed(t *testing.T) {

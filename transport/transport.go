@@ -144,7 +144,6 @@ func (t *Transport) roundTrip(req *http.Request, base http.RoundTripper) (*http.
 // send sends a call's body in place of req's, until the provider accepts it or it cannot be mended.
 func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, packing packing, buffer *buffer) (*http.Response, error) {
 	ctx := req.Context()
-	t.ask(c, origin{req, base}, false)
 	for {
 		out := buffer.lend(req, packing.pack(c.Body))
 		if c.request == nil {
@@ -166,6 +165,7 @@ func (t *Transport) send(base http.RoundTripper, req *http.Request, c *Call, pac
 			resp.Body = watch(ctx, c, resp, buffer.release)
 			return resp, nil
 		case resp.StatusCode < http.StatusBadRequest || !c.Recover(ctx, resp.StatusCode, peek(resp)):
+			t.ask(c, origin{req, base}, false)
 			return resp, nil
 		}
 		_ = resp.Body.Close() // The refusal has been read, and the caller will not see it.
