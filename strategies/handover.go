@@ -35,14 +35,12 @@ func (l *ladder) fitDigest(d digest.Digest) {
 	room, limit := l.digestRoom(d)
 	d.Story = story.TrimUsers(d.Story, room*userShare/100, l.Meter.Text, func(text string) string { return l.cite(winnow.Part{Text: text}) })
 	inv := l.inventory(d)
-	full, staleTodos := d.Story, l.keepsTodos()
+	fader := story.NewFader(d.Story, l.keepsTodos(), l.Meter.Text)
 	d.Story, d.Sources = nil, nil
 	// The frame and the headings are paid for even if there is nothing else yet.
 	const framing = 80
 	core := max(l.Meter.Text(d.String())+framing/4, framing)
-	fade := func(reserve int) {
-		d.Story = story.Fade(full, room-core-reserve, limit-core, staleTodos, l.Meter.Text)
-	}
+	fade := func(reserve int) { d.Story = fader.To(room-core-reserve, limit-core) }
 	if inv.Empty() {
 		fade(0)
 	} else {

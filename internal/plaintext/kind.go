@@ -2,6 +2,7 @@ package plaintext
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -47,8 +48,19 @@ func IsBinary(text string) bool {
 	return encoded || odd > 4 && odd*20 > len(sample)
 }
 
-// decoration matches the codes that colour a terminal, blank lines, and the characters that draw a rule.
-var decoration = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]|(\n)\s*\n|([=_*#~⎯─━-]{3})[=_*#~⎯─━-]{5,}`)
+// These match the codes that colour a terminal, blank lines, and the characters that draw a rule. The first
+// two start with a fixed byte, which makes the search for them quick.
+var (
+	colour = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+	blanks = regexp.MustCompile(`\n\s*\n`)
+	rule   = regexp.MustCompile(`([=_*#~⎯─━-]{3})[=_*#~⎯─━-]{5,}`)
+)
 
 // Squeeze returns the output of a command without its decoration.
-func Squeeze(output string) string { return decoration.ReplaceAllString(output, "$1$2") }
+func Squeeze(output string) string {
+	output = blanks.ReplaceAllString(colour.ReplaceAllString(output, ""), "\n")
+	if slices.ContainsFunc(strings.Split("=_*#~⎯─━-", ""), func(mark string) bool { return strings.Contains(output, strings.Repeat(mark, 4)) }) {
+		output = rule.ReplaceAllString(output, "$1")
+	}
+	return output
+}

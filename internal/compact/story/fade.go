@@ -23,20 +23,38 @@ const (
 	handleShare, harnessShare = 25, 8
 )
 
-// Fade shortens what the agent and the harness said and did until the whole story is within room tokens. It leaves
-// the user's words as they are.
+// Fader shortens what the agent and the harness said and did. It leaves the user's words as they are.
+type Fader struct {
+	story   []digest.Entry
+	weights []float64
+	count   func(string) int
+	// handles marks the calls whose handles are open. lasting marks the entries that are shortened with
+	// age, but not left out.
+	handles, lasting []bool
+	words            func() *vocabulary
+	gists            map[int]*gist
+}
+
+// NewFader weighs a story, once for all the sizes that it may be faded to. Stale says that a newer list of
+// things to do follows the digest. The function count measures a text in tokens.
+func NewFader(story []digest.Entry, staleTodos bool, count func(string) int) Fader {
+	story = withoutRepeats(story)
+	return Fader{
+		story: story, weights: weigh(story, staleTodos), count: count, handles: openHandles(story), gists: map[int]*gist{},
+		words: sync.OnceValue(func() *vocabulary { return vocabularyOf(story, func(e *digest.Entry) bool { return !e.IsCall() }) }),
+	}
+}
+
+// To returns the story within room tokens.
 //
 // Each entry gets an allowance in bytes that grows with its weight and falls with its age. It is cut
-// to that allowance, or left out if the allowance is too small. Fade finds the largest allowances
+// to that allowance, or left out if the allowance is too small. To finds the largest allowances
 // that fit. What defines the live task stays whole, unless that alone would not fit in limit tokens. A
 // call that was given a handle stays until the handle is redeemed.
-// Stale says that a newer list of things to do follows the digest.
-func Fade(story []digest.Entry, room, limit int, staleTodos bool, count func(string) int) []digest.Entry {
-	story = withoutRepeats(story)
-	f := fader{story: story, weights: weigh(story, staleTodos), count: count, gists: map[int]*gist{}, lasting: make([]bool, len(story))}
-	f.words = sync.OnceValue(func() *vocabulary { return vocabularyOf(story, func(e *digest.Entry) bool { return !e.IsCall() }) })
-	handles := openHandles(story)
-	f.last(room*handleShare/100, func(i int) bool { return handles[i] })
+func (f Fader) To(room, limit int) []digest.Entry {
+	story := f.story
+	f.weights, f.lasting = slices.Clone(f.weights), make([]bool, len(story))
+	f.last(room*handleShare/100, func(i int) bool { return f.handles[i] })
 	f.last(room*harnessShare/100, func(i int) bool {
 		return story[i].Kind == digest.Harness && len(story[i].Text) <= shortQuote && !story[i].Short
 	})
@@ -63,18 +81,8 @@ func Fade(story []digest.Entry, room, limit int, staleTodos bool, count func(str
 	return best
 }
 
-type fader struct {
-	story   []digest.Entry
-	weights []float64
-	count   func(string) int
-	// lasting marks the entries that are shortened with age, but not left out.
-	lasting []bool
-	words   func() *vocabulary
-	gists   map[int]*gist
-}
-
 // last marks as lasting the newest entries that meet a test, as far as room tokens allow.
-func (f *fader) last(room int, test func(i int) bool) {
+func (f Fader) last(room int, test func(i int) bool) {
 	for i := range slices.Backward(f.story) {
 		if test(i) {
 			least := f.shortened(i, leastBytes)
@@ -85,7 +93,7 @@ func (f *fader) last(room int, test func(i int) bool) {
 }
 
 // at returns the story with the allowance of its newest ordinary call at level bytes.
-func (f *fader) at(level float64) []digest.Entry {
+func (f Fader) at(level float64) []digest.Entry {
 	story, gone := slices.Clone(f.story), make([]bool, len(f.story))
 	for i, weight := range f.weights {
 		if math.IsInf(weight, 1) {
@@ -100,7 +108,7 @@ func (f *fader) at(level float64) []digest.Entry {
 	return digest.Without(story, func(i int) bool { return gone[i] })
 }
 
-func (f *fader) tokens(story []digest.Entry) (n int) {
+func (f Fader) tokens(story []digest.Entry) (n int) {
 	for i := range story {
 		n += f.count(story[i].String())
 	}
@@ -108,7 +116,7 @@ func (f *fader) tokens(story []digest.Entry) (n int) {
 }
 
 // shortened returns an entry cut to about n bytes of text, and as much of output.
-func (f *fader) shortened(i, n int) digest.Entry {
+func (f Fader) shortened(i, n int) digest.Entry {
 	e := f.story[i]
 	if !e.IsCall() {
 		if len(e.Text) > max(n+n/8, shortRemark) && (!e.Quoted() || e.Short || len(e.Text) > shortQuote) {
@@ -130,7 +138,7 @@ func (f *fader) shortened(i, n int) digest.Entry {
 }
 
 // gist takes the text of an entry apart, once for all the sizes that are tried.
-func (f *fader) gist(i int, text string) *gist {
+func (f Fader) gist(i int, text string) *gist {
 	if f.gists[i] == nil {
 		f.gists[i] = f.words().gistOf(text)
 	}

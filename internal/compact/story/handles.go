@@ -9,12 +9,10 @@ import (
 )
 
 var (
-	// labelledID matches an id behind a word that says it is one, as in "job_id": 17 or Task #3.
-	labelledID = regexp.MustCompile(`(?i)(?:(?:\b|_)(?:p?id|handle|job|task|session|ticket|token|cursor)|(?-i:[a-z]I[dD])|\w #)["':=\s]{0,4}([\w-]*\d[\w-]*)`)
 	// settled matches the words in which tools say that a piece of work is over.
 	settled = regexp.MustCompile(`(?i)(?:status|state)\W{1,4}(?:completed?|done|finished|succeeded|cancell?ed|closed|deleted)\b`)
 	// codeID matches a word of letters and then digits, which needs no label to be an id.
-	codeID = regexp.MustCompile(`\b([A-Za-z]+[_-]?[A-Za-z]*\d[\w-]{3,})`)
+	codeID = regexp.MustCompile(`\b[A-Za-z]+[_-]?[A-Za-z]*\d[\w-]{3,}`)
 )
 
 // handlesIn returns the ids that a call was given, such as that of a job, a task or a ticket. An output with
@@ -24,19 +22,43 @@ func handlesIn(e *digest.Entry) (ids []string) {
 	if e.Kind != digest.Call || e.Failed {
 		return nil
 	}
-	matches := labelledID.FindAllStringSubmatch(e.Output, 2*most)
-	if matches == nil && len(e.Output) <= shortOutput && !strings.Contains(e.Output, "\n") {
-		matches = codeID.FindAllStringSubmatch(e.Output, 2*most)
+	if ids = labelledIDs(e.Output, 2*most); ids == nil && len(e.Output) <= shortOutput && !strings.Contains(e.Output, "\n") {
+		ids = codeID.FindAllString(e.Output, 2*most)
 	}
-	for _, m := range matches {
-		if !slices.Contains(ids, m[1]) {
-			ids = append(ids, m[1])
-		}
-	}
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	if len(ids) > most {
 		return nil
 	}
 	return ids
+}
+
+// labelledIDs returns the first n ids that stand behind a word which says that they are ids, as in "job_id": 17
+// or Task #3. It reads the text by hand, because a pattern for this took a tenth of a compaction's time.
+func labelledIDs(text string, n int) (ids []string) {
+	const longestGap = 4 // bytes
+	label, from := "", 0
+	for end := 0; end < len(text) && len(ids) < n; end++ {
+		start := end
+		for end < len(text) && (classes[text[end]] != 0 || text[end] == '-') {
+			end++
+		}
+		if word, gap := text[start:end], text[from:start]; word != "" {
+			joined := len(gap) <= longestGap && strings.Trim(gap, "\"':= \t\r\n") == ""
+			if strings.ContainsAny(word, "0123456789") && (joined && isLabel(label) || gap == " #") {
+				ids = append(ids, word)
+			}
+			label, from = word, end
+		}
+	}
+	return ids
+}
+
+func isLabel(word string) bool {
+	switch strings.ToLower(word[strings.LastIndexAny(word, "_-")+1:]) {
+	case "id", "pid", "handle", "job", "task", "session", "ticket", "token", "cursor":
+		return true
+	}
+	return strings.HasSuffix(word, "Id") || strings.HasSuffix(word, "ID") && len(word) > 2 && classes[word[len(word)-3]] == lower
 }
 
 // openHandles finds the calls that were given a handle which has not been redeemed, and for each the last

@@ -78,7 +78,7 @@ func TestALongMessageKeepsTheSentenceThatSaysSomething(t *testing.T) {
 	for i := range 10 {
 		story = append(story, said("Go on."), digest.Entry{Kind: digest.Assistant, Text: fmt.Sprintf("%sRoute %d leaves from stand %d. %s", filler, i, 20+i, filler)})
 	}
-	faded := Fade(story, 4000, 4000, false, bytesOf)
+	faded := NewFader(story, false, bytesOf).To(4000, 4000)
 	for i := range 10 {
 		assert.Regexp(t, fmt.Sprintf(`\[…\].*Route %d leaves from stand %d`, i, 20+i), faded[2*i+1].Text)
 	}
@@ -105,7 +105,7 @@ func TestAHandleLastsUntilItIsRedeemed(t *testing.T) {
 		story = append(story, call(fmt.Sprint("tick n=", i), "done"))
 	}
 	assert.Equal(t, texts([]digest.Entry{story[0], story[1], story[3], story[5]}),
-		slices.DeleteFunc(texts(Fade(story, 1500, 1500, false, bytesOf)), func(text string) bool { return strings.HasPrefix(text, "tick") }))
+		slices.DeleteFunc(texts(NewFader(story, false, bytesOf).To(1500, 1500)), func(text string) bool { return strings.HasPrefix(text, "tick") }))
 }
 
 func TestAFailureIsNotToldWithoutItsMending(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAFailureIsNotToldWithoutItsMending(t *testing.T) {
 		story = append(story, digest.Entry{Kind: digest.Call, Text: fmt.Sprint("tick n=", i), Output: "done"})
 	}
 	for room := 0; room < 1500; room += 25 {
-		faded := Fade(story, room, room, false, bytesOf)
+		faded := NewFader(story, false, bytesOf).To(room, room)
 		require.True(t, len(faded) == 0 || !faded[0].Failed || faded[1].Output == "built", "room %d", room)
 	}
 }
@@ -122,7 +122,7 @@ func TestAFailureIsNotToldWithoutItsMending(t *testing.T) {
 func TestARepeatStandsOnce(t *testing.T) {
 	poll := digest.Entry{Kind: digest.Call, Text: "status job=1", Output: "running"}
 	done := digest.Entry{Kind: digest.Call, Text: "status job=1", Output: "done"}
-	got := Fade([]digest.Entry{poll, said("yes"), poll, said("yes"), poll, done}, 1000, 1000, false, bytesOf)
+	got := NewFader([]digest.Entry{poll, said("yes"), poll, said("yes"), poll, done}, false, bytesOf).To(1000, 1000)
 	poll.Times = 3
 	assert.Equal(t, []digest.Entry{said("yes"), said("yes"), poll, done}, got)
 }
@@ -138,12 +138,12 @@ func TestFailuresOutlastSuccessesAndDetailFadesWithAge(t *testing.T) {
 			digest.Entry{Kind: digest.Call, Text: fmt.Sprint("lesen nr=", i), Output: strings.Repeat("Ein langer Satz. ", 100)},
 			digest.Entry{Kind: digest.Call, Text: fmt.Sprint("erstatten nr=", i), Output: outcome})
 	}
-	tight := Fade(story, 2500, 2500, false, bytesOf)
+	tight := NewFader(story, false, bytesOf).To(2500, 2500)
 	assert.Subset(t, texts(tight), []string{"erstatten nr=5", "erstatten nr=25", "erstatten nr=45", "erstatten nr=59"})
 	assert.NotContains(t, texts(tight), "erstatten nr=6")
-	assert.LessOrEqual(t, (&fader{count: bytesOf}).tokens(tight), 2500)
+	assert.LessOrEqual(t, Fader{count: bytesOf}.tokens(tight), 2500)
 
-	roomy := Fade(story, 40_000, 40_000, false, bytesOf)
+	roomy := NewFader(story, false, bytesOf).To(40_000, 40_000)
 	require.Len(t, roomy, len(story))
 	assert.Greater(t, len(roomy[118].Output), 2*len(roomy[0].Output))
 }
@@ -157,7 +157,7 @@ func TestWhatDefinesTheLiveTaskStaysWhole(t *testing.T) {
 		{Kind: digest.Call, Text: todos},
 		{Kind: digest.Assistant, Text: "Working."},
 	}
-	assert.Equal(t, []string{plan, "Yes, do that.", todos}, texts(Fade(story, 0, 5000, false, bytesOf)))
-	assert.Equal(t, []string{plan, "Yes, do that."}, texts(Fade(story, 0, 5000, true, bytesOf)), "a newer list follows the digest")
-	assert.LessOrEqual(t, (&fader{count: bytesOf}).tokens(Fade(story, 900, 900, false, bytesOf)), 900, "unless it cannot fit")
+	assert.Equal(t, []string{plan, "Yes, do that.", todos}, texts(NewFader(story, false, bytesOf).To(0, 5000)))
+	assert.Equal(t, []string{plan, "Yes, do that."}, texts(NewFader(story, true, bytesOf).To(0, 5000)), "a newer list follows the digest")
+	assert.LessOrEqual(t, Fader{count: bytesOf}.tokens(NewFader(story, false, bytesOf).To(900, 900)), 900, "unless it cannot fit")
 }

@@ -49,7 +49,9 @@ func TrimUsers(story []digest.Entry, room int, count func(string) int, keep Arch
 		return vocabularyOf(story, func(e *digest.Entry) bool { return e.Kind == digest.User })
 	})
 	shorten := func(i, n int) {
-		shortenQuote(&story[i], n, keep, func(text string, n int) string { return words().gistOf(text).cut(n) })
+		if room > 0 { // With no room they all go, however short.
+			shortenQuote(&story[i], n, keep, func(text string, n int) string { return words().gistOf(text).cut(n) })
+		}
 		now := count(story[i].Text) + count(story[i].Name) + labelTokens
 		total, cost[i] = total-cost[i]+now, now
 	}
@@ -71,9 +73,11 @@ func TrimUsers(story []digest.Entry, room int, count func(string) int, keep Arch
 		return story
 	}
 	gone, before := make([]bool, len(story)), 0
-	for _, i := range words().routine(story, free) {
-		if total > room {
-			gone[i], total = true, total-cost[i]
+	if room > 0 {
+		for _, i := range words().routine(story, free) {
+			if total > room {
+				gone[i], total = true, total-cost[i]
+			}
 		}
 	}
 	for _, i := range free {
