@@ -52,14 +52,15 @@ type Options struct {
 	Ranker Ranker
 
 	// Cache describes the provider's prompt cache. A field that is zero follows [Prompt.Cache],
-	// which package wire fills in from each request.
+	// which package wire fills in from each request. If that is zero, the model's usual terms apply.
 	Cache Cache
 	// MinGain, if it is set, replaces the reckoning from the prices in Cache. While the cache
 	// is warm, a compaction that could wait is then made only if it frees this share of the
 	// window, from 0 to 1. With new(0.0), every compaction is made.
 	MinGain *float64
 	// MaxBytes and MaxImages limit a request, in addition to its tokens. The defaults are
-	// 30 MB and 100 images for Claude models. Other models have no limit by default.
+	// 30 MB and 100 images for Claude models, or 600 images if the model's window is over
+	// 200,000 tokens. Other models have no limit by default.
 	MaxBytes, MaxImages int
 
 	// BeforeCompact is told what a compaction would do, before any model is called. It vetoes

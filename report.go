@@ -16,6 +16,8 @@ type (
 	SummaryUsage = compaction.SummaryUsage
 	// Status is where a conversation stands.
 	Status = compaction.Status
+	// WindowSource says where the window in a [Status] came from.
+	WindowSource = compaction.WindowSource
 	// Limits are what a provider has shown that it accepts.
 	Limits = compaction.Limits
 	// Entry is a line of the ledger.
@@ -68,4 +70,13 @@ const (
 	RulePins      = compaction.RulePins
 	RuleNewest    = compaction.RuleNewest
 	RuleOrder     = compaction.RuleOrder
+)
+
+// The sources of a window.
+const (
+	WindowSet        = compaction.WindowSet
+	WindowFromServer = compaction.WindowFromServer
+	WindowFromTable  = compaction.WindowFromTable
+	WindowLearnt     = compaction.WindowLearnt
+	WindowUnknown    = compaction.WindowUnknown
 )

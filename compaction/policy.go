@@ -45,7 +45,7 @@ type Policy struct {
 	// Cooldown is the least time between two summaries. The default is 2 minutes, and a
 	// negative value means none.
 	Cooldown time.Duration `json:"cooldown,omitempty"`
-	// Window replaces the window that was given to New. Set it when the model changes.
+	// Window replaces the window that was given to New, or the model's own.
 	Window int `json:"window,omitempty"`
 }
 

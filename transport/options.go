@@ -15,7 +15,7 @@ import (
 // Options configure a [Transport]. The zero value works. The functions are called concurrently.
 type Options struct {
 	// Window is the model's context window, in tokens. If it is zero, the window is what the server says,
-	// which is asked once in the background, or else what a built-in table says. If neither does, requests
+	// which is asked in the background after its first response, or else what a table says. If neither does, requests
 	// go out unchanged until the provider refuses one as too long. That request is mended, and its
 	// conversation keeps to the provider's limit from then on.
 	Window int

@@ -167,10 +167,10 @@ func TestToolSearchResultIsPinned(t *testing.T) {
 	assert.Contains(t, result.Text, "deploy")
 }
 
-func TestAPromptHasItsSpeakersAndTheCacheTermsOfItsModel(t *testing.T) {
+func TestAPromptHasItsSpeakersAndItsModel(t *testing.T) {
 	f := fittedModel{opts: &Options{Model: "gpt-4o"}}
 	prompt, err := f.prompt([]*schema.Message{samples()["plain"]}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, "ann", prompt.Messages[0].Name)
-	assert.Equal(t, winnow.Cache{ReadPrice: 0.5, WritePrice: 1}, prompt.Cache)
+	assert.Equal(t, "gpt-4o", prompt.Model)
 }

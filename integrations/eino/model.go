@@ -109,7 +109,7 @@ func (f *fittedModel) call(ctx context.Context, input []*schema.Message, opts []
 func (f *fittedModel) prompt(input []*schema.Message, opts []model.Option) (winnow.Prompt, error) {
 	name, reserve := f.opts.Model, f.opts.Reserve
 	call := model.GetCommonOptions(&model.Options{Model: &name, MaxTokens: &reserve}, opts...)
-	prompt := winnow.Prompt{Provider: f.opts.Provider, Model: *call.Model, Reserve: *call.MaxTokens, Cache: cacheOf(*call.Model)}
+	prompt := winnow.Prompt{Provider: f.opts.Provider, Model: *call.Model, Reserve: *call.MaxTokens}
 	for i, m := range input {
 		if m == nil {
 			return prompt, fmt.Errorf("winnow/eino: message %d is nil", i)
@@ -128,16 +128,6 @@ func (f *fittedModel) prompt(input []*schema.Message, opts []model.Option) (winn
 		prompt.Tools = append(prompt.Tools, winnow.Tool{Name: info.Name, Description: info.Desc, Schema: parameters})
 	}
 	return prompt, nil
-}
-
-// cacheOf returns the usual terms of a model's prompt cache. They are those of a request that names
-// the model and asks for nothing else.
-func cacheOf(name string) winnow.Cache {
-	empty, err := wire.Decode([]byte(`{"messages":[]}`), &wire.Options{Format: winnow.OpenAIChat, Model: name})
-	if err != nil {
-		return winnow.Cache{}
-	}
-	return empty.Prompt.Cache
 }
 
 func schemaOf(info *schema.ToolInfo) (string, error) {

@@ -41,6 +41,18 @@ func TestPricesAndMinGainDecideAPassThatCouldWait(t *testing.T) {
 	}
 }
 
+func TestTheCacheLastsAsLongAsTheModelsOwn(t *testing.T) {
+	for model, want := range map[string]winnow.Decision{"gpt-5.5": winnow.Skipped, "gpt-4o": winnow.Compacted} {
+		synctest.Test(t, func(t *testing.T) {
+			c, p := newConversation(t, &folding{steps: 1}, winnow.Options{}), promptOf(70)
+			p.Model = model
+			c.expect(winnow.Skipped, p)
+			time.Sleep(time.Hour)
+			c.expect(want, p)
+		})
+	}
+}
+
 func TestExpiredCacheIsEditedFreely(t *testing.T) {
 	for lifetime, cache := range map[time.Duration]winnow.Cache{5 * time.Minute: {}, time.Hour: {Lifetime: time.Hour}} {
 		synctest.Test(t, func(t *testing.T) {

@@ -120,11 +120,15 @@ func (c *Conversation) limitsOf(p *llm.Prompt) llm.ModelLimits {
 	if p.Limits != nil {
 		return *p.Limits
 	}
+	return c.listedFor(p).limits
+}
+
+func (c *Conversation) listedFor(p *llm.Prompt) *listedModel {
 	if c.listed.provider != p.Provider || c.listed.name != p.Model {
 		m, _ := provider.ModelAt(p.Provider, "", p.Model)
-		c.listed = listedModel{p.Provider, strings.Clone(p.Model), llm.ModelLimits{Window: m.Window, Input: m.Input}}
+		c.listed = listedModel{p.Provider, strings.Clone(p.Model), llm.ModelLimits{Window: m.Window, Input: m.Input}, provider.Cache(p.Provider, p.Model, 0)}
 	}
-	return c.listed.limits
+	return &c.listed
 }
 
 // listedModel is what the table says of a model.
@@ -132,6 +136,7 @@ type listedModel struct {
 	provider llm.Provider
 	name     string
 	limits   llm.ModelLimits
+	cache    llm.Cache
 }
 
 // forcingWindow returns the window that a checkpoint records. It does not follow the output limit, so that
@@ -197,7 +202,7 @@ func (at *position) headroom(meter *history.Meter) int {
 func (at *position) over() bool { return at.size.Exceeds(at.limit, "") != nil }
 
 func (c *Conversation) cache(at position) policy.Cache {
-	return policy.CacheOf(c.config.Cache, at.prompt.Cache)
+	return policy.CacheOf(c.config.Cache, cmp.Or(at.prompt.Cache, c.listedFor(&at.prompt).cache))
 }
 
 // page returns the reference of the newest catalog page of the view, or "" if nothing has been removed from it.

@@ -6,11 +6,8 @@ import (
 	"unicode/utf8"
 )
 
-// Fold removes case without moving any byte, so that an offset in the result is one in text. The
-// few letters whose other case has another length stay as they are.
-func Fold(text string) string { return string(FoldInto(nil, text)) }
-
-// FoldInto is [Fold] into a buffer, whose contents it replaces.
+// FoldInto removes case without moving any byte, so that an offset in the result is one in text. The few
+// letters whose other case has another length stay as they are. It replaces the contents of the buffer.
 func FoldInto(buffer []byte, text string) []byte {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	folded := append(buffer[:0], text...)
