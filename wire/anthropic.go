@@ -57,7 +57,7 @@ func readAnthropic(it *item) error {
 		}
 		b.marks = marksOf(b.value)
 	}
-	it.passing = it.role == winnow.RoleSystem && it.value.Get("clear_at").Is("next_user_message")
+	it.traits.addIf(it.role == winnow.RoleSystem && it.value.Get("clear_at").Is("next_user_message"), isPassing)
 	if len(it.blocks) == 0 && it.role == winnow.RoleSystem {
 		// The message holds only settings, such as output_config, and must not be taken for an
 		// empty one.

@@ -33,8 +33,8 @@ type Options struct {
 	// message already has the default marks: in a history with no tool calls, a user message that
 	// answers a call written as text is marked as tool output.
 	Classify func(index int, m winnow.Message) Marks
-	// ReadOnly promises that no part of a body's prompt will be edited in place. [Body.Next] is then faster,
-	// because bodies share the parts of the messages that they have in common.
+	// ReadOnly promises that no message of a body's prompt, and no part of one, will be edited in place.
+	// [Body.Next] is then faster, because bodies share the parts of the messages that they have in common.
 	ReadOnly bool
 }
 
@@ -53,7 +53,10 @@ type Body struct {
 	layout
 	// header is what the fields outside the list say.
 	header winnow.Prompt
-	items  []*item
+	traits traits
+	terms  terms
+	// unmarked is the prompt's messages if they are read-only and say just what their items say. Otherwise it is nil.
+	unmarked []winnow.Message
 }
 
 // Decode reads a request body.
@@ -98,8 +101,8 @@ func (b *Body) read(prev *Body) (err error) {
 			return err
 		}
 	}
-	if b.bare && !b.format.bare(b.entries[0].value) {
-		return fmt.Errorf("%q at byte %d is not a list", b.list, b.entries[0].start)
+	if b.bare && !b.format.bare(b.items[0].value) {
+		return fmt.Errorf("%q at byte %d is not a list", b.list, b.from)
 	}
 	if err := b.readItems(prev); err != nil {
 		return err
@@ -114,35 +117,43 @@ func (b *Body) read(prev *Body) (err error) {
 	}
 	b.Prompt = b.header
 	b.Prompt.Tools = slices.Clone(b.header.Tools)
-	b.Prompt.Remote = b.header.Remote || slices.ContainsFunc(b.items, func(it *item) bool { return it.remote })
+	b.Prompt.Remote = b.header.Remote || b.traits.has(isRemote)
 	if n := len(b.items); n > 0 && b.format == responses {
 		b.Prompt.ServerCompacts = b.items[n-1].value.Get("type").Is(history.TriggerType)
 	}
-	b.Prompt.Cache = b.cacheTerms()
+	b.terms = b.cacheTerms(prev)
+	b.Prompt.Cache = b.terms.Cache
 	return contain.Call("Options.Classify", func() error {
-		b.classify()
+		b.classify(prev)
 		return nil
 	})
 }
 
+// readItems reads the items that are new, or were read in another format.
 func (b *Body) readItems(prev *Body) error {
-	b.items = make([]*item, len(b.entries))
-	for i, e := range b.entries {
-		if b.format == prev.format && b.bare == prev.bare && i < len(prev.items) && prev.entries[i].value == e.value {
-			b.items[i] = prev.items[i]
+	if b.format != prev.format {
+		b.same = 0
+	}
+	for i := b.same; i < len(b.items); i++ {
+		it := b.items[i]
+		if it.format == b.format {
 			continue
 		}
-		it := &item{format: b.format, index: i, value: e.value}
+		it = &item{format: b.format, index: i, value: it.value}
 		err := errors.New("it is not an object")
-		if b.bare || e.value.IsObject() {
+		if b.bare || it.value.IsObject() {
 			err = b.format.read(it)
 		}
 		if err != nil {
-			return fmt.Errorf("message %d at byte %d is not %s: %w", i, e.start, b.format.name, err)
+			return fmt.Errorf("message %d at byte %d is not %s: %w", i, b.from+int(b.entries[i].start), b.format.name, err)
 		}
 		if b.items[i] = it.seal(); b.opts.ReadOnly {
 			it.shared = it.appendParts(make([]winnow.Part, 0, len(it.blocks)))
 		}
+		b.entries[i].traits = it.traits
+	}
+	for _, e := range b.entries {
+		b.traits |= e.traits
 	}
 	return nil
 }

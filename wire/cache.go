@@ -9,16 +9,27 @@ import (
 	"github.com/winnow/winnow/internal/rawjson"
 )
 
+// terms are those of the prompt cache, for the lifetime that a body asked for.
+type terms struct {
+	winnow.Cache
+	asked time.Duration
+}
+
 // cacheTerms returns the terms of the prompt cache, as far as the body and its model show them.
-func (b *Body) cacheTerms() winnow.Cache {
+func (b *Body) cacheTerms(prev *Body) terms {
 	// A compaction edits only messages, so the marks on those matter most. A mark on the body
 	// itself is Anthropic's automatic one, which stands for a mark on the last message.
 	inMessages := lifetimeOf(b.fields.get(cacheKey))
-	for _, it := range b.items {
-		inMessages = max(inMessages, it.lifetime)
+	for i, e := range b.entries {
+		if e.traits.has(hasMark) {
+			inMessages = max(inMessages, b.items[i].lifetime)
+		}
 	}
 	lifetime := cmp.Or(inMessages, lifetimeOf(b.headMarks()...), b.header.Cache.Lifetime)
-	return provider.Cache(b.format.name, b.header.Model, lifetime)
+	if b.format == prev.format && b.header.Model == prev.header.Model && lifetime == prev.terms.asked {
+		return prev.terms // Looking the model up is slow.
+	}
+	return terms{provider.Cache(b.format.name, b.header.Model, lifetime), lifetime}
 }
 
 // lifetimeOf returns the longest lifetime among cache marks, or 0 if none is present.

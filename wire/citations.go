@@ -66,7 +66,7 @@ func (c *citing) in(message rawjson.Value) (sources []source, cites bool) {
 // mendCitations makes the citations in the written entries agree with the sources in them.
 func (w *writer) mendCitations() {
 	b, c := w.body, w.body.format.citing
-	if !slices.ContainsFunc(b.items, func(it *item) bool { return it.cites }) {
+	if !b.traits.has(hasCitations) {
 		return
 	}
 	var fates sourceFates

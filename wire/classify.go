@@ -18,13 +18,18 @@ type Marks struct {
 }
 
 // classify makes the prompt's messages, with their marks.
-func (b *Body) classify() {
+func (b *Body) classify(prev *Body) {
 	// A conversation looks for outputs again when it compacts, so only the bodies that need the marks
 	// now pay for them at every call.
-	acts := !slices.ContainsFunc(b.items, func(it *item) bool { return it.calls }) && slices.ContainsFunc(b.items, func(it *item) bool { return it.acts })
+	acts := b.traits.has(hasAction) && !b.traits.has(hasCalls)
 	asks := b.format == gemini && asksAboutHistory(b.fields)
 	// Parts that get marks cannot be shared with another body, in which they may have others.
-	messages := messagesOf(b.items, b.opts.ReadOnly && !acts && !asks && b.opts.Classify == nil)
+	share := b.opts.ReadOnly && !acts && !asks && b.opts.Classify == nil
+	var known []winnow.Message
+	if share && prev.unmarked != nil {
+		known = prev.unmarked[:b.same]
+	}
+	messages := messagesOf(b.items, known, share)
 	if b.Prompt.Messages = messages; acts {
 		history.MarkOutputs(messages)
 		for i := range messages {
@@ -32,7 +37,11 @@ func (b *Body) classify() {
 			m.ToolOutput = len(m.Parts) > 0 && !slices.ContainsFunc(m.Parts, func(p winnow.Part) bool { return !p.ToolOutput })
 		}
 	}
-	b.markCleared()
+	if b.traits.has(isPassing) {
+		b.markCleared()
+	} else if share {
+		b.unmarked = messages
+	}
 	if asks {
 		for i := range messages {
 			for j := range messages[i].Parts {
@@ -61,7 +70,7 @@ func (b *Body) classify() {
 func (b *Body) markCleared() {
 	answered := false
 	for i, it := range slices.Backward(b.items) {
-		if it.passing && answered && !history.Has(&b.Prompt.Messages[i], winnow.KindOpaque) {
+		if it.traits.has(isPassing) && answered && !history.Has(&b.Prompt.Messages[i], winnow.KindOpaque) {
 			b.Prompt.Messages[i].Cleared, b.Prompt.Messages[i].Nudge = true, true
 		}
 		answered = answered || it.role == winnow.RoleUser

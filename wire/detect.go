@@ -94,7 +94,7 @@ func detect(l *layout, model string) (*format, error) {
 	allowed := weakShapes | bedrockShape | map[string]shape{"messages": chatShape | anthropicShape, "input": responsesShape, "contents": geminiShape}[l.list]
 	for i, e := range l.entries {
 		if e.shape&^allowed != 0 {
-			return nil, fmt.Errorf("unknown format: message %d at byte %d has a shape that does not belong in %q", i, e.start, l.list)
+			return nil, fmt.Errorf("unknown format: message %d at byte %d has a shape that does not belong in %q", i, l.from+int(e.start), l.list)
 		}
 		seen |= e.shape
 	}
@@ -142,7 +142,7 @@ func isAnthropic(l *layout, seen shape, model string) bool {
 		return false
 	}
 	if len(l.entries) > 0 {
-		if role := l.entries[0].value.Get("role"); role.Is("system") || role.Is("developer") {
+		if role := l.items[0].value.Get("role"); role.Is("system") || role.Is("developer") {
 			return false
 		}
 	}

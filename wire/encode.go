@@ -31,6 +31,9 @@ func (b *Body) EncodeInto(spare []byte, messages []winnow.Message) ([]byte, erro
 		return nil, errors.New("wire: Encode needs a Body from Decode")
 	}
 	same := 0
+	if len(messages) > 0 && len(b.unmarked) > 0 && &messages[0] == &b.unmarked[0] {
+		same = min(len(messages), len(b.unmarked)) // They are read-only, so there is no edit to look for.
+	}
 	for same < min(len(messages), len(b.items)) && messages[same].Data == any(b.items[same]) && b.items[same].matches(&messages[same]) {
 		same++
 	}
@@ -38,7 +41,7 @@ func (b *Body) EncodeInto(spare []byte, messages []winnow.Message) ([]byte, erro
 	case same == len(messages) && same == len(b.items):
 		return b.input, nil
 	case same == len(messages) && same > 0:
-		return slices.Concat(b.input[:b.entries[same-1].end()], b.input[b.to:]), nil
+		return slices.Concat(b.input[:b.from+int(b.entries[same-1].end)], b.input[b.to:]), nil
 	}
 	rules, _ := provider.RulesOfFormat(b.format.name) // Every format is known there.
 	w := writer{body: b, rules: rules, messages: messages, entries: make([]written, 0, len(messages))}
@@ -109,7 +112,7 @@ func (w *writer) writeAll() error {
 		}
 	}
 	w.mendCitations()
-	if slices.ContainsFunc(w.body.items, func(it *item) bool { return it.breakpoint }) {
+	if w.body.traits.has(hasBreakpoint) {
 		w.keepBreakpoints()
 	}
 	if w.rules.Alternates {
@@ -137,7 +140,7 @@ func (w *writer) add(it *item, raw string) {
 		if it != nil && it.index < len(entries) {
 			i = max(it.index, 1)
 		}
-		e.gap = w.body.input[entries[i-1].end():entries[i].start]
+		e.gap = w.body.input[w.body.from:][entries[i-1].end:entries[i].start]
 	}
 	w.entries = append(w.entries, e)
 }

@@ -23,23 +23,38 @@ type item struct {
 	blocks []block
 	// shared has copies of the parts of the blocks, under [Options.ReadOnly].
 	shared []winnow.Part
-	// sources are what a reply could cite in it, and cites says that it has citations.
+	// sources are what a reply could cite in it.
 	sources []source
-	cites   bool
 	// lifetime is the longest that any of its cache marks asks for, or 0 if it has none.
 	lifetime time.Duration
-	// breakpoint says that it has one of OpenAI's cache marks.
-	breakpoint bool
 	// rewritten is how it was last written with other texts.
 	rewritten atomic.Pointer[rewrite]
-	// remote says that the item refers to something that the server holds.
-	remote bool
-	// calls says that it has a call or a result.
-	calls bool
-	// acts says that it is a reply which writes a call as text.
-	acts bool
-	// passing says that the model sees it only until the user's next message.
-	passing bool
+	traits    traits
+}
+
+// traits is a set of facts about a message. A body has the traits that any of its messages has.
+type traits uint8
+
+const (
+	// isRemote says that the message refers to something that the server holds.
+	isRemote traits = 1 << iota
+	// isPassing says that the model sees it only until the user's next message.
+	isPassing
+	// hasCalls says that it has a call or a result, and hasAction that it is a reply which writes a call as text.
+	hasCalls
+	hasAction
+	hasCitations
+	// hasMark says that it has one of Anthropic's or Bedrock's cache marks, and hasBreakpoint one of OpenAI's.
+	hasMark
+	hasBreakpoint
+)
+
+func (t traits) has(trait traits) bool { return t&trait != 0 }
+
+func (t *traits) addIf(holds bool, trait traits) {
+	if holds {
+		*t |= trait
+	}
 }
 
 // block is a part as it was decoded, and it serves as that part's Data.
@@ -111,31 +126,36 @@ func (it *item) setRoleNamed(name string, known ...string) error {
 
 // seal finishes an item after it has been read. The item does not change afterwards.
 func (it *item) seal() *item {
-	it.breakpoint = it.format.textType != "" && breakpointIn(it.value).Present()
+	it.traits.addIf(it.format.textType != "" && breakpointIn(it.value).Present(), hasBreakpoint)
 	if c := it.format.citing; c != nil {
-		it.sources, it.cites = c.in(it.value)
+		sources, cites := c.in(it.value)
+		it.sources = sources
+		it.traits.addIf(cites, hasCitations)
 	}
 	for i := range it.blocks {
 		p := &it.blocks[i].part
 		p.Data = &it.blocks[i]
 		it.lifetime = max(it.lifetime, lifetimeOf(it.blocks[i].marks...))
-		it.calls = it.calls || p.Kind == winnow.KindCall || p.Kind == winnow.KindResult
-		if it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && !it.acts {
-			_, it.acts = tooluse.ActionIn(p.Text)
+		it.traits.addIf(p.Kind == winnow.KindCall || p.Kind == winnow.KindResult, hasCalls)
+		if it.role == winnow.RoleAssistant && p.Kind == winnow.KindText && !it.traits.has(hasAction) {
+			_, acts := tooluse.ActionIn(p.Text)
+			it.traits.addIf(acts, hasAction)
 		}
 	}
+	it.traits.addIf(it.lifetime > 0, hasMark)
 	return it
 }
 
 // messagesOf returns the items as messages. Unless they may share the items' parts, they get copies.
-func messagesOf(items []*item, share bool) []winnow.Message {
+// The first of them are known already.
+func messagesOf(items []*item, known []winnow.Message, share bool) []winnow.Message {
 	total := 0
 	for i := 0; i < len(items) && !share; i++ {
 		total += len(items[i].blocks)
 	}
 	messages, parts := make([]winnow.Message, len(items)), make([]winnow.Part, 0, total)
-	for i, it := range items {
-		m := &messages[i]
+	for i := copy(messages, known); i < len(items); i++ {
+		m, it := &messages[i], items[i]
 		if m.Role, m.Name, m.Data, m.Parts = it.role, it.name, it, it.shared; !share {
 			parts = it.appendParts(parts)
 			m.Parts, parts = slices.Clip(parts), parts[len(parts):]

@@ -52,7 +52,8 @@ func readResponses(it *item) error {
 	}
 	p := responsesItem(typ, v)
 	it.add(wholeItem, v, p)
-	it.role, it.remote = winnow.RoleAssistant, typ == "item_reference"
+	it.role = winnow.RoleAssistant
+	it.traits.addIf(typ == "item_reference", isRemote)
 	if p.Kind == winnow.KindResult {
 		it.role = winnow.RoleTool
 	} else if typ == "compaction" || typ == history.TriggerType || typ == "additional_tools" || typ == "configuration_update" {

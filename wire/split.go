@@ -16,6 +16,11 @@ type layout struct {
 	fields  fields
 	list    string
 	entries []entry
+	// items has one for each entry. An item that is not carried over has only its index and its value, until it is read.
+	items []*item
+	// sums are those of the body from its first entry on. By them, the first same entries were carried over at once.
+	sums []uint64
+	same int
 	// bare says that a single value stands in place of the list.
 	bare bool
 	// from and to are the offsets that enclose the entries. In an empty list, both are where an
@@ -44,22 +49,21 @@ func (fs fields) get(keys ...string) rawjson.Value {
 	return rawjson.Value{}
 }
 
-// entry is one value of the list.
+// entry is one value of the list. It has what each body must know of all its messages, in little
+// memory and with no pointer, since visiting their items would cost more than all else.
 type entry struct {
-	value rawjson.Value
-	// raw is the value's bytes. Having them at hand saves the next body two cache misses for each entry.
-	raw   string
-	start int
-	shape shape
+	// start and end are offsets from the start of the first entry.
+	start, end int32
+	shape      shape
+	// traits are those of its item, once that has been read.
+	traits traits
 }
-
-func (e entry) end() int { return e.start + len(e.raw) }
 
 // split validates a body and takes it apart. The body's list must have one of the given keys. A
 // value that is unchanged from the same position in prev is reused. The members of an object under
 // one of the wrappers count as the body's own.
 func split(body []byte, lists, wrappers []string, prev *layout) (layout, error) {
-	l := layout{entries: make([]entry, 0, len(prev.entries)+8)}
+	var l layout
 	s := rawjson.NewScanner(body)
 	var member func(key string) error
 	member = func(key string) (err error) {
@@ -95,34 +99,44 @@ func (l *layout) readList(s *rawjson.Scanner, key string, prev *layout) (err err
 		return fmt.Errorf("%q at byte %d is a second list of messages, after %q", key, s.Offset(), l.list)
 	}
 	l.list, l.from, l.to = key, s.Offset()+1, s.Offset()+1
-	if prev.bare {
-		prev = &layout{} // Its entry was checked at another depth, so it cannot be reused.
+	if prev.bare || l.bare {
+		prev = &layout{} // A bare entry is checked at another depth, so nothing can be reused.
 	}
+	l.entries, l.items = make([]entry, 0, len(prev.entries)+8), make([]*item, 0, len(prev.items)+8)
 	if l.bare {
-		err = l.readEntry(s, nil)
-	} else {
-		err = s.Array(func() error { return l.readEntry(s, prev.entries) })
+		return l.readEntry(s, prev)
 	}
-	if n := len(l.entries); n > 0 {
-		l.from, l.to = l.entries[0].start, l.entries[n-1].end()
-	}
-	return err
+	return s.Array(func() error { return l.readEntry(s, prev) })
 }
 
-func (l *layout) readEntry(s *rawjson.Scanner, prev []entry) error {
+// readEntry reads the next entry. In place of the first, it takes all those that agree with prev.
+func (l *layout) readEntry(s *rawjson.Scanner, prev *layout) error {
 	s.Peek()
 	i, start := len(l.entries), s.Offset()
+	if i == 0 {
+		l.from, l.sums = start, sumsOf(s.Rest())
+		if l.same = prev.agreeing(l.sums); l.same > 0 {
+			l.entries, l.items = append(l.entries, prev.entries[:l.same]...), append(l.items, prev.items[:l.same]...)
+			s.Advance(int(l.entries[l.same-1].end))
+			l.to = s.Offset()
+			return nil
+		}
+	}
 	if i == history.MaxMessages {
 		return fmt.Errorf("message %d at byte %d is over the limit of %d messages", i, start, history.MaxMessages)
 	}
-	if i < len(prev) && s.Skip(prev[i].raw) {
-		l.entries = append(l.entries, entry{prev[i].value, prev[i].raw, start, prev[i].shape})
-		return nil
+	var e entry
+	if i < len(prev.items) && s.Skip(prev.items[i].value.Raw()) {
+		e, l.items = prev.entries[i], append(l.items, prev.items[i])
+	} else {
+		v, err := s.Value()
+		if err != nil {
+			return fmt.Errorf("message %d: %w", i, err)
+		}
+		e.shape, l.items = shapeOf(v), append(l.items, &item{index: i, value: v})
 	}
-	v, err := s.Value()
-	if err != nil {
-		return fmt.Errorf("message %d: %w", i, err)
-	}
-	l.entries = append(l.entries, entry{v, v.Raw(), start, shapeOf(v)})
+	l.to = s.Offset()
+	e.start, e.end = int32(start-l.from), int32(l.to-l.from)
+	l.entries = append(l.entries, e)
 	return nil
 }

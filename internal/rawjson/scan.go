@@ -48,6 +48,12 @@ func Parse(text string) (Value, error) {
 // Offset returns the number of bytes consumed.
 func (s *Scanner) Offset() int { return s.pos }
 
+// Rest returns the bytes that have not been consumed.
+func (s *Scanner) Rest() []byte { return s.buf[s.pos:] }
+
+// Advance consumes n bytes unread. The caller must know them to be valid where they stand.
+func (s *Scanner) Advance(n int) { s.pos += n }
+
 // Peek skips white space and returns the next byte, or 0 at the end.
 func (s *Scanner) Peek() byte {
 	for ; s.pos < len(s.buf); s.pos++ {
