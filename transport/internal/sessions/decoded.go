@@ -37,7 +37,7 @@ func (t *Table) Read(at Address, data []byte, opts *wire.Options) (r *Decoded, e
 		return nil, err
 	}
 	r.history = hashHistory(&r.Body.Prompt, lastHistory)
-	r.weight = weightOf(data, &r.Body.Prompt)
+	r.weight = weightOf(data, r.history)
 	return r, nil
 }
 
@@ -66,9 +66,9 @@ const bodyCopies, messageBytes, partBytes, toolBytes = 4, 1344, 1024, 256
 // valueBytes is about what it takes to keep one JSON value or key, however short that is.
 const valueBytes = 48
 
-// weightOf estimates the bytes that it takes to keep a body and the prompt that was decoded from it,
+// weightOf estimates the bytes that it takes to keep a body and the history that was decoded from it,
 // together with a conversation's caches for them.
-func weightOf(data []byte, p *winnow.Prompt) int {
+func weightOf(data []byte, h *hashedHistory) int {
 	// Most bodies weigh as their text does. For one made of many tiny values, such as a list of numbers,
 	// their count decides. The separators in some stretches of the body are close enough to that.
 	const stretches, width = 32, 256
@@ -78,13 +78,7 @@ func weightOf(data []byte, p *winnow.Prompt) int {
 			values += bytes.Count(data[at:min(at+width, len(data))], []byte{separator}) * stride / width
 		}
 	}
-	parts := 0
-	for i := range p.Messages {
-		for j := range p.Messages[i].Parts {
-			parts += 1 + len(p.Messages[i].Parts[j].Media)
-		}
-	}
-	return max(bodyCopies*len(data), valueBytes*values) + messageBytes*len(p.Messages) + partBytes*parts + toolBytes*len(p.Tools)
+	return max(bodyCopies*len(data), valueBytes*values) + messageBytes*len(h.prompt.Messages) + partBytes*h.parts + toolBytes*len(h.prompt.Tools)
 }
 
 // sample identifies a few bytes at one offset of a raw body.

@@ -16,6 +16,8 @@ type hashedHistory struct {
 	// starts has the index at which each step's inputs start. The first step is the opening, and each of the
 	// others follows a reply.
 	starts []int
+	// parts counts the parts of the messages, and the media in those.
+	parts int
 }
 
 // hashHistory returns the history of a prompt, which must not change afterwards. The messages that it shares
@@ -23,7 +25,15 @@ type hashedHistory struct {
 func hashHistory(p *winnow.Prompt, last *hashedHistory) *hashedHistory {
 	// Package wire gives a message the same Data only if its bytes and its place are the same.
 	same := func(i int) bool { return i < last.chain.Len() && p.Messages[i].Data == last.prompt.Messages[i].Data }
-	h, messages := &hashedHistory{prompt: p, starts: []int{history.SystemLen(p.Messages)}}, p.Messages
+	shared := 0
+	for shared < len(p.Messages) && same(shared) {
+		shared++
+	}
+	h, messages := &hashedHistory{prompt: p, parts: partsIn(p.Messages[shared:])}, p.Messages
+	if shared > 0 {
+		h.parts += last.parts - partsIn(last.prompt.Messages[shared:])
+	}
+	h.starts = append(make([]int, 0, len(last.starts)+4), history.SystemLen(messages))
 	end := len(messages)
 	for end > 0 && messages[end-1].Role == winnow.RoleSystem {
 		end--
@@ -32,7 +42,7 @@ func hashHistory(p *winnow.Prompt, last *hashedHistory) *hashedHistory {
 		if i > 0 && i < end && messages[i-1].Role == winnow.RoleAssistant && messages[i].Role != winnow.RoleAssistant {
 			h.starts = append(h.starts, i)
 		}
-		if same(i) || !history.Has(&messages[i], winnow.KindReasoning) {
+		if i < shared || same(i) || !history.Has(&messages[i], winnow.KindReasoning) {
 			continue
 		}
 		if &messages[0] == &p.Messages[0] {
@@ -40,8 +50,17 @@ func hashHistory(p *winnow.Prompt, last *hashedHistory) *hashedHistory {
 		}
 		messages[i].Parts = slices.DeleteFunc(slices.Clone(messages[i].Parts), func(p winnow.Part) bool { return p.Kind == winnow.KindReasoning })
 	}
-	h.chain = last.chain.Next(messages, same)
+	h.chain = last.chain.Next(messages, func(i int) bool { return i < shared || same(i) })
 	return h
+}
+
+func partsIn(messages []winnow.Message) (n int) {
+	for i := range messages {
+		for j := range messages[i].Parts {
+			n += 1 + len(messages[i].Parts[j].Media)
+		}
+	}
+	return n
 }
 
 // replies returns the number of replies, which is also the index of the last step. A prefill is none.
