@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"io"
+	"math"
 	"net/http"
 	"sync"
 )
@@ -62,34 +63,56 @@ func (b *buffer) lend(req *http.Request, body []byte) *http.Request {
 			return nil, http.ErrBodyReadAfterClose
 		}
 		b.users++
-		return &bufferReader{buffer: b, rest: bytes.NewReader(body)}, nil
+		return &bufferReader{buffer: b, rest: body}, nil
 	}
 	req.Body, _ = req.GetBody() // The call is still a user.
 	return req
 }
 
 // bufferReader reads nothing once it is closed, when the memory may hold another caller's request.
+// Its buffer's lock guards it.
 type bufferReader struct {
-	buffer *buffer
-	mu     sync.Mutex
-	rest   *bytes.Reader
+	*buffer
+	rest   []byte
+	closed bool
+}
+
+// take passes the next bytes, up to most, to use. That may block, so it counts as a user and holds no lock.
+func (r *bufferReader) take(most int, use func([]byte) (int, error)) (int, error) {
+	r.mu.Lock()
+	if r.closed {
+		r.mu.Unlock()
+		return 0, http.ErrBodyReadAfterClose
+	}
+	next := r.rest[:min(most, len(r.rest))]
+	r.rest = r.rest[len(next):]
+	r.users++
+	r.mu.Unlock()
+	defer r.release()
+	return use(next)
 }
 
 func (r *bufferReader) Read(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.rest == nil {
-		return 0, http.ErrBodyReadAfterClose
-	}
-	return r.rest.Read(p)
+	return r.take(len(p), func(next []byte) (int, error) {
+		if len(next) == 0 && len(p) > 0 {
+			return 0, io.EOF
+		}
+		return copy(p, next), nil
+	})
+}
+
+// WriteTo sends the rest in one write, with no copy.
+func (r *bufferReader) WriteTo(w io.Writer) (int64, error) {
+	n, err := r.take(math.MaxInt, w.Write)
+	return int64(n), err
 }
 
 func (r *bufferReader) Close() error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.rest != nil {
-		r.rest = nil
-		r.buffer.release()
+	was := r.closed
+	r.closed = true
+	if r.mu.Unlock(); !was {
+		r.release()
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -38,5 +39,29 @@ func TestABodyIsNeverOverwrittenWhileItCanBeRead(t *testing.T) {
 			_, err = req.GetBody()
 			require.ErrorIs(t, err, http.ErrBodyReadAfterClose)
 		}
+	}
+}
+
+func TestABodyIsNeverOverwrittenWhileItIsBeingWritten(t *testing.T) {
+	var sent []*io.PipeReader
+	r := newRig(t, transport.Options{Window: 1_000_000, Base: roundTripper(func(req *http.Request) (*http.Response, error) {
+		from, to := io.Pipe()
+		go func() {
+			_, err := io.Copy(to, req.Body)
+			to.CloseWithError(err)
+		}()
+		_, err := from.Read(make([]byte, 1))
+		assert.NoError(t, err)
+		sent = append(sent, from)
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, req.Body.Close()
+	})}, nil)
+	body := func(n int) []byte { return newChat().steps(fmt.Sprint("word", n), 60).body() }
+	for n := range 6 {
+		r.do(r.request(t.Context(), chatPath, body(n)))
+	}
+	for n, from := range sent {
+		rest, err := io.ReadAll(from)
+		require.NoError(t, err)
+		assert.True(t, bytes.Equal(body(n)[1:], rest), "request %d", n)
 	}
 }

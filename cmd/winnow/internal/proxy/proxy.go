@@ -64,6 +64,7 @@ func New(opts Options) (*Proxy, error) {
 	}
 	p.base.MaxIdleConnsPerHost = p.base.MaxIdleConns // There is seldom more than one host.
 	p.base.DisableCompression = true                 // Compression that the client did not ask for could delay a stream.
+	p.base.DialContext = writingWhole(p.base.DialContext)
 	if opts.RootCAs != nil {
 		p.base.TLSClientConfig = &tls.Config{RootCAs: opts.RootCAs}
 	}
@@ -74,6 +75,7 @@ func New(opts Options) (*Proxy, error) {
 	}
 	p.forward = httputil.ReverseProxy{
 		Rewrite: p.rewrite, Transport: p.transport, ErrorHandler: p.fail,
+		BufferPool:    new(copyBuffers),
 		FlushInterval: -1, // Every write goes out at once.
 		ErrorLog:      slog.NewLogLogger(p.log.Handler(), slog.LevelWarn),
 	}
