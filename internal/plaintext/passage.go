@@ -19,14 +19,67 @@ const (
 // Passages is a text that can be cut into the pieces that a search ranks and shows.
 type Passages struct {
 	Raw string
-	// Escaped says that the text is JSON whose strings have escapes, such as \n for a line break.
-	Escaped bool
+	// Escaped is how many times JSON has escaped the text, as with \n for a line break. It is 2 for
+	// JSON inside a string of JSON.
+	Escaped int
 }
 
 // PassagesOf prepares a text.
 func PassagesOf(raw string) Passages {
-	start := strings.TrimLeft(raw, " \t\r\n")
-	return Passages{raw, strings.IndexAny(Head(start, 1), `{["`) == 0 && strings.Contains(raw, `\`) && json.Valid([]byte(raw))}
+	const most = 3
+	return Passages{raw, escapesIn(raw, most)}
+}
+
+// escapesIn returns how many times, up to most, a text's escapes can be undone without harm to a backslash
+// that stands for itself. The JSON must be most of the text, since source code has lists of strings too.
+func escapesIn(text string, most int) int {
+	if most == 0 || !strings.Contains(text, `\`) {
+		return 0
+	}
+	values, size := []string{jsonIn(text)}, 0
+	if values[0] == "" && strings.Contains(text, "\n") {
+		values = strings.Split(text, "\n")
+		for i, line := range values {
+			if values[i] = jsonIn(line); values[i] == "" && strings.Contains(line, `\`) {
+				return 0
+			}
+		}
+	}
+	inner := most
+	for _, value := range values {
+		if size += len(value); strings.Contains(value, `\\`) {
+			for _, f := range JSONStrings(`{"":` + value + `}`) {
+				if strings.Contains(f.Value, `\`) {
+					inner = escapesIn(f.Value, min(inner, most-1))
+				}
+			}
+		}
+	}
+	if size <= len(text)/2 {
+		return 0
+	}
+	return 1 + inner%most // No string lowered it if it is still most.
+}
+
+// jsonIn returns the JSON that holds all the backslashes of a text, which may have a header and a footer.
+func jsonIn(text string) string {
+	if text = strings.TrimSpace(text); strings.HasPrefix(text, `"`) && json.Valid([]byte(text)) {
+		return text
+	}
+	// A header may have brackets of its own.
+	for range 3 {
+		from := strings.IndexAny(text, `{[\`)
+		if from < 0 || text[from] == '\\' {
+			break
+		}
+		// In ASCII, a closing bracket is two places after its opening one.
+		to := strings.LastIndexByte(text, text[from]+2) + 1
+		if to > from && !strings.Contains(text[to:], `\`) && json.Valid([]byte(text[from:to])) {
+			return text[from:to]
+		}
+		text = text[from+1:]
+	}
+	return ""
 }
 
 // Passage is a range of bytes that holds whole records, lines or sentences, unless one is too long.
@@ -132,8 +185,8 @@ func (t Passages) firstLength(rest string) int {
 			return least + cut
 		}
 	}
-	if at := strings.LastIndex(rest[least:end], `\u`); at >= 0 && t.Escaped {
-		return least + at
+	if at := strings.LastIndex(rest[least:end], `\u`); at >= 0 && t.Escaped > 0 {
+		return least + len(strings.TrimRight(rest[least:least+at], `\`))
 	}
 	for back := 1; back < utf8.UTFMax && !utf8.RuneStart(rest[end]); back++ {
 		end--
@@ -146,8 +199,8 @@ func (t Passages) firstLength(rest string) int {
 // is taken only if it is better than all before it, and if the lines are not those of prose.
 func (t Passages) afterLines(rest string, least, end int) (cut int) {
 	rest, newline := Head(rest, 2*passageBytes), "\n"
-	if t.Escaped && !strings.Contains(rest, newline) {
-		newline = `\n`
+	for level := t.Escaped; level > 0 && !strings.Contains(rest[least:], newline); level-- {
+		newline = strings.Repeat(`\`, 1<<(level-1)) + "n"
 	}
 	best := 0
 	for at := 0; ; {
@@ -205,14 +258,14 @@ func Opening(text string, n int) int {
 
 // Readable returns a piece of the text as a person would read it, which is without the escapes of JSON.
 func (t Passages) Readable(piece string) string {
-	if !t.Escaped || !strings.Contains(piece, `\`) {
+	if t.Escaped == 0 || !strings.Contains(piece, `\`) {
 		return piece
 	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(piece, `\`)
 		if out.WriteString(before); !found {
-			return out.String()
+			return Passages{Escaped: t.Escaped - 1}.Readable(out.String())
 		}
 		plain, size := unescape(after)
 		out.WriteString(plain)

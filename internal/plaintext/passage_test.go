@@ -41,9 +41,15 @@ func TestAPassageEndsAtTheBestBreak(t *testing.T) {
 
 func TestOnlyJSONIsReadWithoutItsEscapes(t *testing.T) {
 	for raw, want := range map[string]string{
-		`["a\nb \"c\" \u00e9\ud83d\ude00"]`: "[\"a\nb \"c\" é😀\"]",
-		`C:\new\table`:                      `C:\new\table`,
-		`{not JSON\n}`:                      `{not JSON\n}`,
+		`["a\nb \"c\" \u00e9\ud83d\ude00"]`:             "[\"a\nb \"c\" é😀\"]",
+		`C:\new\table`:                                  `C:\new\table`,
+		`{not JSON\n}`:                                  `{not JSON\n}`,
+		`[ok] Output: {"text":"one\ntwo\nthree"} (end)`: "[ok] Output: {\"text\":\"one\ntwo\nthree\"} (end)",
+		`{"a":"b\nc"}` + "\n" + `{"a":"d\ne"}`:          "{\"a\":\"b\nc\"}\n{\"a\":\"d\ne\"}",
+		`[{"text":"{\"a\":\"b\\nc:\\\\new\"}"}]`:        "[{\"text\":\"{\"a\":\"b\nc:\\new\"}\"}]",
+		`["C:\\new","[\"a\\nb\"]"]`:                     `["C:\new","["a\nb"]"]`,
+		`C:\new: ["one\ntwo\nthree"]`:                   `C:\new: ["one\ntwo\nthree"]`,
+		`for line in ["a\n"]: print(line)`:              `for line in ["a\n"]: print(line)`,
 	} {
 		assert.Equal(t, want, PassagesOf(raw).Readable(raw))
 	}

@@ -17,7 +17,7 @@ type index struct {
 	ref string
 	// sum is the text's key in the searcher's cache.
 	sum      uint64
-	escaped  bool
+	escaped  int
 	passages []passage
 	keys     []key
 	// stamp is the date with which the text starts, or "".

@@ -52,7 +52,11 @@ func TestAHitCanBeReadWhereItSaysItIs(t *testing.T) {
 	file := strings.Repeat("say \"hay\"\n", 3000) + "the \"néedle\"\n" + strings.Repeat("hay\n", 50)
 	wrapped, err := json.Marshal(map[string]string{"content": file})
 	require.NoError(t, err)
-	for text, search := range map[string]string{"first\n" + filler + "NEEDLE" + filler: "NEEDLE", string(wrapped): `the "néedle"`} {
+	twice, err := json.Marshal([]string{string(wrapped)})
+	require.NoError(t, err)
+	for text, search := range map[string]string{
+		"first\n" + filler + "NEEDLE" + filler: "NEEDLE", string(wrapped): `the "néedle"`, "Output:\n" + string(twice): `the "néedle"`,
+	} {
 		h := called("cat", "{}", text)
 		rows := rowsOf(t, h, request{Search: search})
 		require.Len(t, rows, 1)
