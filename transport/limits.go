@@ -11,6 +11,27 @@ import (
 
 var questionSeed = maphash.MakeSeed()
 
+type modelKey struct {
+	format     winnow.Provider
+	host, name string
+}
+
+type listedModel struct {
+	modelKey
+	model provider.Model
+}
+
+// lookUp returns what the built-in table says of a model. That takes a search, so the last answer is kept.
+func (t *Transport) lookUp(key modelKey) provider.Model {
+	if last := t.listed.Load(); last != nil && last.modelKey == key {
+		return last.model
+	}
+	m, _ := provider.ModelAt(key.format, key.host, key.name)
+	key.host = strings.Clone(key.host) // The rest of its URL may hold a credential.
+	t.listed.Store(&listedModel{key, m})
+	return m
+}
+
 // findWindow sets the call's window and limits, and its question if the server is to be asked. The origin is nil if
 // the body did not come over HTTP.
 func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
@@ -23,7 +44,7 @@ func (c *Call) findWindow(scope sessions.Scope, from *origin) (err error) {
 	if from != nil {
 		host = from.req.URL.Hostname()
 	}
-	m, _ := provider.ModelAt(format, host, name)
+	m := t.lookUp(modelKey{format, host, name})
 	if from != nil && c.window == 0 {
 		c.question = question{scope, maphash.String(questionSeed, from.req.URL.Host+" "+name), body.Window}
 		if said := t.answers.to(c.question); said.Window > 0 {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/internal/contain"
@@ -27,6 +28,7 @@ type Transport struct {
 	// summaryWindow is the window of SummaryModel, or 0 if that is not known.
 	summaryWindow int
 	answers       answers
+	listed        atomic.Pointer[listedModel]
 	// alive ends when the transport is closed, which end does.
 	alive context.Context
 	end   context.CancelFunc
