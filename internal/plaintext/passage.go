@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -99,11 +100,12 @@ func (t Passages) All() iter.Seq[Passage] {
 			edges = append(edges, r.From, r.To)
 		}
 		edges = append(edges, len(t.Raw))
+		opener := recordOpener(t.Readable(Head(t.Raw, sampleBytes)))
 		for from := 0; from < len(t.Raw); {
 			for edges[0] <= from {
 				edges = edges[1:]
 			}
-			p := Passage{from, from + t.firstLength(t.Raw[from:edges[0]]), from}
+			p := Passage{from, from + t.firstLength(t.Raw[from:edges[0]], opener), from}
 			for ; len(whole) > 0 && whole[0].From < p.To; whole = whole[1:] {
 				if r := whole[0]; r.To > p.To && r.From-from >= passageBytes/3 {
 					p.To = r.From
@@ -151,6 +153,28 @@ func recordsIn(text string) (whole, long []Passage) {
 	return whole, long
 }
 
+// recordOpener returns how the first line of each record starts, if a text is a list of records that have
+// several lines each. It is such a list if a run of lines is followed by a run of the same forms.
+func recordOpener(text string) string {
+	const mostLines = 48
+	forms := make([]string, 0, mostLines)
+	for line := range strings.Lines(Head(text, sampleBytes)) {
+		// A line's form is its start, through the first word or up to the first number.
+		rest := strings.TrimLeftFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		rest = strings.TrimLeftFunc(rest, unicode.IsLetter)
+		if forms = append(forms, strings.TrimRight(line[:len(line)-len(rest)], "\r\n")); len(forms) == mostLines {
+			break
+		}
+	}
+	for i, form := range forms {
+		run := forms[i:]
+		if n := 1 + slices.Index(run[1:], form); n > 1 && 2*n <= len(run) && slices.Equal(run[:n], run[n:2*n]) && strings.TrimSpace(form) != "" {
+			return form
+		}
+	}
+	return ""
+}
+
 var (
 	sentenceEnds = []string{". ", "? ", "! ", "。", "？", "！", "। ", "؟ "}
 	// lesserBreaks lists where a passage may end if it cannot end with a sentence, from the best.
@@ -158,14 +182,14 @@ var (
 )
 
 // firstLength returns the length of the passage with which rest starts.
-func (t Passages) firstLength(rest string) int {
+func (t Passages) firstLength(rest, opener string) int {
 	if len(rest) <= passageBytes {
 		return len(rest)
 	}
 	// Neither this passage nor the last one of the text should be a scrap.
 	const least = passageBytes / 3
 	end := min(passageBytes, len(rest)-least/2)
-	if cut := t.afterLines(rest, least, end); cut > 0 {
+	if cut := t.afterLines(rest, opener, least, end); cut > 0 {
 		return cut
 	}
 	if cut := afterElement(rest, least); cut > 0 {
@@ -195,9 +219,9 @@ func (t Passages) firstLength(rest string) int {
 }
 
 // afterLines returns the best place between two lines, or 0. That is before the least indented line, and
-// then after a blank one, since that is where a record, a function or a paragraph starts. A place past end
-// is taken only if it is better than all before it, and if the lines are not those of prose.
-func (t Passages) afterLines(rest string, least, end int) (cut int) {
+// then after a blank one or before an opener, since that is where a record, a function or a paragraph starts. A
+// place past end is taken only if it is better than all before it, and if the lines are not those of prose.
+func (t Passages) afterLines(rest, opener string, least, end int) (cut int) {
 	rest, newline := Head(rest, 2*passageBytes), "\n"
 	for level := t.Escaped; level > 0 && !strings.Contains(rest[least:], newline); level-- {
 		newline = strings.Repeat(`\`, 1<<(level-1)) + "n"
@@ -220,7 +244,7 @@ func (t Passages) afterLines(rest string, least, end int) (cut int) {
 		if strings.IndexByte("}])", next[0]) >= 0 || strings.HasPrefix(next, "</") {
 			depth += 4
 		}
-		if strings.TrimSpace(line) != "" {
+		if strings.TrimSpace(line) != "" && (opener == "" || !strings.HasPrefix(rest[at:], opener)) {
 			depth++
 		}
 		if cut == 0 || depth < best || depth == best && at <= end {

@@ -2,6 +2,8 @@ package plaintext
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -56,4 +58,18 @@ func TestOnlyJSONIsReadWithoutItsEscapes(t *testing.T) {
 	raw, err := json.Marshal([]string{strings.Repeat("a line of a file\n", 100)})
 	require.NoError(t, err)
 	assert.True(t, strings.HasSuffix(cut(string(raw))[0], `file\n`))
+}
+
+func TestARecordOfUnindentedLinesStaysInOnePassage(t *testing.T) {
+	for _, first := range []string{"-[ RECORD %d ]---", "****** %d. row ******", "Name: guest %d"} {
+		list := "The query ran.\n"
+		for i := range 30 {
+			list += fmt.Sprintf(first+"\nnote | %s\nroom | %d\n", i, strings.Repeat("Arrives late. ", 3+i%7), i)
+		}
+		quoted, err := json.Marshal(list)
+		require.NoError(t, err)
+		for _, piece := range slices.Concat(cut(list)[1:], cut(string(quoted))[1:]) {
+			assert.Equal(t, first[:5], piece[:5])
+		}
+	}
 }
