@@ -2,6 +2,7 @@ package plaintext
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -29,7 +30,8 @@ func Replaced(original, text string) Reduced {
 }
 
 // Reduce cuts a text to about n bytes. JSON loses whole records and the ends of long values, and stays
-// valid. Other text loses its middle, between lines or sentences, but for lines that report an error.
+// valid. Other text loses its middle, between lines or sentences, but for lines that report an error
+// and the verdict of a test run.
 func Reduce(text string, n int) Reduced {
 	if len(text) <= n {
 		return Reduced{Head: text}
@@ -46,11 +48,31 @@ func Reduce(text string, n int) Reduced {
 			break
 		}
 	}
-	if lines := strings.Join(errors, "\n"); lines != "" {
+	lines := strings.Join(errors, "\n")
+	if lines != "" {
 		head, middle, tail = Ends(text, n-len(lines))
+	}
+	if verdict := verdictOf(text); len(lines)+len(verdict) < n && !strings.Contains(head+lines+tail, verdict) {
+		lines = strings.TrimSpace(lines + "\n" + verdict)
+		head, middle, tail = Ends(text, n-len(lines))
+	}
+	if lines != "" {
 		tail = "\n" + lines + "\n" + Ellipsis + tail
 	}
 	return Reduced{Head: head, Tail: tail, Note: fmt.Sprintf("%d bytes removed", len(middle))}
+}
+
+var tally = regexp.MustCompile(`\b\d+ (?:pass(?:ed|ing)?|fail(?:ed|ing|ures?)?)\b|\b(?:Passed|Failures): +\d`)
+
+// verdictOf returns the last line that counts the tests of a run, or "". Only timings and the like follow it.
+func verdictOf(text string) (verdict string) {
+	const near = 600 // bytes
+	for line := range strings.Lines(Tail(text, near)) {
+		if len(line) <= errorBytes && (strings.Contains(line, "ass") || strings.Contains(line, "ail")) && tally.MatchString(line) {
+			verdict = strings.TrimSpace(line)
+		}
+	}
+	return verdict
 }
 
 const (

@@ -70,6 +70,15 @@ func TestErrorLinesOutliveTheMiddle(t *testing.T) {
 	assert.Contains(t, Reduce(noise+"==== ERRORS ====\nmain.go:3: error: no such name\n"+noise, 300).String(), "[…]\nmain.go:3: error: no such name\n[…]")
 }
 
+func TestTheVerdictOfATestRunOutlivesItsTimings(t *testing.T) {
+	for _, verdict := range []string{"Tests  4 passed (4)", "7 examples, 2 failures", "Tests run: 9, Failures: 0"} {
+		run := strings.Repeat("running\n", 200) + verdict + "\n" + strings.Repeat("took 12ms\n", 20)
+		for _, n := range []int{100, 1000} {
+			assert.Equal(t, 1, strings.Count(Reduce(Reduce(run, 2*n).String(), n).String(), verdict), "%s in %d bytes", verdict, n)
+		}
+	}
+}
+
 func TestAWrappedTextIsUnwrapped(t *testing.T) {
 	assert.Equal(t, "the first line\nthe second line\n", UnwrapJSON(`{"output":"the first line\nthe second line\n","code":0}`))
 	assert.Equal(t, "a\nb", UnwrapJSON(`"a\nb"`))

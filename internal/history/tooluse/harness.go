@@ -39,8 +39,31 @@ func wrapperOf(text string) (first string) {
 var harnessTags = strings.Fields("system reminder environment status notification ide_ caveat stdout stderr bash- shell_command " +
 	"local-command hook turn_aborted session_context teammate- _instructions skill")
 
-// harnessStarts are how harnesses begin the messages that they put in no element.
-var harnessStarts = []string{"[Request interrupted by user", "Caveat: The messages below were generated", "[Image: source: "}
+// These match the messages that harnesses put in no element. A notice is one line, since the user may have gone
+// on typing after it. A label stands for all that follows. Only shellEnd may follow a command's output.
+var (
+	notice   = regexp.MustCompile(`^(?:\[Request interrupted by user|Caveat: The messages below were generated|\[Image: source: |\[(?i:system)(?: \w+)?: [^\]]*\]$)`)
+	label    = regexp.MustCompile(`^(?:\[(?i:(?:system|automated) (?:notification|notice|event))[A-Z -]*\]|(?:Stop|(?:[A-Z][a-z]+){2,})(?::\S+)? hook [a-z ]{5,20}:)`)
+	shellEnd = regexp.MustCompile(`^(?:\n\n(?:\(command cancelled|Command exited with|\[Output truncated).*)*$`)
+)
+
+// isShellRun reports whether a text is a command that the user ran and its output, with no words after them.
+func isShellRun(text string) bool {
+	if !strings.HasPrefix(text, "Ran `") {
+		return false
+	}
+	_, output, _ := strings.Cut(text, "`\n")
+	rest, ended := strings.CutPrefix(output, "(no output)")
+	if strings.HasPrefix(output, "```\n") {
+		_, rest, ended = strings.Cut(output, "\n```")
+	}
+	return ended && shellEnd.MatchString(rest)
+}
+
+// endsInQuestion reports whether a text ends as it would if someone had pasted it to ask about it.
+func endsInQuestion(text string) bool {
+	return strings.ContainsAny(plaintext.Tail(strings.TrimSpace(text), 3), "?？")
+}
 
 // IsStatus reports whether a text in a user's message is one that the harness added, such as a
 // <system-reminder>, the output of a command, or [Instructions].
@@ -50,13 +73,11 @@ func IsStatus(text string) bool {
 	}
 	switch name := wrapperOf(text); name {
 	case "":
-		for _, start := range harnessStarts {
-			// The user may have gone on typing after it.
-			if strings.HasPrefix(text, start) && !strings.Contains(strings.TrimSpace(text), "\n") {
-				return true
-			}
-		}
-		return false
+		text = strings.TrimSpace(text)
+		start := plaintext.Head(text, 400)
+		return strings.IndexAny(start, "[C") == 0 && notice.MatchString(start) && !strings.Contains(text, "\n") ||
+			(strings.HasPrefix(start, "[") || strings.Contains(start, " hook ")) && label.MatchString(start) && !endsInQuestion(text) ||
+			isShellRun(text)
 	case "command-name":
 		// A slash command is a request only if words follow it.
 		return !strings.Contains(text, "<command-args>") || strings.Contains(text, "<command-args></")
@@ -65,7 +86,12 @@ func IsStatus(text string) bool {
 	}
 }
 
-var rulesFile = regexp.MustCompile(`\b(?:AGENTS|CLAUDE|GEMINI)\.md\b`)
+// These match the name of a file of rules, and the elements and headings under which harnesses send one.
+var (
+	rulesFile    = regexp.MustCompile(`\b(?:(?:AGENTS|CLAUDE|GEMINI|copilot-instructions)\.md|(?:cursor|cline|windsurf)rules)\b`)
+	rulesTag     = regexp.MustCompile(`^(?:project|workspace|repo|repository)[_-]?(?:rules|instructions|guidelines|conventions)$`)
+	rulesHeading = regexp.MustCompile(`^(?:#+ )?(?:(?:Project|Workspace|Repository) (?i:rules|instructions|guidelines)|Instructions from:) (?:\(?from )?\S+$`)
+)
 
 // Instructions recognises a skill's text or the project's rules, as a harness sends them under the user's
 // name. The key is the same for every copy of one, and is "" for any other text. Rules says that they
@@ -83,8 +109,12 @@ func Instructions(text string) (key string, rules bool) {
 	case name == "skill":
 		key, _, _ = strings.Cut(start, "</")
 		return key, false
-	case name == "user_instructions":
-		return name, true
+	case name == "user_instructions", rulesTag.MatchString(name) && strings.HasSuffix(strings.ToLower(strings.TrimSpace(plaintext.Tail(text, 80))), "</"+name+">"):
+		key, _, _ = strings.Cut(start, ">")
+		return key, true
+	case hasAny(first, ".md", "rules") && rulesHeading.MatchString(first) && rulesFile.MatchString(first) && !endsInQuestion(text):
+		// Nothing marks the end of the rules, so a text that ends in another way may hold a request, and is no copy.
+		return first + plaintext.Tail(text, 80), true
 	case hasAny(name, "reminder", "session_context") && rulesFile.MatchString(start):
 		// One harness sends the rules of each folder in a block of its own.
 		return start[:rulesFile.FindStringIndex(start)[1]], true

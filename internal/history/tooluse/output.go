@@ -76,10 +76,12 @@ func isSentence(line string) bool {
 	return words != line || strings.Count(words, " ") >= 2 && !strings.ContainsFunc(words, func(r rune) bool { return !prose(r) })
 }
 
-// shellFrames match what harnesses put before a command's output. The group is the exit status.
+// shellFrames match what harnesses put before a command's output. The first group is the exit status.
+// The second is a line that must stay, because it has the handle of a command that is still running.
 var shellFrames = []*regexp.Regexp{
-	regexp.MustCompile(`^(?:<returncode>(-?\d+)</returncode>\s*)?<output>\n`),
-	regexp.MustCompile(`^(?:(?:(?:Command:|Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed).*|(?:Process exited with code|Exit code:) (-?\d+))\n)+Output:\n*`),
+	regexp.MustCompile(`^(?:<returncode>(-?\d+)</returncode>\s*)?<output>\n()`),
+	regexp.MustCompile(`^(?:(?:(?:Command:|Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed).*|(?:Process exited with code|Exit code:) (-?\d+))\n` +
+		`|(Process running with session ID \d+\n))+Output:\n*`),
 }
 
 // Output returns what a tool had to say, without the JSON or the frame that its harness puts around
@@ -91,13 +93,28 @@ func Output(text string) (output, status string) {
 			return output, strings.TrimPrefix(status, "0")
 		}
 	}
-	output = plaintext.UnwrapJSON(text)
+	output = plaintext.UnwrapJSON(withoutTrailers(text))
 	for _, frame := range shellFrames {
 		if m := frame.FindStringSubmatch(plaintext.Head(output, 1000)); m != nil {
-			return strings.TrimSuffix(strings.TrimRight(output[len(m[0]):], "\n"), "</output>"), strings.TrimPrefix(m[1], "0")
+			return m[2] + strings.TrimSuffix(strings.TrimRight(output[len(m[0]):], "\n"), "</output>"), strings.TrimPrefix(m[1], "0")
 		}
 	}
 	return output, ""
+}
+
+// withoutTrailers removes the reminders and the usage figures that a harness appends to an output. A reminder
+// stays if it may pass on a message from the user or the project's rules.
+func withoutTrailers(text string) string {
+	for _, tag := range []string{"system-reminder>", "usage>"} {
+		for strings.HasSuffix(strings.TrimSpace(text), "</"+tag) {
+			at := strings.LastIndex(text, "\n<"+tag)
+			if at <= 0 || hasAny(text[at:], "message", ".md") || tag == "usage>" && !strings.Contains(text[at:], "tool_uses") {
+				break
+			}
+			text = text[:at]
+		}
+	}
+	return text
 }
 
 // IsUntrusted reports whether the harness has wrapped an output to mark it as coming from outside.
