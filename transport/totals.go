@@ -16,6 +16,8 @@ type Totals struct {
 	Compactions int64
 	// Recalls counts the requests to which automatic recall attached passages.
 	Recalls int64
+	// Summaries is what the summarizers were asked for.
+	Summaries winnow.SummaryUsage
 	// Passed, TooLarge and Refused count the events of those kinds. Warnings counts the failures that
 	// requests survived, as of a store or a summarizer.
 	Passed, TooLarge, Refused, Warnings int64
@@ -44,6 +46,7 @@ func (t *Transport) count(e *Event) {
 	one(&sum.Passed, e.Kind == Passed)
 	one(&sum.TooLarge, e.Kind == TooLarge)
 	one(&sum.Refused, e.Kind == Refused)
+	sum.Summaries = sum.Summaries.Plus(r.Summaries)
 	sum.Warnings += int64(len(r.Warnings))
 }
 

@@ -105,7 +105,7 @@ func TestServeSummarisesThroughTheUpstreamAndResumesFromItsStore(t *testing.T) {
 	}
 	sent, log := ask()
 	assert.Contains(t, sent, "Goal: mend the shop.")
-	assert.JSONEq(t, `["listening","compacted","shutting down"]`, gjson.Get(log, "..#.msg").Raw)
+	assert.JSONEq(t, `["listening","compacted","asked for a summary","shutting down"]`, gjson.Get(log, "..#.msg").Raw)
 	assert.Contains(t, log, `"conversation":"shop\u009b"`)
 	assert.NotContains(t, log, "s3cret")
 

@@ -12,7 +12,7 @@ const maxNameBytes = 80
 // logEvent logs what the transport did, unless that was nothing.
 func (p *Proxy) logEvent(e transport.Event) {
 	r := e.Report
-	if e.Err == nil && e.Kind != transport.Recovered && r.Decision != winnow.Compacted && len(r.Warnings) == 0 {
+	if e.Err == nil && e.Kind != transport.Recovered && r.Decision != winnow.Compacted && len(r.Warnings) == 0 && r.Summaries.Calls == 0 {
 		return
 	}
 	log := p.log.With("format", string(e.Format), "model", plaintext.Head(e.Model, maxNameBytes))
@@ -32,6 +32,9 @@ func (p *Proxy) logEvent(e transport.Event) {
 		log.Info("compacted after a refusal", "before", r.Before, "after", r.After, "window", r.Window, "cause", string(e.Rejection.Cause))
 	case r.Decision == winnow.Compacted:
 		log.Info("compacted", "before", r.Before, "after", r.After, "window", r.Window, "stages", r.Stages, "summarized", r.Summarized)
+	}
+	if s := r.Summaries; s.Calls > 0 {
+		log.Info("asked for a summary", "calls", s.Calls, "input", s.Input, "cached", s.CacheRead, "output", s.Output)
 	}
 	for _, w := range r.Warnings {
 		log.Warn("the request survived a failure", "error", w)

@@ -1,15 +1,18 @@
 package proxy
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/winnow/winnow"
 	"github.com/winnow/winnow/store"
 )
 
@@ -68,4 +71,22 @@ func TestHealthAndMetrics(t *testing.T) {
 		assert.Contains(t, metrics, "\nwinnow_"+line+"\n")
 	}
 	assert.Len(t, regexp.MustCompile(`\nwinnow_tokens_(before|after)_total [1-9]`).FindAllString(metrics, -1), 2)
+}
+
+func TestTheUsageOfSummariesIsLoggedAndCounted(t *testing.T) {
+	var opts Options
+	opts.Transport.Conversation.Summarizers = winnow.Summarizers{Window: 100_000,
+		Cheap: winnow.SummarizerFunc(func(context.Context, winnow.SummaryRequest) (winnow.Summary, error) {
+			return winnow.Summary{Text: "The walls were measured.", Usage: winnow.Usage{Input: 900, CacheRead: 800, Output: 7}}, nil
+		}),
+	}
+	r := start(t, upstream(t, echo), opts, time.Minute)
+	turn := `{"role":"user","content":"Go on."},{"role":"assistant","content":"` + strings.Repeat("One more wall is measured. ", 60) + `"},`
+	r.post("/v1/chat/completions", `{"model":"m","messages":[`+strings.Repeat(turn, 30)+`{"role":"user","content":"Go on."}]}`)
+	assert.Contains(t, r.logged(), "calls=1 input=900 cached=800 output=7")
+	assert.NotContains(t, r.logged(), "wall")
+	_, metrics := r.ask(http.MethodGet, "/winnow/metrics", "")
+	for _, line := range []string{"calls_total 1", "input_tokens_total 900", "cached_tokens_total 800", "output_tokens_total 7"} {
+		assert.Contains(t, metrics, "\nwinnow_summary_"+line+"\n")
+	}
 }
