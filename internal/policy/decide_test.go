@@ -119,7 +119,6 @@ func TestACompactionIsWeighedAgainstWaiting(t *testing.T) {
 		{"slow growth is folded at its rung", at(81_000), 24_000, 1000, goAhead},
 		{"fast growth would soon lose the cache again, so it waits", at(81_000), 24_000, 7000, compaction.Skipped},
 		{"but not past the next rung", at(90_500), 44_000, 4000, goAhead},
-		{"nor if the next call would reach the last", at(85_000), 24_000, 11_000, goAhead},
 		{"nor then for a gain that is slow to pay, since the cache is about to go", at(91_000), 61_000, 4000, goAhead},
 		{"nor if the cache is gone anyway", at(62_000, cacheExpired), 38_000, 2000, goAhead},
 		{"nor if the user chose the moment", at(62_000, trigger(60)), 38_000, 2000, goAhead},

@@ -71,7 +71,7 @@ func (s Situation) pricesDecide() bool {
 // one that reaches the target.
 func (s Situation) betterLater(t Trial) bool {
 	fold := PercentOf(s.Window, compaction.Microcompact.Percent())
-	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.late(t) || t.Growth <= 0 {
+	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.late() || t.Growth <= 0 {
 		return false
 	}
 	now := s.Cache.perCall(s.Used, t.Freed, t.Rewritten, t.Growth)
@@ -81,11 +81,8 @@ func (s Situation) betterLater(t Trial) bool {
 	return s.Used <= fold && t.Target < fold && s.Cache.perCall(fold, fold-t.Target, min(t.Rewritten, t.Target), t.Growth) < now
 }
 
-// late reports whether the usage is past the rung after the fold, or one more call would bring it to the
-// last, where the recent steps go too.
-func (s Situation) late(t Trial) bool {
-	return Required(s.Used, s.Window) > compaction.Microcompact || Required(s.Used+t.Growth, s.Window) == compaction.AutoCompact
-}
+// late reports whether the usage is past the rung after the fold, beyond which nothing waits.
+func (s Situation) late() bool { return Required(s.Used, s.Window) > compaction.Microcompact }
 
 // Worth reports whether a compaction that could wait frees enough to be made.
 func Worth(s Situation, t Trial) bool {
@@ -101,7 +98,7 @@ func Worth(s Situation, t Trial) bool {
 		// that is itself near the trigger from causing a compaction at every call. An
 		// opening that is past the trigger makes it meaningless, and the prices decide.
 		return s.Used-t.Freed <= t.Target || t.Freed >= s.trigger()/5
-	case s.pricesDecide() && s.late(t):
+	case s.pricesDecide() && s.late():
 		// The cache will be lost within a few calls in any case, and then more will go with it.
 		return t.Freed >= PercentOf(s.Window, 2*leastGain) || s.Cache.pays(t.Freed, t.Rewritten, s.Window)
 	}
