@@ -64,6 +64,9 @@ type Request struct {
 	Files func(call Part) []FileAccess
 	// RecallTool is the name of [RecallTool] if the prompt offers it, and otherwise "".
 	RecallTool string
+	// Fleeting says that the harness has been seen to shorten old outputs itself. Whatever is quoted from a long
+	// output will then soon have to go, and the cache with it.
+	Fleeting bool
 
 	// pass connects the methods below to the compaction in progress. It is zero when a
 	// strategy is used alone.
@@ -136,7 +139,7 @@ func asStrategy(strategy Compactor) compact.Strategy {
 	return func(ctx context.Context, r compact.Input) ([]Message, Report, error) {
 		res, err := strategy.Compact(ctx, Request{
 			Messages: r.Messages, Budget: Budget{Used: r.Tokens, Window: r.Window}, Target: r.Target, Force: r.Force, MinBatch: r.MinBatch,
-			Hint: r.Hint, Summarizers: r.Models, Meter: &Meter{r.Meter}, Files: r.Files, RecallTool: r.RecallTool, pass: r.Job,
+			Hint: r.Hint, Summarizers: r.Models, Meter: &Meter{r.Meter}, Files: r.Files, RecallTool: r.RecallTool, Fleeting: r.Fleeting, pass: r.Job,
 		})
 		done := res.Report
 		return res.Messages, Report{Stages: slices.Clone(done.Stages), Phase: done.Phase, Summarized: done.Summarized, Warnings: done.Warnings}, err

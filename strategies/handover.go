@@ -27,6 +27,9 @@ func (l *ladder) draftDigest() digest.Digest {
 	d, was := digest.Parse(l.outline.Digest), digest.Parse(l.given.Outline.Digest)
 	d.Steps, d.Recall = was.Steps+len(l.all)-len(l.live), l.RecallTool
 	d.Story = l.given.Continue(was.Story, func(step int) bool { return l.all[step].folded })
+	if l.Fleeting {
+		d = story.WithoutLongOutputs(d)
+	}
 	return d
 }
 
@@ -130,7 +133,7 @@ func (l *ladder) inventoryStep(r *record) story.Step {
 	}
 	for _, e := range r.outputs {
 		x := story.Exchange{Tool: e.call.Name, Arguments: e.call.Text, Files: e.files, Failed: e.output.Error}
-		if x.Gone = r.folded || e.cut; x.Gone || len(e.files) > 0 {
+		if x.Gone = r.folded || e.cut; !l.Fleeting && (x.Gone || len(e.files) > 0) {
 			x.Output = l.Original(e.output)
 		}
 		if x.Gone && l.RecallTool != "" {

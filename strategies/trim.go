@@ -39,8 +39,11 @@ func (l *ladder) trim() {
 			return
 		}
 		head, note, tail := l.Shorten(e.call, l.Original(p), size)
-		if note == "" {
+		switch {
+		case note == "":
 			head += "\n"
+		case l.Fleeting:
+			head, note, tail = "", "removed", ""
 		}
 		e.cut = l.cut(at, head, history.CutNote(note, len(p.Media)), tail)
 	})

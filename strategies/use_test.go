@@ -2,6 +2,7 @@ package strategies_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,6 +112,31 @@ func TestASourceStaysWhileTheCallsDrawOnIt(t *testing.T) {
 		assert.Greater(t, compactions, 3)
 		assert.NotContains(t, outputs(last), "source")
 	}
+}
+
+func TestAHarnessThatShortensOldOutputsCostsTheDigestItsCacheOnlyOnce(t *testing.T) {
+	conversation, err := winnow.New(20_000, strategies.Staged{}, nil)
+	require.NoError(t, err)
+	all, outputAt := history(), []int{}
+	var compactions, repairs int
+	for i := range 80 {
+		id := fmt.Sprint("f", i)
+		all = append(slices.Clone(all), run(id, lines(id, 200))...)
+		if outputAt = append(outputAt, len(all)-1); i%3 == 0 && i > 12 {
+			for n, at := range outputAt[i-12 : i-9] {
+				all[at] = winnow.ToolResult(fmt.Sprint("f", i-12+n), "[Old output cleared]")
+			}
+		}
+		res, err := conversation.Fit(t.Context(), winnow.Prompt{Messages: all})
+		require.NoError(t, err)
+		if len(res.Report.Stages) > 0 {
+			compactions++
+		} else if res.Report.Decision == winnow.Compacted {
+			repairs++
+		}
+	}
+	assert.Greater(t, compactions, 3)
+	assert.Equal(t, 1, repairs, "only the first digest quotes what is later cleared")
 }
 
 func TestTheHarnessIsNotQuotedAsTheUser(t *testing.T) {

@@ -29,6 +29,7 @@ type Input struct {
 	Force    bool
 	MinBatch int
 	Hint     string
+	Fleeting bool
 	Models   llm.Summarizers
 	Files    func(call llm.Part) []compaction.FileAccess
 }

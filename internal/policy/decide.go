@@ -39,6 +39,8 @@ type Situation struct {
 	NothingNew bool
 	// Edited says that this call has changed the request already, and lost the cache.
 	Edited bool
+	// HarnessShortens says that the harness has a habit of shortening old outputs itself.
+	HarnessShortens bool
 	// SkippedAt is the usage at which a trial was last found not worth making, or 0. Shortfall is how many
 	// more tokens that trial would have had to free.
 	SkippedAt, Shortfall int

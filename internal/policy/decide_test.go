@@ -118,6 +118,7 @@ func TestACompactionIsWeighedAgainstWaiting(t *testing.T) {
 		{"one that is deep already does not", at(62_000), 24_000, 500, goAhead},
 		{"slow growth is folded at its rung", at(81_000), 24_000, 1000, goAhead},
 		{"fast growth would soon lose the cache again, so it waits", at(81_000), 24_000, 7000, compaction.Skipped},
+		{"a harness that shortens outputs itself is waited for", at(81_000, func(s *Situation) { s.HarnessShortens = true }), 24_000, 1000, compaction.Skipped},
 		{"but not past the next rung", at(90_500), 44_000, 4000, goAhead},
 		{"nor then for a gain that is slow to pay, since the cache is about to go", at(91_000), 61_000, 4000, goAhead},
 		{"nor if the cache is gone anyway", at(62_000, cacheExpired), 38_000, 2000, goAhead},

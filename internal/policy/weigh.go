@@ -74,6 +74,9 @@ func (s Situation) betterLater(t Trial) bool {
 	if !s.pricesDecide() || s.manual() || s.Due != "" || s.cold() || s.late() || t.Growth <= 0 {
 		return false
 	}
+	if s.HarnessShortens {
+		return true // It will soon free room and lose the cache by itself.
+	}
 	now := s.Cache.perCall(s.Used, t.Freed, t.Rewritten, t.Growth)
 	if s.Cache.perCall(s.Used+t.Growth, t.Freed+t.Growth, t.Rewritten, t.Growth) < now {
 		return true

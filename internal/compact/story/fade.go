@@ -3,6 +3,7 @@ package story
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/winnow/winnow/internal/history/digest"
@@ -166,4 +167,18 @@ func withoutRepeats(story []digest.Entry) []digest.Entry {
 	}
 	slices.Reverse(kept)
 	return kept
+}
+
+// WithoutLongOutputs returns a digest that quotes nothing from an output that was long.
+func WithoutLongOutputs(d digest.Digest) digest.Digest {
+	d.Story, d.Sources = slices.Clone(d.Story), slices.Clone(d.Sources)
+	for i := range d.Story {
+		if e := &d.Story[i]; len(e.Output) > shortOutput || strings.Contains(e.Output, "…") {
+			e.Output = plaintext.Ellipsis
+		}
+	}
+	for i := range d.Sources {
+		d.Sources[i].Saw, d.Sources[i].Seen = nil, nil
+	}
+	return d
 }

@@ -47,6 +47,8 @@ type Checkpoint struct {
 	// Goal identifies the user's words in its opening, and Sizes has the rough size of each of its messages.
 	Goal  uint64 `json:"goal,omitempty"`
 	Sizes []byte `json:"sizes,omitempty"`
+	// Fleeting says that the harness has been seen to shorten old outputs itself.
+	Fleeting bool `json:"fleeting,omitempty"`
 	// Page is the reference of the newest catalog page of this line of compactions, or "" if it has none.
 	Page string `json:"page"`
 	// Detached says that the history had attachments, which the compaction dropped.

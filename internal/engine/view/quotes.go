@@ -158,6 +158,10 @@ func (c *Content) pieces() []string {
 	if text := string(c.Text); digest.Is(text) {
 		return digest.Parse(text).Pieces()
 	}
+	// A stub's reference is Winnow's own, although an answer of the recall tool may hold it too.
+	if before, after, cited := strings.Cut(string(c.Text), " ref "+c.Ref); cited {
+		return []string{before, after}
+	}
 	return []string{string(c.Text)}
 }
 

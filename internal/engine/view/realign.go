@@ -72,8 +72,13 @@ func (c *Checkpoint) realigned(given []llm.Message, chain history.Chain, now his
 	}
 	out := *c
 	out.Len, out.Hash, out.View, out.ViewHash, out.Tail = a.end, chain.Prefix(a.end), view, history.Hash{}, 0
+	out.Fleeting = c.Fleeting || len(a.changed) >= habit
 	return &out, gone
 }
+
+// habit is how many outputs a harness must shorten at once to be taken to do so always. One or two may have been
+// scrubbed by hand.
+const habit = 3
 
 // outlives reports whether a compaction with that digest still serves, for all that the history has lost.
 // Paired is the alignment of all the messages, those of the openings included.
