@@ -26,11 +26,32 @@ func (l *ladder) draftDigest() digest.Digest {
 	// story is told again, this time with what the agent said and did.
 	d, was := digest.Parse(l.outline.Digest), digest.Parse(l.given.Outline.Digest)
 	d.Steps, d.Recall = was.Steps+len(l.all)-len(l.live), l.RecallTool
-	d.Story = l.given.Continue(was.Story, func(step int) bool { return l.all[step].folded })
+	d.Story = l.given.Continue(was.Story, l.toTell())
 	if l.Fleeting {
 		d = story.WithoutLongOutputs(d)
 	}
 	return d
+}
+
+// toTell returns the test for the steps that the story gains. A held step is told in its place once a later one is
+// folded, and not again when it goes. Otherwise what was said in it would pass for newer than its correction.
+func (l *ladder) toTell() func(step int) bool {
+	told, lastFolded := 0, -1
+	for i, r := range l.all {
+		if r.folded {
+			lastFolded = i
+		}
+	}
+	// Held steps stand first, whole. A gap in the numbers of the messages shows that steps after them have gone.
+	for i := 1; i < len(l.all) && l.given.Outline.Digest != "" && l.all[i-1].couldBeHeld(); i++ {
+		const leastStep = 2 // messages
+		if before := l.all[i-1].messages; l.all[i].messages[0].From.Message-before[len(before)-1].From.Message > leastStep && before[len(before)-1].From.Message > 0 {
+			told = i
+		}
+	}
+	return func(step int) bool {
+		return step >= told && (l.all[step].folded || l.all[step].held && step < lastFolded)
+	}
 }
 
 // fitDigest fades a draft to the room that it has, adds the inventory, and puts the result in place.

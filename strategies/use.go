@@ -1,6 +1,7 @@
 package strategies
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -13,8 +14,8 @@ import (
 )
 
 // These are the most that outputs in use may take, in percent of what the opening leaves of the window.
-// Instructions get less, because the evidence for them is weaker. It is weakest for those after the first, which
-// may be only documents that the agent has looked at, so they are held only while all come to furtherShare.
+// Instructions get less, because the evidence for them is weaker. Any after the first may be only documents that
+// the agent has looked at, so unless it asked for them by name they are held only while all come to furtherShare.
 const heldShare, instructionShare, furtherShare = 45, 25, 12
 
 // sinceRequest returns the first step after the user's nth request from the end, or 0.
@@ -49,9 +50,7 @@ func (l *ladder) holdInUse(room int) (held int) {
 		if !r.held {
 			cost += l.Meter.Messages(r.messages[:r.reply]...) + stub*(len(r.outputs)-1)
 		}
-		// The user's words must stay in order with those that move into the digest.
-		spoken := slices.ContainsFunc(r.messages, func(m winnow.Message) bool { return history.FromUser(&m) })
-		if !e.held && !spoken && held+cost <= room {
+		if !e.held && r.couldBeHeld() && held+cost <= room {
 			e.held, r.held, held = true, true, held+cost
 		}
 	}
@@ -61,12 +60,25 @@ func (l *ladder) holdInUse(room int) (held int) {
 			hold(c.step, c.exchange, room)
 		}
 	}
-	quoted, share := held, instructionShare
-	for _, c := range l.instructions(candidates) {
+	quoted := held
+	for i, c := range l.instructions(candidates) {
+		share := furtherShare
+		if i == 0 || c.byName {
+			share = instructionShare
+		}
 		hold(c.step, c.exchange, min(room, quoted+room*share/heldShare))
-		share = furtherShare
 	}
 	return held
+}
+
+// leastHeld is the size in bytes of the shortest output that is held. The digest keeps a shorter one whole.
+const leastHeld = 400
+
+// couldBeHeld reports whether a step has a long output that is whole, and no words of the user's. Those must stay
+// in order with the ones that move into the digest.
+func (r *record) couldBeHeld() bool {
+	return slices.ContainsFunc(r.outputs, func(e exchange) bool { return len(e.output.Text) >= leastHeld && e.output.Ref == "" }) &&
+		!slices.ContainsFunc(r.messages, func(m winnow.Message) bool { return history.FromUser(&m) })
 }
 
 // candidate is an output that is worth holding if it is in use.
@@ -74,12 +86,13 @@ type candidate struct {
 	*exchange
 	step int
 	text string
+	// byName says that it is a page which a tool with no other use gave for a name.
+	byName bool
 }
 
 // candidates returns, oldest first, the outputs that are whole and too long for the digest to keep so. It
 // leaves out those that a later copy or a change of their file has superseded, and those of the last steps.
 func (l *ladder) candidates() (found []candidate) {
-	const least = 400 // bytes
 	later, changed := map[string]bool{}, map[string]bool{}
 	l.eachOutput(0, func(step int, _ winnow.Output, e *exchange) {
 		p, stale := e.output, false
@@ -87,9 +100,9 @@ func (l *ladder) candidates() (found []candidate) {
 			changed[path.Base(a.Path)] = changed[path.Base(a.Path)] || a.Op != winnow.FileRead && !p.Error
 			stale = stale || changed[path.Base(a.Path)]
 		}
-		if len(p.Text) >= least && p.Ref == "" && !p.Error && !stale && !later[p.Text] && step < len(l.live)-l.keep {
+		if len(p.Text) >= leastHeld && p.Ref == "" && !p.Error && !stale && !later[p.Text] && step < len(l.live)-l.keep {
 			text, _ := tooluse.Output(p.Text)
-			found = append(found, candidate{e, step, text})
+			found = append(found, candidate{exchange: e, step: step, text: text})
 		}
 		later[p.Text] = true
 	})
@@ -149,35 +162,73 @@ func (q quotes) drawOn(c candidate) bool {
 	return hits >= min(max(calls, 2), 3) && 4*hits >= calls
 }
 
-// instructions returns the candidates that the agent loaded in order to do the live request, oldest first.
+// instructions returns the candidates that the agent loaded in order to do the live request, the surest first.
 // Such an output is prose, and comes first or is unlike the work that follows it: a skill before a hundred
-// lookups, or a guide before the source files.
-func (l *ladder) instructions(candidates []candidate) (found []candidate) {
+// lookups, or a guide before the source files. One that was asked for by name outlasts further requests, for as
+// long as the agent goes on with the same work.
+func (l *ladder) instructions(candidates []candidate) []candidate {
 	const rare = 3
-	from, alike := l.sinceRequest(1), map[string]int{}
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return c.step < from })
+	from, alike, uses := l.sinceRequest(1), map[string]int{}, map[string]int{}
+	l.eachOutput(0, func(_ int, _ winnow.Output, e *exchange) { uses[e.call.Name]++ })
 	for _, c := range candidates {
-		alike[c.sort()]++
-	}
-	for i, c := range candidates {
-		if (i == 0 || alike[c.sort()] <= rare) && c.isDocument() {
-			found = append(found, c)
+		if c.step >= from {
+			alike[c.sort()]++
 		}
 	}
-	return found
+	var named, others []candidate
+	work, first := l.sinceSameWork(), true
+	for _, c := range candidates {
+		switch c.byName = uses[c.call.Name] <= rare && c.isPage(); {
+		case c.byName && c.step >= work:
+			named = append(named, c)
+		case c.step >= from && (first || alike[c.sort()] <= rare) && c.isDocument():
+			others = append(others, c)
+		}
+		first = first && c.step < from
+	}
+	return append(named, others...)
 }
 
-// isDocument reports whether the output is prose that was loaded as someone wrote it. Lines that a command
-// picked out are not, and nor is the answer to a call that is itself a text, such as a subagent's report.
-func (c candidate) isDocument() bool {
-	const longestName = 400 // bytes
-	if len(c.call.Text) > longestName && len(c.files) == 0 {
-		return false
+// sinceSameWork returns the first step of the latest run of requests for which the agent has used one tool most.
+func (l *ladder) sinceSameWork() int {
+	from, work, most, uses := len(l.all), "", "", map[string]int{}
+	for i, r := range slices.Backward(l.all) {
+		for _, e := range r.outputs {
+			if uses[e.call.Name]++; uses[e.call.Name] > uses[most] {
+				most = e.call.Name
+			}
+		}
+		if i > 0 && !history.EndsInRequest(l.Messages, l.outline.Steps[i-1].Reply, l.outline.Steps[i-1].End) {
+			continue
+		}
+		if work = cmp.Or(work, most); most != "" && most != work {
+			break
+		}
+		from, most, uses = i, "", map[string]int{}
 	}
+	return from
+}
+
+// longestName is the most bytes of a call that only names what to load. A longer one is itself a text, and what
+// answers it is a report, such as a subagent's.
+const longestName = 400
+
+// isPage reports whether the output is a text with a heading, or a skill, that came from no file and no command.
+func (c candidate) isPage() bool {
+	return len(c.files) == 0 && len(c.call.Text) <= longestName && tooluse.Command(c.call.Name, c.call.Text) == "" &&
+		(c.isHeaded() && plaintext.IsProse(c.text) || tooluse.AnnouncesSkill(c.call.Name))
+}
+
+func (c candidate) isHeaded() bool {
+	return strings.HasPrefix(c.text, "# ") || strings.HasPrefix(c.text, "---\n")
+}
+
+// isDocument reports whether the output is prose that was loaded as someone wrote it, and not a report or lines
+// that a command picked out.
+func (c candidate) isDocument() bool {
 	picked := slices.ContainsFunc(c.files, func(a winnow.FileAccess) bool { return a.Partial }) ||
 		len(c.files) == 0 && tooluse.Command(c.call.Name, c.call.Text) != ""
-	headed := strings.HasPrefix(c.text, "# ") || strings.HasPrefix(c.text, "---\n")
-	return (!picked || headed) && plaintext.IsProse(c.text)
+	return (len(c.call.Text) <= longestName || len(c.files) > 0) && (!picked || c.isHeaded()) && plaintext.IsProse(c.text)
 }
 
 // sort returns what calls of one sort have in common: the tool, and the folder and type of any file.

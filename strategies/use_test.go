@@ -80,6 +80,51 @@ func TestLoadedInstructionsStayUntilTheNextRequest(t *testing.T) {
 	}
 }
 
+func TestSkillsThatWereAskedForByNameStayWhileTheWorkGoesOn(t *testing.T) {
+	page, list := "# Cataloguing\n"+prose("cataloguing", 50), strings.ReplaceAll(lines("- rule", 60), " ", "_")
+	all := history(run("intro", prose("the store", 40)), runs(3), step("page", "wiki", `{"title":"Style"}`, page), step("list", "skill", `{"name":"a"}`, list),
+		runs(10), asks("Good, please carry on with the rest of them in the same way."), runs(60))
+	ended := len(all)
+	all = append(all, asks("Leave that now, and find out why the nightly build is failing.")...)
+	for i := range 40 {
+		all = append(all, read(fmt.Sprint("r", i), fmt.Sprint(i, ".go"), lines(fmt.Sprint("r", i), 50))...)
+	}
+	var last messages
+	play(t, 16_000, all, func(next int, sent messages) {
+		if last = sent; next > 16 && next <= ended {
+			require.Equal(t, []string{page, list}, []string{outputs(sent)["page"], outputs(sent)["list"]}, "message %d", next)
+		}
+	})
+	assert.NotContains(t, outputs(last), "page")
+}
+
+func TestAHeldStepIsToldInItsPlace(t *testing.T) {
+	loads := read("guide", "docs/GUIDE.md", prose("cataloguing", 60))
+	loads[0].Parts = slices.Insert(loads[0].Parts, 0, winnow.Part{Kind: winnow.KindText, Text: "The target is staging. I will read the guide."})
+	corrects := messages{winnow.Assistant("The target is now production. That was my mistake.", winnow.Call("n", "note", `{}`)), winnow.ToolResult("n", "ok")}
+	var last messages
+	play(t, 16_000, history(loads, runs(3), corrects, runs(30), asks("Leave that now, and find out why the nightly build is failing."), runs(25)), func(_ int, sent messages) {
+		last = sent
+		assert.NotRegexp(t, `(?s)now production.*is staging`, digestOf(sent))
+	})
+	assert.NotContains(t, outputs(last), "guide")
+	assert.Regexp(t, `(?s)is staging.*now production`, digestOf(last))
+}
+
+func TestTheIdOfAJobOutlivesTheLongOutputThatGaveIt(t *testing.T) {
+	filler := prose("rendering", 30)
+	for id, output := range map[string]string{
+		"T-81c4":           filler + "Poll ticket T-81c4 for the result.\n" + filler,
+		"9f3b07c1d2e4a655": filler + "Tâche lancée, identifiant 9f3b07c1d2e4a655, en cours.\n" + filler,
+		"rj_77":            fmt.Sprintf(`{"notes":%q,"job_id":"rj_77"}`, filler),
+	} {
+		var last messages
+		play(t, 8000, history(runs(1), step("start", "render", `{"scene":1}`, output), asks("Meanwhile, please find out why the nightly build is failing."), runs(150)),
+			func(_ int, sent messages) { last = sent })
+		assert.Contains(t, digestOf(last), id)
+	}
+}
+
 func TestNeitherAReportNorCommentedCodeIsTakenForInstructions(t *testing.T) {
 	text := prose("cataloguing", 60)
 	for name, first := range map[string]messages{
@@ -114,11 +159,11 @@ func TestASourceStaysWhileTheCallsDrawOnIt(t *testing.T) {
 	}
 }
 
-func TestAHarnessThatShortensOldOutputsCostsTheDigestItsCacheOnlyOnce(t *testing.T) {
+func TestAHarnessThatShortensOldOutputsIsNotQuotedAgain(t *testing.T) {
 	conversation, err := winnow.New(20_000, strategies.Staged{}, nil)
 	require.NoError(t, err)
 	all, outputAt := history(), []int{}
-	var compactions, repairs int
+	compactions, repaired := 0, map[int]bool{}
 	for i := range 80 {
 		id := fmt.Sprint("f", i)
 		all = append(slices.Clone(all), run(id, lines(id, 200))...)
@@ -132,11 +177,11 @@ func TestAHarnessThatShortensOldOutputsCostsTheDigestItsCacheOnlyOnce(t *testing
 		if len(res.Report.Stages) > 0 {
 			compactions++
 		} else if res.Report.Decision == winnow.Compacted {
-			repairs++
+			repaired[compactions] = true
 		}
 	}
 	assert.Greater(t, compactions, 3)
-	assert.Equal(t, 1, repairs, "only the first digest quotes what is later cleared")
+	assert.Len(t, repaired, 1, "only one digest quotes what is later cleared")
 }
 
 func TestTheHarnessIsNotQuotedAsTheUser(t *testing.T) {

@@ -76,7 +76,7 @@ func (s *Searcher) Attach(ctx context.Context, q Question) (Attachment, error) {
 		return Attachment{Warnings: warnings}, cmp.Or(c.err, ctx.Err())
 	}
 	out, misses := newRecord(q, c, shown), 0
-	for _, o := range r.offers(c, best) {
+	for _, o := range r.offers(c, best, shown) {
 		if p := o.pieces[0]; shown.whole[c.texts[p.text].sum] {
 			shown.add(c.readable(p)) // Other texts may repeat it.
 		} else if !out.add(o.pieces...) {

@@ -79,6 +79,21 @@ func TestAStatementComesWithItsCorrection(t *testing.T) {
 	}
 }
 
+func TestACorrectionComesAlsoWhenTheRequestMatchesTheQuestionBetter(t *testing.T) {
+	const polite = " Please remind me, having mislaid notebooks."
+	h := among(slices.Concat(talk{model("Go on."), user("The ferry leaves at nine.")}, smallTalk(900, 907), talk{model("Yes."), user("Hm, no. Ten.")}))
+	q := asking(append(h, user("Where is the pier?"+polite), model("Let me see.")), "When does the ferry leave?"+polite)
+	assert.Regexp(t, `(?s)leaves at nine.*Hm, no\. Ten`, attached(t, nil, q).Text)
+}
+
+func TestARequestNeedsNoQuestionMark(t *testing.T) {
+	h := among(talk{model("Go on."), user("I paid forty pounds for a saddle.")})
+	h = append(h, model("Add the order up, and tell me of it."), user("Good."))
+	for _, request := range []string{"Tell me what the saddle came to", "add up my saddle costs"} {
+		assert.Contains(t, attached(t, nil, asking(h, request)).Text, "forty pounds", request)
+	}
+}
+
 func TestRecordsAreAttachedWhole(t *testing.T) {
 	var objects []any
 	var yaml, xml, csv string

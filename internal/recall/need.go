@@ -26,8 +26,9 @@ const (
 	// In a history that is all the work of tools, an attachment gets this much less of its budget. An agent can
 	// fetch such text again, while what people said can be found nowhere else.
 	fetchableCut = 0.35
-	// Less than leastBudget of the budget is not worth a frame.
-	leastBudget = 0.15
+	// Less than leastBudget of the budget is not worth a frame. A message that points at what is gone as plainly as
+	// plainPointing gets that much, however weak the other evidence.
+	leastBudget, plainPointing = 0.15, 0.75
 )
 
 // need returns the part of a budget, in tokens, that a message deserves, given the best passages.
@@ -48,10 +49,12 @@ func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent i
 	}
 	// The evidence is how far the best removed passage leads, how much of the message it covers, and whether
 	// that comes to as much as one rare word.
-	lead, asking := min(float64(gone/kept), mostLead), q.asking*math.Sqrt(q.asking)
+	pointing := r.pointing(c, q, s)
+	lead, asking := min(float64(gone/kept), mostLead), max(q.asking, pointing)
+	asking *= math.Sqrt(asking)
 	stating := 1 - asking
 	if lead < mostLead {
-		stating *= 1 - q.brevity // "Yes, go on" is about the exchange before it, unless its words point plainly elsewhere.
+		stating *= min(float64(q.words)/shortWords, 1) // "Yes, go on" is about the exchange before it, unless its words point plainly elsewhere.
 	}
 	evidence := lead * float64(cover/r.weight*min(cover, 1)) * (asking*questionFactor + stating*statementFactor*lead)
 	if spent > budget {
@@ -69,10 +72,34 @@ func (r *ranking) need(c *corpus, q query, best []int, s *shown, budget, spent i
 	}
 	most := float64(budget) * (1 - fetchableCut*float64(fetchable)/float64(size))
 	turn, earned := float64(min(max(size/turns, len(q.text))/bytesPerToken, budget)), evidence/oneTurn
-	if tokens := min(turn*earned*earned*earned, most); tokens >= leastBudget*float64(budget) {
-		return int(tokens)
+	tokens, least := turn*earned*earned*earned, leastBudget*float64(budget)
+	if tokens < least && pointing < plainPointing {
+		return 0
 	}
-	return 0
+	if tokens = max(tokens, least); c.texts[c.owner[best[0]]].spoken() {
+		tokens += sequels * openingTokens
+	}
+	return int(min(tokens, most))
+}
+
+// pointing returns how plainly a message points at something that was said and is gone, from 0 to 1. Many
+// requests have no question mark, such as "add up my bike expenses". What marks them in any language is that
+// they are short, and that much of their weight is in words which only removed speech holds.
+func (r *ranking) pointing(c *corpus, q query, s *shown) float64 {
+	const shortest, longest, enough, mostPassages = 12, 24, 0.25, 16 // words, words, of the weight
+	shortness := min(float64(longest-q.words)/(longest-shortest), 1)
+	if shortness <= 0 {
+		return 0
+	}
+	spoken := func(p posting) bool { return c.texts[c.owner[p.passage]].spoken() }
+	shown := func(p posting) bool { return s.has(c, c.passage(int(p.passage))) }
+	var gone float32
+	for _, term := range r.own {
+		if len(term.list) <= mostPassages && slices.ContainsFunc(term.list, spoken) && !slices.ContainsFunc(term.list, shown) {
+			gone += term.weight
+		}
+	}
+	return shortness * min(float64(gone/r.weight)/enough, 1)
 }
 
 // adopt makes the scores follow an order of passages, and reports whether that has any.
@@ -95,37 +122,44 @@ type offer struct {
 // "scratch that" does. So the best statements bring the last mention of their subject, and what the user
 // said next.
 const (
-	// The best statements are the first so many passages of speech that have strongShare of the best score.
+	// The best statements are the first so many passages of speech that have strongShare of the best score among those that are gone.
 	statements, strongShare = 3, 0.6
 	// A mention needs this part of the weight of the terms that the best match holds.
 	mentionShare = 0.4
-	// The user's next sequels messages are offered. The first sureSequels of the best statement come before
-	// any other match. A correction tends to lead its message, so at first only the sentences up to
-	// openingBytes are offered, at openingWorth of the statement's. The rest has restWorth.
-	sequels, sureSequels, openingBytes = 8, 4, 30
-	openingWorth, restWorth            = 0.5, 0.35
+	// The user's next sequels messages are offered. Those of the best statement come with it, before any other
+	// match. A correction tends to lead its message, so at first only the sentences up to openingBytes are
+	// offered, which take about openingTokens with their label, at openingWorth of the statement's. The rest has restWorth.
+	sequels, openingBytes, openingTokens = 8, 30, 30
+	openingWorth, restWorth              = 0.5, 0.35
 )
 
 // offers returns the best passages and those that may correct them, from the most worth.
-func (r *ranking) offers(c *corpus, best []int) (all []offer) {
-	followed := 0
-	for place, n := range best {
-		all = append(all, offer{r.scores[n], c.withLead(n)})
-		if place == 0 {
+func (r *ranking) offers(c *corpus, best []int, s *shown) (all []offer) {
+	const first = math.MaxFloat32
+	followed, top := 0, float32(0)
+	for _, n := range best {
+		if all = append(all, offer{r.scores[n], c.withLead(n)}); s.whole[c.texts[c.owner[n]].sum] {
+			continue // The request has this, and all that came after it.
+		}
+		if top == 0 {
+			top = r.scores[n]
 			for _, later := range r.lastMentions(c, n) {
 				all = append(all, offer{r.scores[n], c.withLead(later)})
 			}
 		}
-		if followed == statements || !c.texts[c.owner[n]].spoken() || r.held[n] == 0 || r.scores[n] < strongShare*r.top {
+		if followed == statements || !c.texts[c.owner[n]].spoken() || r.held[n] == 0 || r.scores[n] < strongShare*top {
 			continue
 		}
-		for i, t := range c.nextFromUser(int(c.owner[n])) {
+		if followed == 0 {
+			all = append(all, offer{first, c.withLead(n)})
+		}
+		for _, t := range c.nextFromUser(int(c.owner[n])) {
 			opening, worth := c.passage(t.first), openingWorth*r.scores[n]
 			if raw := c.whole(t).Raw; opening.to <= len(raw) {
 				opening.to = plaintext.Opening(raw[:opening.to], openingBytes)
 			}
-			if followed == 0 && i < sureSequels {
-				worth = r.scores[n]
+			if followed == 0 {
+				worth = first
 			}
 			all = append(all, offer{worth, []piece{opening}}, offer{restWorth * r.scores[n], []piece{c.passage(t.first)}})
 			if len(t.passages) > 1 {

@@ -21,9 +21,10 @@ type query struct {
 	own   int
 	// lean is how much the query depends on that exchange, up to 1.
 	lean float32
-	// asking is the part of a message that its questions make up, and brevity is how far it falls short of
-	// a whole sentence. Both are from 0 to 1.
-	asking, brevity float64
+	// asking is the part of a message that its questions make up, from 0 to 1.
+	asking float64
+	// words is about how many words the message has.
+	words int
 }
 
 const (
@@ -54,19 +55,18 @@ func queryFor(text string) query {
 func followUp(message string, exchange ...string) query {
 	questions := question.FindAllString(plaintext.Around(message, maxRankedBytes), -1)
 	asking := float64(len(strings.Join(questions, ""))) / float64(min(len(message), maxRankedBytes)+1)
-	if len(questions) > 0 && plaintext.Words(plaintext.Head(message, maxRankedBytes)) > longWords {
+	words := plaintext.Words(plaintext.Head(message, maxRankedBytes))
+	if len(questions) > 0 && words > longWords {
 		q := queryFor(strings.Join(questions[max(len(questions)-maxQuestions, 0):], ""))
-		q.text, q.lean, q.asking = plaintext.Around(message, maxRankedBytes), 1, asking
+		q.text, q.lean, q.asking, q.words = plaintext.Around(message, maxRankedBytes), 1, asking, words
 		q.add(q.text, maxTerms/3)
 		return q
 	}
 	q := queryFor(message)
-	q.asking = asking
-	q.lean = 1 - float32(plaintext.Words(q.text))/shortWords
+	q.asking, q.words, q.lean = asking, words, 1-float32(words)/shortWords
 	if message == "" || q.lean <= 0 {
 		return q
 	}
-	q.brevity = float64(q.lean)
 	var texts []string
 	for _, text := range exchange {
 		if text != "" {

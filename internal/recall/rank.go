@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/winnow/winnow/internal/archive"
 	"github.com/winnow/winnow/internal/plaintext"
@@ -30,6 +32,8 @@ const (
 	callShare = 0.8
 	// reasoningShare marks down the model's scratch work, which it may since have thought better of.
 	reasoningShare = 0.7
+	// essayShare marks down a reply of more than essayPassages, which touches on many words in passing.
+	essayShare, essayPassages = 0.85, 2
 
 	// leastShare is how much of the best score a passage needs, and maxRanked bounds those that have it.
 	leastShare, maxRanked = 0.25, 200
@@ -49,8 +53,15 @@ type ranking struct {
 	// held is the number of the query's own terms in each passage, and cover is their weight.
 	held  []uint8
 	cover []float32
-	// weight is that of all the query's own terms, found or not.
+	// weight is that of all the query's own terms, found or not. own has each of them.
 	weight float32
+	own    []ownTerm
+}
+
+// ownTerm is a term's weight, and the passages that hold it.
+type ownTerm struct {
+	weight float32
+	list   []posting
 }
 
 // posting says that a passage holds a term so many times.
@@ -125,7 +136,7 @@ func (c *corpus) rank(q query) *ranking {
 			}
 		}
 		if term < q.own {
-			r.weight += weight
+			r.weight, r.own = r.weight+weight, append(r.own, ownTerm{weight, lists[term]})
 		}
 		c.spread(r.scores, own, lists[term])
 		for _, p := range lists[term] {
@@ -137,6 +148,8 @@ func (c *corpus) rank(q query) *ranking {
 			r.scores[n], r.cover[n] = 0, 0
 		} else if t.Source == archive.Reasoning {
 			r.scores[n] *= reasoningShare
+		} else if t.Source == archive.Assistant && len(t.passages) > essayPassages {
+			r.scores[n] *= essayShare
 		}
 		r.top = max(r.top, r.scores[n])
 	}
@@ -176,7 +189,7 @@ func (q query) weigh(lists [][]posting, passages int) []float32 {
 	for i, list := range lists {
 		if len(list) > 0 || i < q.own {
 			rarity := math.Log(all/float64(max(len(list), 1))) / math.Log(all)
-			weights[i] = float32(rarity * min(float64(plaintext.Letters(q.terms[i]))/fullLetters, 1))
+			weights[i] = float32(rarity * fullness(q.terms[i]))
 		}
 	}
 	context := weights[q.own:]
@@ -186,6 +199,15 @@ func (q query) weigh(lists [][]posting, passages int) []float32 {
 		}
 	}
 	return weights
+}
+
+// fullness returns how much a term says for its length, up to 1. One that mixes letters and digits, such as 5k
+// or v2, is a name however short it is.
+func fullness(term string) float64 {
+	if strings.ContainsFunc(term, unicode.IsDigit) && strings.ContainsFunc(term, unicode.IsLetter) {
+		return 1
+	}
+	return min(float64(plaintext.Letters(term))/fullLetters, 1)
 }
 
 // better orders passages from the best. Of two equal ones the later comes first, since it may correct the earlier.

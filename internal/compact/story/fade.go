@@ -135,6 +135,9 @@ func (f Fader) shortened(i, n int) digest.Entry {
 	default:
 		e.Output = plaintext.Reduce(e.Output, n).String()
 	}
+	if f.handles[i] && e.Output != f.story[i].Output {
+		e.Output = withHandles(e.Output, f.story[i].Output)
+	}
 	return e
 }
 

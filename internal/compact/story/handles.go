@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/plaintext"
 )
 
 var (
@@ -15,42 +16,67 @@ var (
 	codeID = regexp.MustCompile(`\b[A-Za-z]+[_-]?[A-Za-z]*\d[\w-]{3,}`)
 )
 
-// handlesIn returns the ids that a call was given, such as that of a job, a task or a ticket. An output with
-// more than a few is a listing, and gives none.
-func handlesIn(e *digest.Entry) (ids []string) {
-	const most = 3
+// handlesIn returns the ids that a call was given, such as that of a job, a task or a ticket.
+func handlesIn(e *digest.Entry) []string {
 	if e.Kind != digest.Call || e.Failed {
 		return nil
 	}
-	if ids = labelledIDs(e.Output, 2*most); ids == nil && len(e.Output) <= shortOutput && !strings.Contains(e.Output, "\n") {
-		ids = codeID.FindAllString(e.Output, 2*most)
-	}
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	if len(ids) > most {
-		return nil
-	}
-	return ids
+	return handlesOf(e.Output)
 }
 
-// labelledIDs returns the first n ids that stand behind a word which says that they are ids, as in "job_id": 17
-// or Task #3. It reads the text by hand, because a pattern for this took a tenth of a compaction's time.
-func labelledIDs(text string, n int) (ids []string) {
-	const longestGap = 4 // bytes
+// handlesOf returns the ids in an output. One with more than a few is a listing, and gives none.
+func handlesOf(output string) []string {
+	const most = 3
+	labelled, opaque := idsIn(output, 2*most)
+	switch {
+	case labelled != nil:
+	case len(output) <= shortOutput && !strings.Contains(output, "\n"):
+		labelled = codeID.FindAllString(output, 2*most)
+	case len(opaque) == 1:
+		labelled = opaque
+	}
+	if ids := slices.Compact(slices.Sorted(slices.Values(labelled))); len(ids) <= most {
+		return ids
+	}
+	return nil
+}
+
+// withHandles returns a shortened output, followed by each handle that the cut has lost, with the words before it.
+func withHandles(short, whole string) string {
+	const context = 24 // bytes
+	for _, id := range handlesOf(whole) {
+		if before, _, _ := strings.Cut(whole, id); !strings.Contains(short, id) {
+			before = plaintext.Tail(before[strings.LastIndexAny(before, "\n,{")+1:], context)
+			short += "\n" + plaintext.Ellipsis + " " + strings.TrimLeft(before, " ") + id
+		}
+	}
+	return short
+}
+
+// idsIn returns the first n ids that stand behind a word which says that they are ids, as in "job_id": 17 or
+// Task #3. Opaque has the words that can only be ids in any language, being long runs of letters and digits. It
+// reads the text by hand, because a pattern for this took a tenth of a compaction's time.
+func idsIn(text string, n int) (labelled, opaque []string) {
+	const longestGap, leastOpaque = 4, 12 // bytes
 	label, from := "", 0
-	for end := 0; end < len(text) && len(ids) < n; end++ {
-		start := end
-		for end < len(text) && (classes[text[end]] != 0 || text[end] == '-') {
-			end++
+	for end := 0; end < len(text) && len(labelled) < n; end++ {
+		start, digits := end, 0
+		for ; end < len(text) && (classes[text[end]] != 0 || text[end] == '-'); end++ {
+			if classes[text[end]] == digit {
+				digits++
+			}
 		}
 		if word, gap := text[start:end], text[from:start]; word != "" {
-			joined := len(gap) <= longestGap && strings.Trim(gap, "\"':= \t\r\n") == ""
-			if strings.ContainsAny(word, "0123456789") && (joined && isLabel(label) || gap == " #") {
-				ids = append(ids, word)
+			switch joined := len(gap) <= longestGap && strings.Trim(gap, "\"':= \t\r\n") == ""; {
+			case digits > 0 && (joined && isLabel(label) || gap == " #"):
+				labelled = append(labelled, word)
+			case len(word) >= leastOpaque && 4*digits >= len(word) && strings.Trim(word, "0123456789-T") != "" && len(opaque) < n:
+				opaque = append(opaque, word)
 			}
 			label, from = word, end
 		}
 	}
-	return ids
+	return labelled, opaque
 }
 
 func isLabel(word string) bool {

@@ -273,6 +273,12 @@ func (t *Teller) exchange(outputs []history.Output) []digest.Entry {
 	default:
 		e.Output = t.Shorten(call, plaintext.Redact(output), mostBytes)
 	}
+	if whole := output; len(e.Output) > shortOutput && e.Kind == digest.Call && !e.Failed {
+		if len(texts) == 1 && strings.HasPrefix(texts[0], "{") {
+			whole = texts[0] // Of JSON that is mostly one long string, the output is only that string.
+		}
+		e.Output = withHandles(e.Output, plaintext.Redact(whole))
+	}
 	if (t.Cite || t.CiteOutputs) && (len(output) > shortOutput || strings.HasSuffix(e.Output, "…")) {
 		e.Ref = t.Keep(part)
 	}
