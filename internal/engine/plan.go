@@ -39,8 +39,9 @@ func (c *Conversation) situation(at position) policy.Situation {
 	config, s := &c.config, &at.state
 	// A request that has been given its attachment is being retried, and must go out as it did.
 	nothingNew := s.Commits > 0 && at.view.Match.NothingNew()
-	if n := len(s.Attachments); n > 0 && at.view.Holds(s.Attachments[n-1]) {
-		nothingNew = nothingNew || s.Attachments[n-1].At == history.Unanswered(at.view.Messages)
+	if asked := history.Unanswered(at.view.Messages); asked >= 0 {
+		n := len(s.Attachments)
+		nothingNew = nothingNew || history.HasAttachment(&at.view.Messages[asked]) || n > 0 && at.view.Holds(s.Attachments[n-1]) && s.Attachments[n-1].At == asked
 	}
 	crowded := policy.Required(at.size.Tokens, at.limit.Tokens) == compaction.AutoCompact && at.size.Tokens > at.limit.Tokens-at.headroom(c.viewer.Meter())
 	return policy.Situation{

@@ -237,6 +237,8 @@ func TestRandomConversationsWithBlocksKeepThePromise(t *testing.T) {
 				history = slices.Concat(history[:at], withBlock(tr.Provider, n, history[at:]))
 			}
 		}
+		// The archive and a whole history order the texts behind a block differently, and so may rank them differently.
+		tr.opts.AutoRecall = &winnow.AutoRecall{Off: true}
 		full, incremental, known := tr.harness(), tr.harness(), 0
 		var sent msgs
 		for _, n := range gen.Requests(history) {

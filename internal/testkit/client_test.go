@@ -66,7 +66,7 @@ func (h *harness) fit(history []winnow.Message) exchange {
 	}
 	before := copyOf(p.Messages)
 	for _, part := range partsOf(before) {
-		if len(part.Text) > 8000 && strings.ContainsAny(part.Text[:1], `{["`) {
+		if len(part.Text) > 8000 && strings.Contains(part.Text, `\`) {
 			h.longJSON[part.Text] = true
 		}
 	}
