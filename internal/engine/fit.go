@@ -26,6 +26,8 @@ type Order struct {
 	Label string
 	// MeasuresGiven asks for [Result.Given].
 	MeasuresGiven bool
+	// ReadOnly promises that the prompt's messages and their parts will never be edited. The next call is then faster.
+	ReadOnly bool
 }
 
 // Result is the request that a call made.

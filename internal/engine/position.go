@@ -69,7 +69,9 @@ func (c *Conversation) begin(ctx context.Context, k *call) (at position, warning
 	// Few histories call the recall tool, and the viewer can tell so without reading them again.
 	answers := !p.Remote && (len(at.state.Calls) > 0 || c.searcher.HasAnswered())
 	if !answers {
-		c.viewer.Begin(p)
+		if c.viewer.Begin(p); k.order.ReadOnly {
+			c.viewer.Freeze(p)
+		}
 	}
 	if answers || !p.Remote && c.viewer.HasCall(p, recall.HasCall) {
 		var unanswered []error

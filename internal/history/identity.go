@@ -74,23 +74,36 @@ func (h *Hasher) Run(messages []llm.Message) Hash {
 //
 // The wording of the leading system messages is no part of those hashes. Harnesses
 // put the date or the branch there, and a compaction passes it on as it is anyway.
-type Chain struct{ links []link }
+type Chain struct {
+	// The links of the first messages are in shared, which never changes, and those of the others in links.
+	shared, links []link
+}
+
+// mostOwnLinks is how many links a chain may have beyond those that it shares with the one that it was made from.
+const mostOwnLinks = 128
+
+func (c Chain) at(i int) *link {
+	if i < len(c.shared) {
+		return &c.shared[i]
+	}
+	return &c.links[i-len(c.shared)]
+}
 
 // link holds the sum of one message, and the hash of the history up to and including it.
 type link struct{ sum, prefix Hash }
 
 // Len returns the number of messages in the history.
-func (c Chain) Len() int { return len(c.links) }
+func (c Chain) Len() int { return len(c.shared) + len(c.links) }
 
 // Sum returns the sum of the message with index i.
-func (c Chain) Sum(i int) Hash { return c.links[i].sum }
+func (c Chain) Sum(i int) Hash { return c.at(i).sum }
 
 // Prefix returns the hash of the first n messages.
 func (c Chain) Prefix(n int) Hash {
 	if n == 0 {
 		return Hash{}
 	}
-	return c.links[n-1].prefix
+	return c.at(n - 1).prefix
 }
 
 // Whole returns the hash of the whole history.
@@ -103,16 +116,26 @@ func (c Chain) Starts(n int, h Hash) bool { return n <= c.Len() && c.Prefix(n) =
 // which same is true is known to equal the one that c has at its index, and is not
 // hashed again.
 func (c Chain) Next(messages []llm.Message, same func(i int) bool) Chain {
-	next := Chain{make([]link, len(messages))}
-	known := copy(next.links, c.links)
-	changed := known
+	known, kept := min(c.Len(), len(messages)), 0
+	for kept < known && same(kept) {
+		kept++
+	}
+	next := Chain{shared: c.shared[:min(kept, len(c.shared))]}
+	if len(messages)-len(next.shared) > mostOwnLinks {
+		next.shared = nil
+	}
+	next.links = make([]link, len(messages)-len(next.shared))
 	var h Hasher
-	for i := range messages {
-		if i >= known || !same(i) {
-			next.links[i].sum, changed = h.Sum(&messages[i]), min(changed, i)
+	for i := len(next.shared); i < len(messages); i++ {
+		if i < kept || i < known && same(i) {
+			*next.at(i) = *c.at(i)
+		} else {
+			next.at(i).sum = h.Sum(&messages[i])
 		}
 	}
-	next.relink(messages, changed)
+	if next.relink(messages, kept); len(next.shared) == 0 {
+		next.shared, next.links = next.links, nil
+	}
 	return next
 }
 
@@ -120,11 +143,11 @@ func (c Chain) Next(messages []llm.Message, same func(i int) bool) Chain {
 func (c Chain) relink(messages []llm.Message, from int) {
 	system := SystemLen(messages)
 	for i := from; i < len(messages); i++ {
-		sum := c.links[i].sum
+		sum := c.at(i).sum
 		if i < system {
 			sum = Hash{}
 		}
-		c.links[i].prefix = c.Prefix(i).Then(sum)
+		c.at(i).prefix = c.Prefix(i).Then(sum)
 	}
 }
 

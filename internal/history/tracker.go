@@ -14,6 +14,8 @@ type Tracker struct {
 	copies []messageCopy
 	// addresses has one entry for each message. It is all that most calls read.
 	addresses []address
+	// frozen is the history itself if it is read-only, and otherwise nil.
+	frozen []llm.Message
 }
 
 // messageCopy is what the tracker remembers of a message. It has to be a copy,
@@ -41,6 +43,9 @@ func (t *Tracker) Update(messages []llm.Message, changed func(i int)) {
 	var h Hasher
 	for i := range messages {
 		m := &messages[i]
+		if i < len(t.frozen) && isCopyOf(m, &t.frozen[i]) {
+			continue
+		}
 		at := addressOf(m)
 		if i < known && t.addresses[i] == at {
 			continue
@@ -55,6 +60,17 @@ func (t *Tracker) Update(messages []llm.Message, changed func(i int)) {
 		t.copies[i].set(m)
 	}
 	t.relink(messages, first)
+	t.frozen = nil
+}
+
+// Freeze promises that messages, which the tracker must describe, will never be edited, and nor will
+// their parts. The next update then does not read the parts that it shares with them.
+func (t *Tracker) Freeze(messages []llm.Message) { t.frozen = messages }
+
+// isCopyOf reports whether m has the very parts of other, and the same role and marks.
+func isCopyOf(m, other *llm.Message) bool {
+	return len(m.Parts) > 0 && len(m.Parts) == len(other.Parts) && &m.Parts[0] == &other.Parts[0] &&
+		m.Role == other.Role && m.Pinned == other.Pinned && m.Cleared == other.Cleared
 }
 
 func (c *messageCopy) equals(m *llm.Message) bool {

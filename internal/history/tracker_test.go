@@ -2,6 +2,8 @@ package history
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,4 +54,37 @@ func BenchmarkUnchanged(b *testing.B) {
 			tracker.Update(messages, nil)
 		}
 	})
+}
+
+func TestAFrozenHistoryIsFollowedAsAnyOther(t *testing.T) {
+	var tracker Tracker
+	var chain Chain
+	var last []llm.Message
+	random := rand.New(rand.NewPCG(1, 2))
+	for call := range 400 {
+		messages := slices.Clone(last[:max(len(last)-random.IntN(3), 0)])
+		for n := range random.IntN(6) {
+			messages = append(messages, Say(llm.RoleUser, fmt.Sprint(call, n)))
+		}
+		if at := random.IntN(len(messages)*10 + 1); at < len(messages) {
+			switch m := &messages[at]; call % 3 {
+			case 0:
+				m.Pinned = !m.Pinned
+			case 1:
+				m.Role = llm.RoleAssistant
+			default:
+				*m = Say(m.Role, fmt.Sprint("edit ", call))
+			}
+		}
+		tracker.Update(messages, func(int) {})
+		tracker.Freeze(messages)
+		earlier, whole := chain, chain.Whole()
+		chain = chain.Next(messages, func(i int) bool { return isCopyOf(&messages[i], &last[i]) })
+		want := new(Hasher).Run(messages)
+		assert.Equal(t, want, tracker.Whole(), "call %d", call)
+		assert.Equal(t, want, chain.Whole(), "call %d", call)
+		assert.Equal(t, whole, earlier.Whole())
+		last = messages
+	}
+	assert.Greater(t, len(last), 3*mostOwnLinks)
 }

@@ -71,6 +71,9 @@ func (v *Viewer) Begin(p *llm.Prompt) {
 	v.given.update(p.Messages)
 }
 
+// Freeze promises that the messages of the prompt that was last begun will never be edited.
+func (v *Viewer) Freeze(p *llm.Prompt) { v.given.Freeze(p.Messages) }
+
 // HasCall reports whether the prompt that was last begun has a call of the recall tool, given the test for one.
 func (v *Viewer) HasCall(p *llm.Prompt, has func(*llm.Message) bool) bool {
 	return anyFrom(&v.given.beforeCall, p.Messages, has)
