@@ -74,7 +74,7 @@ func (c *Conversation) search(ctx context.Context, at position, messages []llm.M
 	before.Messages = before.Messages[:max(history.Unanswered(before.Messages), 0)]
 	found, err := c.searcher.Attach(ctx, recall.Question{
 		History: before, Request: messages, At: asked, SkipOutputs: setting.SkipToolOutput, RecallTool: at.recallTool(), Spent: at.view.Recalled,
-		Budget: min(cmp.Or(setting.Tokens, recall.DefaultBudget(at.limit.Tokens)), at.limit.Tokens-at.size.Tokens-framingTokens),
+		Budget: min(cmp.Or(setting.Tokens, recall.DefaultBudget(at.limit.Tokens)), at.limit.Tokens-at.headroom(c.viewer.Meter())-at.size.Tokens-framingTokens),
 		Count:  func(text string) int { return int(math.Ceil(scale * float64(c.viewer.Meter().Text(text)))) },
 	})
 	if warnings = found.Warnings; err != nil {

@@ -198,6 +198,7 @@ func TestRestartsNotesAndManualCompactionsKeepThePromise(t *testing.T) {
 
 func TestALastResultThatIsEditedInPlaceIsReadAgain(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr *trial) {
+		tr.head.Tools = []winnow.Tool{winnow.RecallTool()} // Only then does a stub show its reference.
 		h, known := tr.harness(), 0
 		var messages, removed []winnow.Message
 		for _, n := range gen.Requests(tr.history) {
