@@ -118,7 +118,7 @@ func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
 	if at.isWhole() {
 		// The messages are copied because a run in the background outlives the caller's slice.
 		given := history.Clone(at.prompt.Messages)
-		held = sync.OnceValue(func() map[string]string { return archive.TextsOf(given) })
+		held = sync.OnceValue(func() map[string]string { return textsOf(given, at.rules) })
 	}
 	var attached []llm.Message
 	if at.view.Recalled > 0 {

@@ -196,7 +196,8 @@ func (at *position) headroom(meter *history.Meter) int {
 	if at.prompt.Reserve > 0 || at.room.Tokens < at.room.Window {
 		return 0
 	}
-	fixed := meter.Request(at.view.Messages[:history.OpeningOf(at.view.Messages).Opening])
+	o := history.OpeningAt(at.view.Messages, at.block, at.resumed)
+	fixed := meter.Request(at.view.Messages[:o.Opening]) - meter.Text(o.Digest)
 	return max(min(at.limit.Tokens-top, longAnswer, (at.limit.Tokens-fixed)/shareOfRest), 0)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/winnow/winnow/internal/engine/view"
 	"github.com/winnow/winnow/internal/history"
 	"github.com/winnow/winnow/internal/history/digest"
+	"github.com/winnow/winnow/internal/history/provider"
 	"github.com/winnow/winnow/llm"
 )
 
@@ -52,7 +53,7 @@ func (c *Conversation) sweep(ctx context.Context, at position) error {
 	}
 	kept := archive.CitedIn(at.view.Match.Base.Marked(at.prompt.Messages))
 	maps.Copy(kept, c.keeper.Notes())
-	for ref := range archive.TextsOf(at.prompt.Messages) {
+	for ref := range textsOf(at.prompt.Messages, at.rules) {
 		kept[ref] = true
 	}
 	for ref := range lines {
@@ -72,6 +73,15 @@ func (c *Conversation) sweep(ctx context.Context, at position) error {
 		gone = append(gone, slices.DeleteFunc(refs, func(ref string) bool { return !archive.Damaged.Owns(ref) })...)
 	}
 	return c.shelf.Remove(ctx, gone)
+}
+
+// textsOf returns all that a history holds, by reference. That includes the texts which a repair makes of it.
+func textsOf(messages []llm.Message, rules provider.Rules) map[string]string {
+	texts := archive.TextsOf(messages)
+	if repaired := history.Repair(messages, rules); len(repaired.Notes) > 0 {
+		maps.Copy(texts, archive.TextsOf(repaired.Messages))
+	}
+	return texts
 }
 
 // keepFedBack adds to kept the steps that a digest which was fed back stands for. A text that no page lists stays too, as an earlier release listed no media.
@@ -101,7 +111,7 @@ func (at position) checkAttachments() (_ position, stale bool) {
 	if !slices.ContainsFunc(at.state.Attachments, unchecked) || !at.isWhole() {
 		return at, false
 	}
-	held := archive.TextsOf(at.prompt.Messages)
+	held := textsOf(at.prompt.Messages, at.rules)
 	at.state.Attachments = slices.Clone(at.state.Attachments)
 	for i, a := range at.state.Attachments {
 		if unchecked(a) {

@@ -205,6 +205,8 @@ func (d *Draft) quotes(c *Checkpoint, in Input, read Inputs) Quotes {
 			for _, p := range m.Parts {
 				start, _, _ := strings.Cut(plaintext.Head(strings.TrimSpace(p.Text), 40), "\n")
 				switch r.findIn(p.Name); {
+				case strings.HasPrefix(p.Text, history.OrphanPrefix) && p.Ref == "":
+					r.findIn(p.Text[len(history.OrphanPrefix):]) // A repair has made this text out of a result.
 				case d.intact[p.From] == nil:
 				case edited[p.From.Message] || m.IsOutput(p) || p.Kind == llm.KindCall || strings.Contains(read.Prompts, start):
 					r.findIn(p.Text)
