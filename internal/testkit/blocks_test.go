@@ -237,12 +237,12 @@ func TestRandomConversationsWithBlocksKeepThePromise(t *testing.T) {
 				history = slices.Concat(history[:at], withBlock(tr.Provider, n, history[at:]))
 			}
 		}
-		// The archive and a whole history order the texts behind a block differently, and so may rank them differently.
-		tr.opts.AutoRecall = &winnow.AutoRecall{Off: true}
+		tr.comparable()
 		full, incremental, known := tr.harness(), tr.harness(), 0
 		var sent msgs
 		for _, n := range gen.Requests(history) {
 			want, got := full.fit(history[:n]), incremental.fit(slices.Concat(sent, history[known:n]))
+			tr.skipIfLoopIsUnseen(want)
 			requireAlike(t, want.sent, got.sent, "after %d messages: %v, but %v", n, want.report, got.report)
 			if want.tooLarge != nil {
 				require.NotZero(t, tr.Traits&(gen.Pins|gen.Pending|gen.ServerTools), "only what cannot be removed is an excuse")

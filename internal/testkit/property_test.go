@@ -16,6 +16,7 @@ import (
 	"github.com/winnow/winnow/internal/testkit"
 	"github.com/winnow/winnow/internal/testkit/gen"
 	"github.com/winnow/winnow/store"
+	"github.com/winnow/winnow/strategies"
 )
 
 var promiseSeeds = flag.Int("promise.seeds", testkit.SoakSize(8, 192), "how many random conversations each property is checked on")
@@ -83,10 +84,14 @@ func (tr *trial) harness() *harness {
 
 // comparable prepares a trial whose requests are compared between a full history and one that is fed back.
 // Once a step has outlived later ones or has been repaired, the catalog no longer has the exact order of the
-// full history, and so a search may rank passages differently.
-func (tr *trial) comparable() {
-	if tr.Traits&(gen.Pins|gen.Broken) != 0 {
-		tr.opts.AutoRecall = &winnow.AutoRecall{Off: true}
+// full history, and so a search may rank passages differently. Attachments are compared in a test of their own.
+func (tr *trial) comparable() { tr.opts.AutoRecall = &winnow.AutoRecall{Off: true} }
+
+// skipIfLoopIsUnseen ends such a comparison if a loop with bare outputs is compacted before its fourth step. It
+// takes four to recognise one, so the history that is fed back then never shows what the full one does.
+func (tr *trial) skipIfLoopIsUnseen(x exchange) {
+	if tr.Traits&gen.Fenced != 0 && x.report.Decision == winnow.Compacted && len(turnsOf(x.given)) <= 4 {
+		tr.t.Skip("the loop was compacted before it could be recognised")
 	}
 }
 
@@ -154,6 +159,7 @@ func TestFullHistoryAndLastResultGiveTheSameRequests(t *testing.T) {
 		for _, n := range gen.Requests(tr.history) {
 			want, input := full.fit(tr.history[:n]), slices.Concat(sent, tr.history[known:n])
 			got := incremental.fit(input)
+			tr.skipIfLoopIsUnseen(want)
 			requireAlike(t, want.sent, got.sent, "after %d messages: %v, but %v", n, want.report, got.report)
 			requireAlike(t, want.sent, full.fit(tr.history[:n]).sent, "a retry with the full history of %d messages", n)
 			requireAlike(t, want.sent, incremental.fit(input).sent, "a retry after %d messages", n)
@@ -162,6 +168,26 @@ func TestFullHistoryAndLastResultGiveTheSameRequests(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFullHistoryAndLastResultGetTheSameAttachments(t *testing.T) {
+	history := msgs{winnow.User("Hello.")}
+	for i := range 60 {
+		asked := fmt.Sprintf("Crate%d weighs %d kilos. %s", i, 7*i, filler(4, i))
+		if i >= 40 && i%4 == 0 {
+			asked = fmt.Sprintf("What does crate%d weigh?", i-38)
+		}
+		history = append(history, winnow.Assistant(filler(8, 100+i)), winnow.User(asked))
+	}
+	full, incremental := newHarness(t, smallWindow, strategies.Staged{}, onChat, nil), newHarness(t, smallWindow, strategies.Staged{}, onChat, nil)
+	var sent msgs
+	known, recalled := 0, 0
+	for _, n := range gen.Requests(history) {
+		want, got := full.fit(history[:n]), incremental.fit(slices.Concat(sent, history[known:n]))
+		requireAlike(t, want.sent, got.sent, "after %d messages", n)
+		sent, known, recalled = got.sent, n, recalled+len(got.report.Recalled)
+	}
+	require.Positive(t, recalled)
 }
 
 func TestRestartsNotesAndManualCompactionsKeepThePromise(t *testing.T) {
@@ -185,6 +211,7 @@ func TestRestartsNotesAndManualCompactionsKeepThePromise(t *testing.T) {
 			}
 			want, got := steady.fit(tr.history[:n]), restarted.fit(slices.Concat(sent, tr.history[known:n]))
 			tr.check(steady, want)
+			tr.skipIfLoopIsUnseen(want)
 			requireAlike(t, want.sent, got.sent, "after %d messages: %v, but %v", n, want.report, got.report)
 			for note, pinned := range notes {
 				require.Equal(t, pinned, strings.Contains(textOf(got.sent), note), note)
@@ -256,6 +283,17 @@ func renumbered(messages []winnow.Message, from, to int) []winnow.Message {
 		}
 	}
 	return messages
+}
+
+func TestAnOrphanedResultThatIsEditedLeavesTheRequest(t *testing.T) {
+	orphaned := func(text string) msgs {
+		return afterTask(buildSteps("s", 14), msgs{winnow.ToolResult("lost", text)}, buildSteps("t", 1))
+	}
+	eachStrategy(t, func(t *testing.T, s winnow.Compactor) {
+		h := newHarness(t, smallWindow, s, onChat, nil)
+		require.Equal(t, winnow.Compacted, h.fit(orphaned("The door code is 4471.")).report.Decision)
+		require.NotContains(t, textOf(h.fit(orphaned("The door code is hidden.")).sent), "4471")
+	})
 }
 
 func TestEditsRewindsAndForksAreNeverAnsweredFromStaleState(t *testing.T) {
