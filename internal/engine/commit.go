@@ -17,12 +17,12 @@ import (
 // load returns the state for a call to work on. If the store is down, that is the state as it was last known.
 func (c *Conversation) load(ctx context.Context) (_ state.State, warnings []error, _ error) {
 	s, err := c.refresh(ctx)
-	switch {
-	case err == nil && c.keeper.Damage() != nil:
-		return s, []error{fmt.Errorf("%w; it is set aside in the archive, and pinned notes and settings may be missing", c.keeper.Damage())}, nil
-	case err == nil:
+	switch damage := c.keeper.Damage(); {
+	case err == nil && damage == nil:
 		c.shelf.CatchUp(ctx)
 		return s, nil, nil
+	case err == nil:
+		return s, []error{fmt.Errorf("%w; it is set aside in the archive, and pinned notes and settings may be missing", damage)}, nil
 	case !state.IsOutage(ctx, err):
 		return s, nil, err
 	case !c.keeper.HasRead():

@@ -144,7 +144,8 @@ func TestADeletedMessageCostsOnlyItsOwnLineOfTheDigest(t *testing.T) {
 	c := newConversation(t, strategy, winnow.Options{})
 	before := textOf(c.expect(winnow.Compacted, winnow.Prompt{Messages: markedChat(80)}).Messages)
 	k := 0
-	for ; !strings.Contains(before, fmt.Sprintf("PIN-%d-X", k)); k++ {
+	for !strings.Contains(before, fmt.Sprintf("PIN-%d-X", k)) {
+		k++
 	}
 	runs := strategy.runs.Load()
 
