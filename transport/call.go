@@ -45,8 +45,8 @@ type Call struct {
 	question question
 	// compacts is as in the request's route.
 	compacts bool
-	// offers and notesCalls are set by decideOffer.
-	offers, notesCalls bool
+	// These are set by noteClient.
+	offers, notesCalls, shortens bool
 
 	// lease has been released. It names the conversation that made sent.
 	lease *sessions.Lease
@@ -124,7 +124,7 @@ func (c *Call) read(at sessions.Address, r route, from *origin) (err error) {
 	if body.Prompt.Remote {
 		return ErrRemote
 	}
-	c.decideOffer(from)
+	c.noteClient(from)
 	return c.findWindow(at.Scope, from)
 }
 

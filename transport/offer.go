@@ -18,9 +18,10 @@ import (
 // error, and carry on.
 var tolerant = regexp.MustCompile(`^(?:pi/|codex[_-]|Codex |opencode/|GeminiCLI[/-])`)
 
-// decideOffer says whether the call adds the recall tool once something has been removed, and whether the
-// arguments of the tool's calls have to be taken from the reply. The origin may be nil.
-func (c *Call) decideOffer(from *origin) {
+// noteClient says whether the call adds the recall tool once something has been removed, whether the arguments
+// of the tool's calls have to be taken from the reply, and whether the client shortens old outputs itself. The
+// origin may be nil.
+func (c *Call) noteClient(from *origin) {
 	agent, p := "", &c.request.Body.Prompt
 	if from != nil {
 		agent = from.req.UserAgent()
@@ -35,7 +36,7 @@ func (c *Call) decideOffer(from *origin) {
 		c.offers = *choice
 	}
 	c.offers = c.offers && !declared
-	c.notesCalls = c.offers && forgets
+	c.notesCalls, c.shortens = c.offers && forgets, strings.HasPrefix(agent, "GeminiCLI")
 }
 
 // toolsItem returns the index of the first input item that holds tools, which is where Codex has them, or -1.

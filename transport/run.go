@@ -75,7 +75,7 @@ func (c *Call) alone(ctx context.Context, order engine.Order) (engine.Result, er
 func (c *Call) fitIn(ctx context.Context, conversation *engine.Conversation, order engine.Order) (res engine.Result, err error) {
 	ctx = context.WithValue(ctx, fittingKey{}, true)
 	prompt := c.prompt()
-	order.Label, order.ReadOnly = c.place.Label, true
+	order.Label, order.ReadOnly, order.Fleeting = c.place.Label, true, c.shortens
 	if res, err = conversation.Fit(ctx, prompt, order); err == nil && res.Report.Window == 0 && history.Same(res.Messages, prompt.Messages) {
 		return res, c.noWindow()
 	}

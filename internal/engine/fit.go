@@ -24,6 +24,8 @@ type Order struct {
 	Models *llm.Summarizers
 	// Label, unless it is empty, becomes the state's.
 	Label string
+	// Fleeting says that the client is known to shorten old outputs itself.
+	Fleeting bool
 	// MeasuresGiven asks for [Result.Given].
 	MeasuresGiven bool
 	// ReadOnly promises that the prompt's messages and their parts will never be edited. The next call is then faster.

@@ -48,7 +48,7 @@ func (c *Conversation) situation(at position) policy.Situation {
 		Policy: at.policy, UsualSpan: config.UsualSpan && s.Policy.MinSpan == 0, Threshold: config.Threshold(), Cache: c.cache(at), MinGain: config.MinGain,
 		Asked: at.order.Origin, Due: s.Due,
 		Used: at.size.Tokens, Recalled: at.view.Recalled * at.size.Tokens / max(at.view.Size.Tokens, 1), Window: at.limit.Tokens, Over: at.over() || crowded && !nothingNew,
-		Busy: c.busy(at), NothingNew: nothingNew, Edited: at.edited, HarnessShortens: at.view.Match.At.Fleeting,
+		Busy: c.busy(at), NothingNew: nothingNew, Edited: at.edited, HarnessShortens: at.order.Fleeting || at.view.Match.At.Fleeting,
 		SkippedAt: s.SkippedAt, Shortfall: s.Shortfall,
 		Now: at.now, LastRequest: s.LastRequest, LastSummary: s.LastSummary,
 	}
@@ -130,7 +130,7 @@ func (c *Conversation) newPlan(at position, s policy.Situation) *plan {
 		Page: at.page(), Headroom: at.headroom(c.viewer.Meter()), Held: held, Stale: at.state.Stale,
 		Request: compact.Input{
 			Job: job, Tokens: s.Used - s.Recalled, Force: s.Forced(), MinBatch: at.policy.MinBatch, Hint: at.prompt.Hint,
-			Fleeting: draft.Fleeting, Files: compact.RememberFiles(config.Files),
+			Fleeting: s.HarnessShortens, Files: compact.RememberFiles(config.Files),
 		},
 	}}
 }

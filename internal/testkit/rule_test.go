@@ -25,7 +25,7 @@ import (
 // These tests hold the library to one rule: a request has no conversation text that the caller's present
 // history lacks. Every message carries a mark of its own, and two users edit, rewind and fork their histories.
 
-var markPattern = regexp.MustCompile(`(?i)MARK-\d+-X`)
+var markPattern = regexp.MustCompile(`MARK-\d+-X`)
 
 // editor makes marked messages, and changes histories at random.
 type editor struct {
@@ -106,8 +106,8 @@ func strayMarks(text string, h msgs) (stray []string) {
 			held[mark] = true
 		}
 	}
-	for _, mark := range markPattern.FindAllString(text, -1) {
-		if !held[strings.ToUpper(mark)] {
+	for _, mark := range markPattern.FindAllString(strings.ToUpper(text), -1) {
+		if !held[mark] {
 			stray = append(stray, mark)
 		}
 	}
@@ -124,7 +124,7 @@ func allText(messages msgs) string {
 
 // markSummarizer repeats some of the marks that it is shown, in its own words.
 var markSummarizer = winnow.SummarizerFunc(func(_ context.Context, req winnow.SummaryRequest) (winnow.Summary, error) {
-	marks := markPattern.FindAllString(req.User, -1)
+	marks := markPattern.FindAllString(strings.ToUpper(req.User), -1)
 	text := "They spoke of lockers:"
 	for i := 0; i < len(marks); i += len(marks)/12 + 1 {
 		text += " one opens with " + strings.ToLower(marks[i]) + ","

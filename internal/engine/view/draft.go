@@ -14,8 +14,6 @@ type Draft struct {
 	Messages []llm.Message
 	// Covers is the length of the full history that the messages stand for.
 	Covers int
-	// Fleeting is as in [Checkpoint], and takes in what the present history shows.
-	Fleeting bool
 
 	// hashes[i] is the hash of the full history without its last i messages. The list
 	// goes back as far as the last reply.
@@ -24,6 +22,8 @@ type Draft struct {
 	marks history.Trace
 	// from is the stored checkpoint that the messages come from.
 	from *Checkpoint
+	// fleeting is as in [Checkpoint], and takes in what the present history shows.
+	fleeting bool
 	// intact holds the parts that are still as they are in the full history.
 	intact map[llm.Place]*llm.Part
 	// whole holds the number of parts in each message that is still as it was.
@@ -35,7 +35,7 @@ type Draft struct {
 func (m Match) Draft(given []llm.Message, chain history.Chain) *Draft {
 	c, n := m.At, len(m.Messages)
 	d := &Draft{
-		Messages: history.Clone(history.Detach(m.Messages, n)), Covers: c.Len + n - len(c.View), Fleeting: c.Fleeting, from: m.Stored,
+		Messages: history.Clone(history.Detach(m.Messages, n)), Covers: c.Len + n - len(c.View), fleeting: c.Fleeting, from: m.Stored,
 		intact: make(map[llm.Place]*llm.Part, n), whole: make(map[int]int, n),
 	}
 	for i := range d.Messages {
@@ -82,7 +82,7 @@ func (d *Draft) trace(m *llm.Message, from Slot) {
 
 // Seal records messages, which were made from the draft, as a checkpoint.
 func (d *Draft) Seal(messages []llm.Message, in Input, read Inputs) *Checkpoint {
-	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages)), Trace: d.marks, Fleeting: d.Fleeting}
+	c := &Checkpoint{Len: d.Covers, View: make([]Slot, len(messages)), Trace: d.marks, Fleeting: d.fleeting}
 	for i := range messages {
 		c.View[i] = d.slotFor(&messages[i])
 	}
