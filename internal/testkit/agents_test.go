@@ -151,7 +151,7 @@ func TestRealAgentsFinishUnderWinnowRun(t *testing.T) {
 			model.mu.Lock()
 			defer model.mu.Unlock()
 			assert.Equal(t, len(agentTasks), model.task, "tasks finished")
-			assert.LessOrEqual(t, len(model.breaks), 8, "breaks of the cache")
+			assert.LessOrEqual(t, len(model.breaks), 10, "breaks of the cache, of which Gemini CLI makes four itself")
 			assert.True(t, model.recalled, "%q should come back from call %d", model.missed, model.searched)
 			t.Logf("%s: %d calls; the largest request had %d of %d tokens; %d breaks of the cache (request@block): %s",
 				name, model.calls, model.peak, model.window, len(model.breaks), strings.Join(model.breaks, " "))

@@ -26,7 +26,8 @@ func TestASummaryOfACutPromptIsRefusedOnARealServer(t *testing.T) {
 		for _, format := range server.Formats {
 			got, err := summary(t, server, format, testkit.Window/2, limit)
 			assert.NoError(t, err, format)
-			assert.Equal(t, winnow.Summary{Text: testkit.Reply}, got, format)
+			assert.Greater(t, got.Usage.Input, 1000, format)
+			assert.Equal(t, winnow.Summary{Text: testkit.Reply, Usage: got.Usage}, got, format)
 			for _, input := range []int{testkit.Window + 100, 3 * testkit.Window} {
 				_, err = summary(t, server, format, input, limit)
 				assert.Regexp(t, "cut the prompt|exceeds the (available )?context", err, "%s, %d tokens", format, input)
