@@ -59,6 +59,7 @@ func TestEveryUseRenewsTheLifetime(t *testing.T) {
 	s := redis.New(client, &redis.Options{TTL: 24 * time.Hour})
 	require.NoError(t, s.Swap(ctx, "c", nil, []byte("state")))
 	assert.Greater(t, client.TTL(ctx, "winnow:c").Val(), 23*time.Hour, "a new key")
+	require.NoError(t, s.Put(ctx, "c", map[string]string{ref: "text"})) // The uses below come in any order.
 
 	for name, use := range map[string]func() error{
 		"Load": func() error { _, err := s.Load(ctx, "c"); return err },
