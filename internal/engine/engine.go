@@ -98,7 +98,6 @@ func New(config Config) *Conversation {
 		c.shelf = archive.NewShelf(config.Store, config.ID)
 		c.keeper = state.NewKeeper(c.shelf, compact.Lease(config.Models))
 	}
-	// A search is either in a hurry, for automatic recall, or within the batch of [Conversation.Recall].
 	c.searcher = recall.New(c.shelf, config.Ranker)
 	c.alive, c.end = context.WithCancel(context.Background())
 	return c

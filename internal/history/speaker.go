@@ -2,7 +2,6 @@ package history
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/winnow/winnow/internal/history/digest"
 	"github.com/winnow/winnow/internal/history/tooluse"
@@ -56,7 +55,7 @@ func EndsInRequest(messages []llm.Message, from, to int) bool {
 	if slices.ContainsFunc(messages[from:to], func(m llm.Message) bool { return slices.ContainsFunc(m.Parts, m.IsOutput) }) {
 		return false
 	}
-	if said := messages[from-1].Parts; len(said) > 0 && strings.ContainsAny(plaintext.Tail(strings.TrimSpace(said[len(said)-1].Text), 3), "?？") {
+	if said := messages[from-1].Parts; len(said) > 0 && plaintext.EndsInQuestion(said[len(said)-1].Text) {
 		return false
 	}
 	for at := from; at < to; at++ {

@@ -33,6 +33,11 @@ func IsProse(text string) bool {
 	return symbols*20 < letters
 }
 
+// EndsInQuestion reports whether a text has a question mark in its last three bytes, white space aside.
+func EndsInQuestion(text string) bool {
+	return strings.ContainsAny(Tail(strings.TrimSpace(text), 3), "?？")
+}
+
 // IsBinary reports whether a text is the bytes of a file, raw or in base64, which nobody can read.
 func IsBinary(text string) bool {
 	sample, odd := Head(text, sampleBytes), 0

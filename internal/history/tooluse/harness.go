@@ -40,7 +40,8 @@ var harnessTags = strings.Fields("system reminder environment status notificatio
 	"local-command hook turn_aborted session_context teammate- _instructions skill")
 
 // These match the messages that harnesses put in no element. A notice is one line, since the user may have gone
-// on typing after it. A label stands for all that follows. Only shellEnd may follow a command's output.
+// on typing after it. A label stands for all that follows, unless that ends in a question, as it would if someone had
+// pasted it to ask about it. Only shellEnd may follow a command's output.
 var (
 	notice   = regexp.MustCompile(`^(?:\[Request interrupted by user|Caveat: The messages below were generated|\[Image: source: |\[(?i:system)(?: \w+)?: [^\]]*\]$)`)
 	label    = regexp.MustCompile(`^(?:\[(?i:(?:system|automated) (?:notification|notice|event))[A-Z -]*\]|(?:Stop|(?:[A-Z][a-z]+){2,})(?::\S+)? hook [a-z ]{5,20}:)`)
@@ -60,11 +61,6 @@ func isShellRun(text string) bool {
 	return ended && shellEnd.MatchString(rest)
 }
 
-// endsInQuestion reports whether a text ends as it would if someone had pasted it to ask about it.
-func endsInQuestion(text string) bool {
-	return strings.ContainsAny(plaintext.Tail(strings.TrimSpace(text), 3), "?？")
-}
-
 // IsStatus reports whether a text in a user's message is one that the harness added, such as a
 // <system-reminder>, the output of a command, or [Instructions].
 func IsStatus(text string) bool {
@@ -76,7 +72,7 @@ func IsStatus(text string) bool {
 		text = strings.TrimSpace(text)
 		start := plaintext.Head(text, 400)
 		return strings.IndexAny(start, "[C") == 0 && notice.MatchString(start) && !strings.Contains(text, "\n") ||
-			(strings.HasPrefix(start, "[") || strings.Contains(start, " hook ")) && label.MatchString(start) && !endsInQuestion(text) ||
+			(strings.HasPrefix(start, "[") || strings.Contains(start, " hook ")) && label.MatchString(start) && !plaintext.EndsInQuestion(text) ||
 			isShellRun(text)
 	case "command-name":
 		// A slash command is a request only if words follow it.
@@ -112,7 +108,7 @@ func Instructions(text string) (key string, rules bool) {
 	case name == "user_instructions", rulesTag.MatchString(name) && strings.HasSuffix(strings.ToLower(strings.TrimSpace(plaintext.Tail(text, 80))), "</"+name+">"):
 		key, _, _ = strings.Cut(start, ">")
 		return key, true
-	case hasAny(first, ".md", "rules") && rulesHeading.MatchString(first) && rulesFile.MatchString(first) && !endsInQuestion(text):
+	case hasAny(first, ".md", "rules") && rulesHeading.MatchString(first) && rulesFile.MatchString(first) && !plaintext.EndsInQuestion(text):
 		// Nothing marks the end of the rules, so a text that ends in another way may hold a request, and is no copy.
 		return first + plaintext.Tail(text, 80), true
 	case hasAny(name, "reminder", "session_context") && rulesFile.MatchString(start):
